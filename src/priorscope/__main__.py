@@ -1,0 +1,5 @@
+import sys
+
+from priorscope.cli import main
+
+sys.exit(main())

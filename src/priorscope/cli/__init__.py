@@ -1,0 +1,31 @@
+"""The command line: options in, results out."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from cyclopts import CycloptsError
+
+from priorscope.cli.commands import app
+from priorscope.errors import InputError
+from priorscope.report.wording import printable
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        status = app(arguments, exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+    except (InputError, CycloptsError) as error:
+        return _fail(f"error: {error}", 2)
+    except KeyboardInterrupt:
+        return _fail("interrupted", 130)
+    except OSError as error:
+        # Python flushes standard output again as it exits, which must not fail a second time.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _fail(f"can't write the output: {error.strerror}", 1)
+    return status or 0
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"priorscope: {' '.join(map(printable, message.splitlines()))}", file=sys.stderr)
+    return status

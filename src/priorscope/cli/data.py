@@ -1,0 +1,87 @@
+"""The options that describe the data."""
+
+from dataclasses import dataclass, fields
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+from priorscope.errors import InputError
+from priorscope.readers.cells import to_number
+from priorscope.readers.table import Table, read_table
+
+_FILE = Parameter(group="Data file", allow_leading_hyphen=True)
+File = Annotated[str | None, _FILE]
+# A number, or with --data the name of a column.
+Summary = Annotated[str | None, Parameter(group="Summaries (numbers, or columns of --data)", allow_leading_hyphen=True)]
+
+
+@Parameter(name="*")
+@dataclass(frozen=True)
+class Data:
+    data: File = None
+    "A CSV, TSV or xlsx file, or - for standard input."
+    column: File = None
+    "The column of raw observations."
+    by: File = None
+    "A column of groups. The result has one row a group."
+    sheet: File = None
+    "The sheet of a workbook."
+    decimal: Annotated[Literal["point", "comma"] | None, _FILE] = None
+    "The decimal mark, for a file in which it is ambiguous."
+    successes: Summary = None
+    "binomial: the number of successes."
+    n: Summary = None
+    "The number of trials or observations. poisson: or the exposure. exponential: of events."
+    total: Summary = None
+    "poisson: the total count. exponential: the total time."
+    mean: Summary = None
+    "normal-mean: the sample mean. normal-variance, normal-sd with --column: the known mean."
+    sigma: Summary = None
+    "normal-mean: the known standard deviation of one observation."
+    sum_sq: Summary = None
+    "normal-variance, normal-sd: the sum of squares about the known mean."
+    value: Summary = None
+    "estimate: the estimate."
+    se: Summary = None
+    "estimate: its standard error."
+    ratio: Summary = None
+    "estimate: a hazard, odds or risk ratio, in place of --value."
+    low: Summary = None
+    "estimate: the lower end of the ratio's 95% interval."
+    high: Summary = None
+    "estimate: its upper end."
+    exposure: Summary = None
+    "poisson with --column: each count's exposure."
+    events: Summary = None
+    "exponential with --column: 1 for an event, 0 for a censored time."
+    log_likelihood: Annotated[str | None, Parameter(group="Your own likelihood")] = None
+    "FILE.py:FUNCTION. That file is run as Python."
+    support: Annotated[tuple[float, float] | None, Parameter(group="Your own likelihood", allow_leading_hyphen=True)] = None
+    "The parameter's range, such as 0 inf."
+
+    def given(self) -> dict[str, Any]:
+        """The options that were set, apart from those that say how to read the file."""
+        names = [f.name for f in fields(self) if f.name not in ("data", "sheet", "decimal")]
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+
+    def table(self, columns: list[str]) -> Table:
+        if self.data is None:
+            raise InputError(
+                f"{columns[0]!r} is not a number. Use a point for decimals; if it names a column, "
+                "give the file with --data."
+            )
+        if not columns:
+            raise InputError("With --data, name a column: with --column, or in a summary's option.")
+        decimal = {"point": ".", "comma": ",", None: None}[self.decimal]
+        return read_table(self.data, columns, decimal, self.sheet)
+
+
+def option(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def typed_number(text: str) -> float | None:
+    """The number that an option's value spells. Commas are ambiguous, so it has none."""
+    if text.casefold().lstrip("+-") in ("nan", "inf"):
+        return float(text)
+    return None if "," in text else to_number(text.strip(), ".")

@@ -1,0 +1,33 @@
+"""The options that say where a result goes."""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from cyclopts import Parameter
+
+from priorscope.analyses.result import Result
+from priorscope.report import files
+from priorscope.report.wording import printable
+
+
+@Parameter(name="*", group="Output")
+@dataclass(frozen=True)
+class Output:
+    format: Literal["text", "json", "csv"] = "text"
+    "How to print the result."
+    plot: Path | None = None
+    "Also save a plot here: .png, .svg or .pdf."
+
+    def show(self, result: Result) -> None:
+        if self.plot:
+            files.save_plot(result, self.plot)
+        if self.format == "json":
+            files.write_json(result, sys.stdout)
+        elif self.format == "csv":
+            files.write_csv(result, sys.stdout)
+            for note in result.notes:
+                print(f"Note: {printable(note)}", file=sys.stderr)
+        else:
+            print(result)

@@ -1,0 +1,174 @@
+"""Text to a tree: numbers, names, calls, arithmetic and comparisons, and nothing else."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NoReturn
+
+from priorscope.errors import InputError
+
+MOST_CHARACTERS = 20_000
+MOST_DEPTH = 50
+
+
+@dataclass(frozen=True)
+class Number:
+    value: float
+
+
+@dataclass(frozen=True)
+class Name:
+    """A bare name, or one element of a vector, such as `theta[A]`."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Call:
+    name: str
+    arguments: tuple["Node", ...]
+    keywords: tuple[tuple[str, "Node"], ...]
+
+
+@dataclass(frozen=True)
+class Chain:
+    """Operators of one precedence, left to right. A long sum is wide, not deep."""
+
+    first: "Node"
+    rest: tuple[tuple[str, "Node"], ...]
+
+
+Node = Number | Name | Call | Chain
+
+COMPARISONS = ("<", "<=", ">", ">=")
+_TOKEN = re.compile(
+    r"""\s*(?:
+        (?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
+      | (?P<name>[^\W\d][\w.]*(?:\[[^\[\]]*\])?)
+      | `(?P<quoted>[^`]+)`
+      | (?P<symbol>\*\*|<=|>=|[-+*/^(),=<>])
+    )""",
+    re.VERBOSE,
+)
+# What word processors make of typed arithmetic.
+_TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "×": "*", "·": "*", "≤": "<=", "≥": ">="})
+
+
+@lru_cache(maxsize=256)
+def parse(text: str) -> Node:
+    if len(text) > MOST_CHARACTERS:
+        raise InputError(f"The text has {len(text):,} characters; the limit is {MOST_CHARACTERS:,}.")
+    return _Parser(text.translate(_TYPOGRAPHY).strip()).whole()
+
+
+def walk(node: Node) -> Iterator[Node]:
+    """The node and everything below it."""
+    yield node
+    if isinstance(node, Call):
+        for child in (*node.arguments, *(value for _, value in node.keywords)):
+            yield from walk(child)
+    elif isinstance(node, Chain):
+        for child in (node.first, *(value for _, value in node.rest)):
+            yield from walk(child)
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._tokens: list[tuple[str, str, int]] = []
+        self._next = self._depth = position = 0
+        while match := _TOKEN.match(text, position):
+            kind = str(match.lastgroup)
+            self._tokens.append((kind, match[kind], match.start(kind)))
+            position = match.end()
+        if rest := text[position:].lstrip():
+            self._fail(f"{rest[0]!r} is not allowed", len(text) - len(rest))
+        self._tokens += [("end", "", len(text))] * 2
+
+    def whole(self) -> Node:
+        node = self._comparison()
+        if self._tokens[self._next][0] != "end":
+            self._unexpected("an operator or the end")
+        return node
+
+    def _comparison(self) -> Node:
+        return self._chain(COMPARISONS, self._sum)
+
+    def _sum(self) -> Node:
+        return self._chain(("+", "-"), self._product)
+
+    def _product(self) -> Node:
+        return self._chain(("*", "/"), self._factor)
+
+    def _chain(self, operators: tuple[str, ...], operand: Callable[[], Node]) -> Node:
+        first, rest = operand(), []
+        while operator := self._accept(*operators):
+            rest.append((operator, operand()))
+        return Chain(first, tuple(rest)) if rest else first
+
+    def _factor(self) -> Node:
+        # Every recursion passes through here.
+        self._depth += 1
+        if self._depth > MOST_DEPTH + 1:
+            self._fail(f"it nests more than {MOST_DEPTH} deep", self._tokens[self._next][2])
+        if sign := self._accept("+", "-"):
+            node: Node = Chain(Number(0.0), ((sign, self._factor()),))
+        else:
+            node = self._atom()
+            if self._accept("^", "**"):
+                node = Chain(node, (("^", self._factor()),))
+        self._depth -= 1
+        return node
+
+    def _atom(self) -> Node:
+        if self._accept("("):
+            node = self._comparison()
+            self._expect(")")
+            return node
+        kind, text, _ = self._tokens[self._next]
+        if kind not in ("number", "name", "quoted"):
+            self._unexpected("a number or a name")
+        self._next += 1
+        if kind == "number":
+            return Number(float(text))
+        return self._call(text) if kind == "name" and self._accept("(") else Name(text)
+
+    def _call(self, name: str) -> Call:
+        arguments: list[Node] = []
+        keywords: list[tuple[str, Node]] = []
+        while not self._accept(")"):
+            if arguments or keywords:
+                self._expect(",", "',' or ')'")
+            (kind, word, position), following = self._tokens[self._next : self._next + 2]
+            if kind == "name" and following[:2] == ("symbol", "="):
+                self._next += 2
+                keywords.append((word, self._comparison()))
+            elif keywords:
+                self._fail("an unnamed argument follows a named one", position)
+            else:
+                arguments.append(self._comparison())
+        return Call(name, tuple(arguments), tuple(keywords))
+
+    def _accept(self, *symbols: str) -> str | None:
+        kind, text, _ = self._tokens[self._next]
+        if kind == "symbol" and text in symbols:
+            self._next += 1
+            return text
+        return None
+
+    def _expect(self, symbol: str, wanted: str | None = None) -> None:
+        if not self._accept(symbol):
+            self._unexpected(wanted or repr(symbol))
+
+    def _unexpected(self, wanted: str) -> NoReturn:
+        kind, text, position = self._tokens[self._next]
+        found = "the text ends" if kind == "end" else f"found {text[:20]!r}"
+        self._fail(f"expected {wanted} but {found}", position)
+
+    def _fail(self, problem: str, position: int) -> NoReturn:
+        shown = self._text if len(self._text) <= 80 else self._text[:77] + "..."
+        raise InputError(
+            f"Can't read {shown!r} at character {position + 1}: {problem}. "
+            "The text is read as a formula, such as normal(0, 1), and never run as code."
+        )

@@ -1,0 +1,1 @@
+"""Likelihoods. Each turns a prior into a posterior."""

@@ -1,0 +1,94 @@
+"""A model's summaries: single numbers, or arrays with one analysis a row."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+
+from priorscope.errors import InputError
+from priorscope.numerics.arrays import Array, Numbers, anywhere
+
+# Whole numbers are exact in a float up to 9e15.
+MOST_COUNT = 1e15
+
+
+def as_numbers(values: Any, argument: str) -> Numbers:
+    """A float64 scalar or a private read-only array. Masked and missing values become NaN."""
+    if type(values) in (int, float) and abs(values) < 1e300:
+        return np.float64(values)
+    try:
+        if values is None or isinstance(values, str | bytes) or np.iscomplexobj(values):
+            raise TypeError
+        if hasattr(values, "isna"):
+            values = values.to_numpy(dtype=float, na_value=np.nan)
+        array = np.array(np.ma.filled(np.ma.asarray(values, dtype=float), np.nan))
+    except (TypeError, ValueError, OverflowError):
+        shown = repr(values)[:60]
+        raise InputError(f"{argument} must be a number or an array of numbers; got {shown}.") from None
+    array.flags.writeable = False
+    return array[()]
+
+
+class Batch:
+    """Named finite numbers that broadcast to one shape, and checks that name a bad row."""
+
+    def __init__(self, summaries: Mapping[str, Any], labels: Sequence[Any] | None = None) -> None:
+        self.values = {name: as_numbers(value, name) for name, value in summaries.items()}
+        self.shape: tuple[int, ...] = ()
+        if any(isinstance(value, np.ndarray) for value in self.values.values()):
+            self._broadcast()
+            labels = _shared_index(summaries) if labels is None else labels
+        self.labels = None if labels is None else list(labels)
+        if self.labels is not None and (len(self.labels),) != self.shape:
+            raise InputError(f"There are {len(self.labels)} labels for a batch of shape {self.shape}.")
+        for name, value in self.values.items():
+            self.require(abs(value) < np.inf, f"{name} must be a finite number", name)
+
+    def _broadcast(self) -> None:
+        try:
+            self.shape = np.broadcast_shapes(*(value.shape for value in self.values.values()))
+        except ValueError:
+            shapes = ", ".join(f"{name} {value.shape}" for name, value in self.values.items())
+            raise InputError(f"The summaries' shapes don't broadcast: {shapes}.") from None
+        if 0 in self.shape:
+            raise InputError("The batch is empty.")
+        self.values = {k: np.broadcast_to(value, self.shape) for k, value in self.values.items()}
+
+    def row(self, index: int) -> dict[str, float]:
+        return {name: float(value.flat[index]) for name, value in self.values.items()}
+
+    def require(self, valid: Numbers, rule: str | Callable[[], str], *shown: str) -> None:
+        """Raise for the first row that is not `valid`. A function words the whole message."""
+        if anywhere(~valid):
+            index = int(np.argmin(valid))
+            got = ", ".join(f"{name}={self.values[name].flat[index]:.15g}" for name in shown)
+            self.refuse(index, rule() if callable(rule) else f"{rule}; got {got}.")
+
+    def require_positive(self, *names: str) -> None:
+        for name in names:
+            self.require(self.values[name] > 0, f"{name} must be positive", name)
+
+    def require_count(self, name: str, least: int) -> None:
+        value = self.values[name]
+        valid = (value >= least) & (value <= MOST_COUNT) & (value == np.floor(value))
+        self.require(valid, f"{name} must be a whole number from {least} to 1e15", name)
+
+    def refuse(self, index: int, message: str) -> NoReturn:
+        if not self.shape:
+            raise InputError(message) from None
+        raise InputError(f"In {self.name_row(index)}: {message}", row=index) from None
+
+    def name_row(self, index: int) -> str:
+        if self.labels is not None:
+            return f"row {str(self.labels[index])!r}"
+        place = tuple(int(i) for i in np.unravel_index(index, self.shape))
+        return f"row {place if place[1:] else index} (counting from 0)"
+
+
+def _shared_index(summaries: Mapping[str, Any]) -> Array | None:
+    """The labels of pandas inputs, which must agree since rows are matched by position."""
+    indexes = [v.index for v in summaries.values() if hasattr(v, "iloc") and v.ndim == 1]
+    if not all(index.equals(indexes[0]) for index in indexes):
+        raise InputError("The pandas Series have different indexes. Align them, or pass arrays.")
+    flat = all(np.ndim(value) <= 1 for value in summaries.values())
+    return indexes[0] if indexes and flat and len(indexes[0]) > 1 else None

@@ -1,0 +1,162 @@
+"""Models with a beta, gamma or inverse gamma conjugate family."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from priorscope.models.observations import Missing, Observations, as_outcomes
+from priorscope.models.scalar import ScalarModel, improper, no_mean
+from priorscope.numerics.arrays import Numbers
+from priorscope.numerics.distribution import Distribution
+from priorscope.numerics.exact import laws
+from priorscope.numerics.exact.conjugate import ConjugatePair
+from priorscope.numerics.kernel import Kernel
+from priorscope.numerics.pair import Pair
+from priorscope.priors import families
+from priorscope.priors.prior import Prior
+
+
+class ConjugateModel(ScalarModel):
+    law: ClassVar[type[laws.Law]]
+
+    @property
+    @abstractmethod
+    def increments(self) -> tuple[Numbers, Numbers]:
+        """What the data add to a conjugate prior's two parameters."""
+
+    def posterior(self, prior: Prior) -> Distribution:
+        parameters = prior.conjugate(self.law)
+        return self._updated(prior, parameters) if parameters else super().posterior(prior)
+
+    def pair(self, first: Prior, second: Prior) -> Pair:
+        one, two = first.conjugate(self.law), second.conjugate(self.law)
+        if not (one and two):
+            return super().pair(first, second)
+        for prior, parameters in ((first, one), (second, two)):
+            self.batch.require(self._updated(prior, parameters).a > 0, partial(no_mean, prior))
+        return ConjugatePair(self.law, self.increments, one, two)
+
+    def _updated(self, prior: Prior, parameters: tuple[float, float]) -> laws.Law:
+        a, b = self.increments
+        law = self.law(a + parameters[0], b + parameters[1])
+        least = -1 if self.law is laws.InverseGamma else 0
+        self.batch.require((law.a > least) & (law.b > 0), partial(improper, prior))
+        return law
+
+    def _against_limit(self, first: Prior, second: Prior) -> tuple[float, float] | None:
+        """If one prior is the conjugate family's limit at (0, 0), the other's parameters."""
+        one, two = first.conjugate(self.law), second.conjugate(self.law)
+        other = two if one == (0, 0) else one if two == (0, 0) else None
+        return other if other and min(other) >= 0 else None
+
+
+class Binomial(ConjugateModel):
+    """`successes` in `n` trials. The parameter is the probability of success."""
+
+    parameter = "probability"
+    support = families.UNIT
+    references: ClassVar = {"jeffreys": families.Beta(0.5, 0.5), "haldane": families.Beta(0.0, 0.0)}
+    law = laws.Beta
+
+    def __init__(self, successes: ArrayLike, n: ArrayLike, *, labels: Sequence[Any] | None = None):
+        super().__init__(labels, successes=successes, n=n)
+        self.batch.require_count("successes", 0)
+        self.batch.require_count("n", 1)
+        self.batch.require(self.successes <= self.n, "successes can't exceed n", "successes", "n")
+
+    @classmethod
+    def from_data(cls, outcomes: Any, *, by: Any = None, missing: Missing = "refuse") -> Self:
+        """From outcomes given as 1 and 0, booleans, or yes and no."""
+        data = Observations({"outcomes": as_outcomes(outcomes)}, by, missing)
+        values = data.columns["outcomes"]
+        data.require("outcomes", (values == 0) | (values == 1), "0 or 1 (or yes or no)")
+        return cls(data.total(values), data.count(), labels=data.labels).with_notes(*data.notes)
+
+    @property
+    def increments(self) -> tuple[Numbers, Numbers]:
+        return self.successes, self.n - self.successes
+
+    def kernel(self, **row: float) -> Kernel:
+        return families.Beta(row["successes"] + 1, row["n"] - row["successes"] + 1)
+
+    def closed_form_bound(self, first: Prior, second: Prior) -> Numbers:
+        if not (other := self._against_limit(first, second)):
+            return np.inf
+        # The paper's α + (β − α)·mean, arranged so that nothing cancels.
+        (alpha, beta), (x, y) = other, self.increments
+        return (alpha * (beta + y) + beta * (alpha + x)) / (alpha + beta + self.n) / self.n
+
+
+class Poisson(ConjugateModel):
+    """A `total` count over `n` observations or units of exposure. The parameter is the rate."""
+
+    parameter = "rate"
+    support = families.POSITIVE
+    references: ClassVar = {"jeffreys": families.Gamma(0.5, 0.0)}
+    law = laws.Gamma
+
+    def __init__(self, total: ArrayLike, n: ArrayLike, *, labels: Sequence[Any] | None = None):
+        super().__init__(labels, total=total, n=n)
+        self.batch.require_count("total", 0)
+        self.batch.require_positive("n")
+
+    @classmethod
+    def from_data(
+        cls, counts: Any, exposure: Any = 1.0, *, by: Any = None, missing: Missing = "refuse"
+    ) -> Self:
+        """From counts, each with its exposure."""
+        data = Observations({"counts": counts, "exposure": exposure}, by, missing)
+        values, exposure = data.columns.values()
+        data.require("counts", (values >= 0) & (values % 1 == 0), "a whole number, 0 or more")
+        data.require("exposure", exposure > 0, "positive")
+        model = cls(data.total(values), data.total(exposure), labels=data.labels)
+        return model.with_notes(*data.notes)
+
+    @property
+    def increments(self) -> tuple[Numbers, Numbers]:
+        return self.total, self.n
+
+    def kernel(self, **row: float) -> Kernel:
+        return families.Gamma(row["total"] + 1, row["n"])
+
+    def closed_form_bound(self, first: Prior, second: Prior) -> Numbers:
+        one, two = first.conjugate(self.law), second.conjugate(self.law)
+        if not (one and two) or np.sign(two[0] - one[0]) * np.sign(two[1] - one[1]) > 0:
+            return np.inf
+        return abs(self._updated(first, one).shift(two[0] - one[0], two[1] - one[1]))
+
+
+class Exponential(ConjugateModel):
+    """`n` events in `total` time. The parameter is the rate."""
+
+    parameter = "rate"
+    support = families.POSITIVE
+    references: ClassVar = {"jeffreys": families.Gamma(0.0, 0.0)}
+    law = laws.Gamma
+
+    def __init__(self, total: ArrayLike, n: ArrayLike, *, labels: Sequence[Any] | None = None):
+        super().__init__(labels, total=total, n=n)
+        self.batch.require_positive("total")
+        self.batch.require_count("n", 0)
+
+    @classmethod
+    def from_data(
+        cls, times: Any, events: Any = 1, *, by: Any = None, missing: Missing = "refuse"
+    ) -> Self:
+        """From waiting times. `events` is 0 (or no) for a time that was censored."""
+        data = Observations({"times": times, "events": as_outcomes(events)}, by, missing)
+        times, events = data.columns.values()
+        data.require("times", times >= 0, "0 or more")
+        data.require("events", (events == 0) | (events == 1), "0 or 1 (or yes or no)")
+        return cls(data.total(times), data.total(events), labels=data.labels).with_notes(*data.notes)
+
+    @property
+    def increments(self) -> tuple[Numbers, Numbers]:
+        return self.n, self.total
+
+    def kernel(self, **row: float) -> Kernel:
+        return families.Gamma(row["n"] + 1, row["total"])

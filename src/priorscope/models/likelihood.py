@@ -1,0 +1,78 @@
+"""Any one-parameter model, from the user's own log likelihood."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from priorscope.errors import InputError
+from priorscope.models.observations import Missing, Observations
+from priorscope.models.scalar import ScalarModel
+from priorscope.numerics.arrays import Array
+from priorscope.numerics.kernel import Interval, Kernel
+from priorscope.numerics.opaque import Opaque
+from priorscope.priors.build import checked_interval
+
+LogLikelihood = Callable[[Array], Array]
+
+
+class Likelihood(ScalarModel):
+    """Any likelihood for one parameter.
+
+    Args:
+        log_likelihood: A function from an array of parameter values to their log likelihoods,
+            up to a constant. A list of functions makes a batch.
+        support: The parameter's range. Its ends may be infinite or None.
+        landmarks: Places of very narrow secondary peaks, which a scan could miss.
+    """
+
+    parameter = "parameter"
+
+    def __init__(
+        self,
+        log_likelihood: LogLikelihood | Sequence[LogLikelihood],
+        support: Interval,
+        *,
+        landmarks: Sequence[float] = (),
+        labels: Sequence[Any] | None = None,
+    ):
+        functions = log_likelihood if isinstance(log_likelihood, list | tuple) else [log_likelihood]
+        if not all(callable(function) for function in functions):
+            raise InputError("log_likelihood must be a function, or a list of functions.")
+        super().__init__(labels, function=0 if callable(log_likelihood) else np.arange(len(functions)))
+        self.support = checked_interval(support, "support")
+        self._kernels = [Opaque(f, self.support, "log_likelihood", landmarks) for f in functions]
+
+    @classmethod
+    def from_data(
+        cls,
+        values: Any,
+        log_density: Callable[[Array, Array], Array],
+        support: Interval,
+        *,
+        by: Any = None,
+        missing: Missing = "refuse",
+    ) -> Self:
+        """From independent observations and `log_density(x, theta)`, which must broadcast."""
+        data = Observations({"values": values}, by, missing)
+        functions: list[LogLikelihood] = [
+            partial(_summed, log_density, data.columns["values"][data.group == group])
+            for group in range(data.group.max() + 1)
+        ]
+        model = cls(functions if data.labels else functions[0], support, labels=data.labels)
+        return model.with_notes(*data.notes)
+
+    def kernel(self, **row: float) -> Kernel:
+        return self._kernels[int(row["function"])]
+
+    def __repr__(self) -> str:
+        if self.batch.shape:
+            return super().__repr__()
+        return f"Likelihood(support=({self.support[0]:g}, {self.support[1]:g}))"
+
+
+def _summed(log_density: Callable[[Array, Array], Array], values: Array, theta: Array) -> Array:
+    # Blocks keep the table of parameters by observations to about a million entries.
+    blocks = np.array_split(theta, min(1 + theta.size * values.size // 2**20, theta.size))
+    return np.concatenate([log_density(values, block[:, None]).sum(axis=1) for block in blocks])

@@ -1,0 +1,204 @@
+"""Normal models: a mean, a published estimate, a variance and a standard deviation."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from priorscope.errors import InputError
+from priorscope.models.batch import Batch
+from priorscope.models.conjugate import ConjugateModel
+from priorscope.models.observations import Missing, Observations
+from priorscope.models.scalar import ScalarModel
+from priorscope.numerics.arrays import Array, Numbers, anywhere
+from priorscope.numerics.distribution import Distribution
+from priorscope.numerics.exact import laws, normal
+from priorscope.numerics.kernel import Kernel, Landmark
+from priorscope.numerics.pair import Pair
+from priorscope.numerics.points import Points
+from priorscope.priors import families
+from priorscope.priors.prior import Prior
+
+
+class NormalLocation(ScalarModel):
+    """A normal likelihood with a known standard error."""
+
+    support = families.REAL
+    references: ClassVar = {"jeffreys": families.Flat()}
+
+    @staticmethod
+    @abstractmethod
+    def estimate(**summaries: Numbers) -> tuple[Numbers, Numbers]:
+        """The likelihood's centre and standard error."""
+
+    def kernel(self, **row: float) -> Kernel:
+        return families.Normal(*self.estimate(**row))
+
+    def posterior(self, prior: Prior) -> Distribution:
+        if parameters := prior.conjugate(normal.Normal):
+            return normal.update(*self.estimate(**self.batch.values), parameters)
+        return super().posterior(prior)
+
+    def pair(self, first: Prior, second: Prior) -> Pair:
+        one, two = first.conjugate(normal.Normal), second.conjugate(normal.Normal)
+        if one and two:
+            return normal.NormalPair(*self.estimate(**self.batch.values), one, two)
+        return super().pair(first, second)
+
+
+class NormalMean(NormalLocation):
+    """The `mean` of `n` observations with known sd `sigma`. The parameter is the true mean."""
+
+    parameter = "mean"
+
+    def __init__(
+        self, mean: ArrayLike, n: ArrayLike, sigma: ArrayLike, *, labels: Sequence[Any] | None = None
+    ):
+        super().__init__(labels, mean=mean, n=n, sigma=sigma)
+        self.batch.require_count("n", 1)
+        self.batch.require_positive("sigma")
+
+    @classmethod
+    def from_data(
+        cls, values: Any, sigma: Any, *, by: Any = None, missing: Missing = "refuse"
+    ) -> Self:
+        data = Observations({"values": values, "sigma": sigma}, by, missing)
+        mean = data.mean(data.columns["values"])
+        model = cls(mean, data.count(), data.constant("sigma"), labels=data.labels)
+        return model.with_notes(*data.notes)
+
+    @staticmethod
+    def estimate(**summaries: Numbers) -> tuple[Numbers, Numbers]:
+        return summaries["mean"], summaries["sigma"] / summaries["n"] ** 0.5
+
+
+class Estimate(NormalLocation):
+    """A published `value` with its standard error `se`, taken as a normal likelihood."""
+
+    parameter = "effect"
+
+    def __init__(self, value: ArrayLike, se: ArrayLike, *, labels: Sequence[Any] | None = None):
+        super().__init__(labels, value=value, se=se)
+        self.batch.require_positive("se")
+
+    @staticmethod
+    def from_ratio(
+        ratio: ArrayLike,
+        low: ArrayLike,
+        high: ArrayLike,
+        level: float = 0.95,
+        *,
+        labels: Sequence[Any] | None = None,
+    ) -> "LogRatio":
+        """From a hazard, odds or risk ratio with its interval. The parameter is its log."""
+        if not 0 < level < 1:
+            raise InputError(f"level must be between 0 and 1, such as 0.95; got {level}.")
+        given = Batch({"ratio": ratio, "low": low, "high": high}, labels)
+        given.require_positive("ratio", "low", "high")
+        centre, start, end = (np.log(value) for value in given.values.values())
+        ordered = (start <= centre) & (centre <= end) & (start < end)
+        given.require(ordered, "the ratio must lie between low and high", "ratio", "low", "high")
+        se = (end - start) / (2 * special.ndtri((1 + level) / 2))
+        model = LogRatio(centre, se, labels=given.labels)
+        if anywhere(lopsided := abs(centre - (start + end) / 2) > 0.3 * se):
+            where = f" in {given.name_row(int(lopsided.argmax()))}" if given.shape else ""
+            return model.with_notes(
+                f"The interval{where} is not symmetric about the ratio on the log scale, so a "
+                "normal likelihood fits it only roughly. Check the figures."
+            )
+        return model
+
+    @classmethod
+    def from_data(cls, values: Any, *, by: Any = None, missing: Missing = "refuse") -> Self:
+        """The sample mean, with its estimated standard error taken as known."""
+        data = Observations({"values": values}, by, missing)
+        values, n = data.columns["values"], data.count()
+        sums = Batch({"n": n, "sum of squares": data.sum_of_squares(values)}, data.labels)
+        sums.require_count("n", 2)
+        sums.require_positive("sum of squares")
+        se = np.sqrt(sums.values["sum of squares"] / (n - 1) / n)
+        return cls(data.mean(values), se, labels=data.labels).with_notes(
+            *data.notes, "The standard error is estimated from the data and treated as known."
+        )
+
+    @staticmethod
+    def estimate(**summaries: Numbers) -> tuple[Numbers, Numbers]:
+        return summaries["value"], summaries["se"]
+
+
+class LogRatio(Estimate):
+    """What `Estimate.from_ratio` returns. Priors and distances are on the log scale."""
+
+    parameter = "log ratio"
+
+
+class _NormalSpread(ScalarModel):
+    support = families.POSITIVE
+
+    def __init__(self, sum_sq: ArrayLike, n: ArrayLike, *, labels: Sequence[Any] | None = None):
+        super().__init__(labels, sum_sq=sum_sq, n=n)
+        self.batch.require(self.sum_sq >= 0, "sum_sq can't be negative", "sum_sq")
+        self.batch.require_count("n", 1)
+
+    @classmethod
+    def from_data(cls, values: Any, mean: Any, *, by: Any = None, missing: Missing = "refuse") -> Self:
+        """From observations and their known `mean`."""
+        data = Observations({"values": values, "mean": mean}, by, missing)
+        sum_sq = data.total((data.columns["values"] - data.columns["mean"]) ** 2)
+        return cls(sum_sq, data.count(), labels=data.labels).with_notes(*data.notes)
+
+
+class NormalVariance(_NormalSpread, ConjugateModel):
+    """`sum_sq` about a known mean, from `n` observations. The parameter is the variance."""
+
+    parameter = "variance"
+    references: ClassVar = {"jeffreys": families.InverseGamma(0.0, 0.0)}
+    law = laws.InverseGamma
+
+    @property
+    def increments(self) -> tuple[Numbers, Numbers]:
+        return self.n / 2 - 1, self.sum_sq / 2
+
+    def kernel(self, **row: float) -> Kernel:
+        return families.InverseGamma(row["n"] / 2 - 1, row["sum_sq"] / 2)
+
+    def closed_form_bound(self, first: Prior, second: Prior) -> Numbers:
+        if not (other := self._against_limit(first, second)):
+            return np.inf
+        (alpha, beta), (k, half_sum) = other, self.increments
+        return (alpha * half_sum + (k + 2 * alpha) * beta) / (k + alpha) / k
+
+
+class NormalSD(_NormalSpread):
+    """`sum_sq` about a known mean, from `n` observations. The parameter is the sd."""
+
+    parameter = "standard deviation"
+    references: ClassVar = {"jeffreys": families.InverseGamma(0.0, 0.0)}
+
+    def kernel(self, **row: float) -> Kernel:
+        return _SDLikelihood(row["n"], (row["sum_sq"] / row["n"]) ** 0.5)
+
+
+@dataclass(frozen=True)
+class _SDLikelihood(Kernel):
+    n: float
+    estimate: float
+
+    support = families.POSITIVE
+
+    @property
+    def landmarks(self) -> tuple[Landmark, ...]:
+        return (Landmark(self.estimate, self.estimate / (2 * self.n) ** 0.5),) * (self.estimate > 0)
+
+    def log_kernel(self, points: Points) -> Array:
+        return self.log_change(points, self.estimate or 1.0)
+
+    def log_change(self, points: Points, centre: float) -> Array:
+        logs = points.log_ratio(centre)
+        if not self.estimate:
+            return -self.n * logs
+        return -self.n * (logs + np.square(self.estimate / centre) * np.expm1(-2 * logs) / 2)

@@ -1,0 +1,108 @@
+"""Raw observations, checked and grouped on their way to summaries."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import numpy as np
+
+from priorscope.errors import InputError
+from priorscope.models.batch import as_numbers
+from priorscope.numerics.arrays import Array, Numbers
+from priorscope.readers.cells import YES_NO
+
+Missing = Literal["refuse", "drop"]
+
+
+def as_outcomes(values: Any) -> Any:
+    """Words such as yes and no as 1 and 0. Numbers pass through."""
+    if np.ndim(values) != 1 or np.asarray(values).dtype.kind not in "OUT":
+        return values
+    outcomes = [YES_NO.get(v.strip().casefold(), v) if isinstance(v, str) else v for v in values]
+    for row, value in enumerate(outcomes):
+        if isinstance(value, str):
+            raise InputError(f"In row {row} (counting from 0): {value!r} is not yes or no.", row)
+    return [np.nan if _is_missing(value) else value for value in outcomes]
+
+
+class Observations:
+    """Columns of equal length, without missing rows, in groups if `by` is given."""
+
+    def __init__(self, columns: Mapping[str, Any], by: Any, missing: Missing) -> None:
+        if missing not in ("refuse", "drop"):
+            raise InputError(f"missing must be 'refuse' or 'drop'; got {missing!r}.")
+        arrays = {name: as_numbers(values, name) for name, values in columns.items()}
+        name, first = next(iter(arrays.items()))
+        if first.ndim != 1 or not first.size:
+            raise InputError(f"{name} must be a non-empty list of observations. Use `by` for groups.")
+        for other, shape in [(k, v.shape) for k, v in arrays.items()] + [("by", _length(by))]:
+            if shape not in ((), first.shape):
+                raise InputError(f"{other} has shape {shape}, but {name} has {first.size} values.")
+        gaps = {key: np.broadcast_to(np.isnan(v), first.shape) for key, v in arrays.items()}
+        if by is not None:
+            by = np.fromiter(by, dtype=object)
+            gaps["by"] = np.array([_is_missing(label) for label in by])
+        self._rows = np.flatnonzero(~np.any(list(gaps.values()), axis=0))
+        self.notes = self._account_for(gaps, missing, first.size)
+        self.columns = {k: np.broadcast_to(v, first.shape)[self._rows] for k, v in arrays.items()}
+        for key, values in self.columns.items():
+            self.require(key, np.isfinite(values), "finite")
+        self.labels: list[Any] | None = None
+        self.group = np.zeros(self._rows.size, dtype=int)
+        if by is not None:
+            codes: dict[Any, int] = {}
+            self.group = np.array([codes.setdefault(label, len(codes)) for label in by[self._rows]])
+            self.labels = list(codes)
+            if empty := [str(v) for v in dict.fromkeys(by[~gaps["by"]]) if v not in codes]:
+                self.notes += (f"Groups with no usable rows were left out: {', '.join(empty)}.",)
+
+    def _account_for(self, gaps: Mapping[str, Array], missing: Missing, size: int) -> tuple[str, ...]:
+        dropped = size - self._rows.size
+        if dropped and missing == "refuse":
+            name, gap = next((name, gap) for name, gap in gaps.items() if gap.any())
+            raise InputError(
+                f"{name} has {gap.sum()} missing (NaN) value(s), the first in row {gap.argmax()} "
+                "(counting from 0). Pass missing='drop' to leave such rows out.",
+                row=int(gap.argmax()),
+            )
+        if dropped == size:
+            raise InputError(f"All {size} rows have a missing value.")
+        return (f"Left out {dropped} of {size} rows for missing values.",) if dropped else ()
+
+    def require(self, name: str, valid: Array, rule: str) -> None:
+        if not valid.all():
+            row, value = int(self._rows[valid.argmin()]), self.columns[name][valid.argmin()]
+            raise InputError(
+                f"In row {row} (counting from 0): {name} must be {rule}; got {value:.15g}.", row
+            )
+
+    def total(self, values: Array) -> Numbers:
+        return values.sum() if self.labels is None else np.bincount(self.group, values)
+
+    def count(self) -> Numbers:
+        return self.total(np.ones(self.group.size))
+
+    def mean(self, values: Array) -> Numbers:
+        # The second pass recovers the digits that a long running sum loses.
+        rough = self.total(values) / self.count()
+        return rough + self.total(values - np.atleast_1d(rough)[self.group]) / self.count()
+
+    def sum_of_squares(self, values: Array) -> Numbers:
+        """About each group's own mean."""
+        return self.total((values - np.atleast_1d(self.mean(values))[self.group]) ** 2)
+
+    def constant(self, name: str) -> Numbers:
+        """A column's one value in each group."""
+        firsts = self.columns[name][np.unique(self.group, return_index=True)[1]]
+        self.require(name, self.columns[name] == firsts[self.group], "the same throughout a group")
+        return firsts[0] if self.labels is None else firsts
+
+
+def _length(labels: Any) -> tuple[int, ...]:
+    if labels is not None and (isinstance(labels, str) or not hasattr(labels, "__len__")):
+        raise InputError(f"Groups must be given as one label for each observation; got {labels!r}.")
+    return () if labels is None else (len(labels),)
+
+
+def _is_missing(value: Any) -> bool:
+    # NaN differs from itself, and pandas' NA compares as NA.
+    return value is None or not isinstance(same := value == value, bool | np.bool_) or not same

@@ -1,0 +1,63 @@
+"""Helpers that let one piece of code serve a single number and a batch."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+# A NumPy scalar or array. Scalars are several times faster than arrays of one element.
+Numbers = Any
+
+EPS = float(np.finfo(float).eps)
+T = TypeVar("T")
+
+
+def select(condition: Numbers, yes: Numbers, no: Numbers) -> Numbers:
+    """`np.where`, but scalars stay scalars."""
+    if isinstance(condition, np.ndarray):
+        return np.where(condition, yes, no)
+    return yes if condition else no
+
+
+def anywhere(condition: Numbers) -> bool:
+    """`np.any`, without its cost on scalars."""
+    return bool(condition.any() if isinstance(condition, np.ndarray) else condition)
+
+
+def take(values: Numbers, rows: Any) -> Numbers:
+    """The given rows of a batch. A scalar is shared by all rows."""
+    return values[rows] if isinstance(values, np.ndarray) else values
+
+
+def revise(
+    results: Sequence[Numbers], where: Numbers, compute: Callable[[Any], Sequence[Numbers]]
+) -> Sequence[Numbers]:
+    """`results`, with the rows in `where` replaced by `compute(rows)`, which sees only those."""
+    if not isinstance(where, np.ndarray):
+        return compute(None) if where else results
+    rows = np.flatnonzero(where)
+    if rows.size:
+        for result, better in zip(results, compute(rows), strict=True):
+            result[rows] = better
+    return results
+
+
+def map_blocks(function: Callable[[slice], T], count: int, size: int) -> list[T]:
+    """`function` of consecutive slices, on all cores. Blocks keep temporaries small and cached."""
+    blocks = [slice(start, min(start + size, count)) for start in range(0, count, size)]
+    if len(blocks) < 2:
+        return [function(block) for block in blocks]
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+        return list(pool.map(function, blocks))
+
+
+def log_sum_exp(values: Array, axis: int = -1) -> Array:
+    """log Σ exp. SciPy's `logsumexp` costs a tenth of a whole comparison in overhead."""
+    peak = values.max(axis=axis, keepdims=True)
+    peak = np.where(np.isfinite(peak), peak, 0.0)
+    return np.log(np.exp(values - peak).sum(axis=axis)) + peak.squeeze(axis)

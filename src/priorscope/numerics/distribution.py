@@ -1,0 +1,109 @@
+"""The interface that every distribution in a result offers. It follows SciPy's."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import wraps
+from typing import ParamSpec, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from priorscope.errors import InputError
+from priorscope.numerics.arrays import Array, Numbers, select
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def quiet(function: Callable[P, T]) -> Callable[P, T]:
+    """Turn off floating-point warnings: the numerics rely on inf and −inf, and check for NaN."""
+
+    @wraps(function)
+    def wrapper(*args: P.args, **kwargs: P.kwargs) -> T:
+        with np.errstate(all="ignore"):
+            return function(*args, **kwargs)
+
+    return wrapper
+
+
+class Distribution(ABC):
+    """A distribution on the line, or a batch of them, against which arguments broadcast."""
+
+    @abstractmethod
+    def mean(self) -> Numbers: ...
+
+    @abstractmethod
+    def std(self) -> Numbers: ...
+
+    @abstractmethod
+    def support(self) -> tuple[float, float]: ...
+
+    @abstractmethod
+    def _logpdf(self, theta: Array) -> Numbers: ...
+
+    @abstractmethod
+    def _tail(self, theta: Array, lower: Numbers) -> Numbers: ...
+
+    @abstractmethod
+    def _quantile(self, p: Array) -> Numbers: ...
+
+    def _stein_kernel(self, theta: Array) -> Numbers:
+        raise InputError("This distribution is not a posterior, so it has no Stein kernel.")
+
+    def var(self) -> Numbers:
+        return self.std() ** 2
+
+    def median(self) -> Numbers:
+        return self.ppf(0.5)
+
+    def logpdf(self, theta: ArrayLike) -> Numbers:
+        return self._on_support(self._logpdf, theta, -np.inf, -np.inf)
+
+    def pdf(self, theta: ArrayLike) -> Numbers:
+        return self._on_support(lambda x: np.exp(self._logpdf(x)), theta, 0.0, 0.0)
+
+    def cdf(self, theta: ArrayLike) -> Numbers:
+        return self._on_support(lambda x: self._tail(x, True), theta, 0.0, 1.0)
+
+    def sf(self, theta: ArrayLike) -> Numbers:
+        return self._on_support(lambda x: self._tail(x, False), theta, 1.0, 0.0)
+
+    def stein_kernel(self, theta: ArrayLike) -> Numbers:
+        """τ(θ) = ∫ᶿ(mean − y)p(y)dy / p(θ). It is NaN outside the support."""
+        return self._on_support(self._stein_kernel, theta, np.nan, np.nan)
+
+    @quiet
+    def ppf(self, p: ArrayLike) -> Numbers:
+        p = np.asarray(p, dtype=float)
+        lower, upper = self.support()
+        inside = (p > 0) & (p < 1)
+        ends = np.where(p == 0, lower, np.where(p == 1, upper, np.nan))
+        return _plain(np.where(inside, self._quantile(np.where(inside, p, 0.5)), ends))
+
+    def interval(self, confidence: float = 0.95) -> tuple[Numbers, Numbers]:
+        """The central interval that holds this much probability."""
+        if not 0 <= confidence <= 1:
+            raise InputError(f"confidence must be between 0 and 1, such as 0.95; got {confidence}.")
+        return self.ppf((1 - confidence) / 2), self.ppf((1 + confidence) / 2)
+
+    def typical_width(self) -> Numbers:
+        """The sd, or half the central 68% interval where heavy tails make the sd misleading."""
+        return self.std()
+
+    @staticmethod
+    def _sd_unless_too_wide(sd: Numbers, half_interval: Numbers) -> Numbers:
+        return select((sd > 3 * half_interval) & (half_interval > 0), half_interval, sd)
+
+    @quiet
+    def _on_support(
+        self, function: Callable[[Array], Numbers], values: ArrayLike, below: float, above: float
+    ) -> Numbers:
+        theta = np.asarray(values, dtype=float)
+        lower, upper = self.support()
+        inside = np.where(np.isnan(theta), np.nan, function(theta))
+        inside = np.where((theta > upper) | (theta == np.inf), above, inside)
+        return _plain(np.where((theta < lower) | (theta == -np.inf), below, inside))
+
+
+def _plain(values: Array) -> Numbers:
+    return values if values.ndim else float(values)

@@ -1,0 +1,1 @@
+"""Conjugate posteriors and the distances between them, in closed form and in batches."""

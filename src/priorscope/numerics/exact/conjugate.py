@@ -1,0 +1,119 @@
+"""Two beta, gamma or inverse gamma posteriors that share their data."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from priorscope.numerics.arrays import EPS, Numbers, map_blocks, revise, select
+from priorscope.numerics.distribution import quiet
+from priorscope.numerics.exact.crossing import Nested, crossing_distance
+from priorscope.numerics.exact.laws import Beta, InverseGamma, Law
+from priorscope.numerics.exact.variance_bound import variance_bound
+from priorscope.numerics.pair import Distance, Pair, UpperBounds
+
+_BLOCK = 8192
+
+
+class ConjugatePair(Pair):
+    """Differences come from the priors' increments, never from subtracting two posteriors.
+
+    With (dm, dk) the growth of a law's natural parameters, (log ρ)′ = (dm − dk·θ)/w(θ). So ρ
+    peaks at θ = dm/dk, and is monotone if that is outside the support.
+    """
+
+    method = "closed form"
+
+    def __init__(
+        self,
+        law: type[Law],
+        data: tuple[Numbers, Numbers],
+        first: tuple[float, float],
+        second: tuple[float, float],
+    ) -> None:
+        self._law, self._data, self._priors = law, data, (first, second)
+        self._swapped = law.natural(second[0] - first[0], second[1] - first[1])[1] < 0
+        self._wide, self._narrow = (second, first) if self._swapped else (first, second)
+        self._growth = self._narrow[0] - self._wide[0], self._narrow[1] - self._wide[1]
+        self._monotone = min(self._growth) <= 0
+
+    @cached_property
+    def posteriors(self) -> tuple[Law, Law]:
+        first, second = (self._law(self._data[0] + a, self._data[1] + b) for a, b in self._priors)
+        return first, second
+
+    def distance(self) -> Distance:
+        return Distance(*self._by_blocks(self._distance))
+
+    def upper_bounds(self) -> UpperBounds:
+        stein, variance = self._by_blocks(self._upper_bounds)
+        return UpperBounds(stein, variance, np.full(np.shape(stein), self._monotone)[()])
+
+    def log_evidence_ratio(self) -> Numbers:
+        # Evidence is prior · likelihood / posterior at any θ. Priors get here only if proper.
+        pair, priors = self._nested(self._data), self._oriented(self._data)
+        theta = pair.wide.mean()
+        wide, narrow = (self._prior_law(*prior) for prior in priors)
+        ratio = narrow._logpdf(theta) - wide._logpdf(theta) - pair.log_ratio_at_mean()
+        return -ratio if self._swapped else ratio
+
+    def _prior_law(self, a: Numbers, b: Numbers) -> Law:
+        return self._law(a - 1, b) if self._law is InverseGamma else self._law(a, b)
+
+    def _oriented(self, data: Sequence[Numbers]) -> list[Sequence[Numbers]]:
+        """The wide prior, the narrow one and the data; a beta is mirrored to lean towards 0."""
+        parts: list[Sequence[Numbers]] = [self._wide, self._narrow]
+        if self._law is not Beta:
+            return parts
+        mirror = self._mirrored(data)
+        return [(select(mirror, b, a), select(mirror, a, b)) for a, b in parts]
+
+    def _mirrored(self, data: Sequence[Numbers]) -> Numbers:
+        return data[0] + self._wide[0] > data[1] + self._wide[1]
+
+    def _nested(self, data: Sequence[Numbers]) -> Nested:
+        (a1, b1), (a2, b2) = self._oriented(data)
+        if self._law is Beta:
+            mirror = self._mirrored(data)
+            data = select(mirror, data[1], data[0]), select(mirror, data[0], data[1])
+        wide, narrow = self._law(data[0] + a1, data[1] + b1), self._law(data[0] + a2, data[1] + b2)
+        return Nested(wide, narrow, a2 - a1, b2 - b1, wide.shift(a2 - a1, b2 - b1))
+
+    def _by_blocks(self, compute: Callable[[Nested], Sequence[Numbers]]) -> Sequence[Numbers]:
+        if not isinstance(self._data[0], np.ndarray):
+            return compute(self._nested(self._data))
+        a, b = (values.ravel() for values in self._data)
+        one_block = quiet(lambda rows: compute(self._nested((a[rows], b[rows]))))
+        columns = zip(*map_blocks(one_block, a.size, _BLOCK), strict=True)
+        return [np.concatenate(column).reshape(self._data[0].shape) for column in columns]
+
+    def _distance(self, pair: Nested) -> Sequence[Numbers]:
+        wide, narrow, lower = pair.wide, pair.narrow, abs(pair.shift)
+        rounding = 8 * EPS * (abs(wide.shift(pair.da, 0.0)) + abs(wide.shift(0.0, pair.db)) + lower)
+        if self._monotone:
+            return lower, rounding, lower
+        # Theorem 1's two bounds differ by less than this, which needs no CDF.
+        dm, dk = wide.natural(pair.da, pair.db)
+        density = np.exp(wide.log_drop(dm / dk)) * np.sqrt(wide.least_shape + 1)
+        gap = 2 * dk / narrow.strength * wide.flux(dm / dk, density)
+        distance, error = revise(
+            (lower + 0, gap),
+            np.logical_not(gap < 1e-11 * lower),
+            lambda rows: crossing_distance(pair.take(rows)),
+        )
+        return distance, error + rounding, lower
+
+    def _upper_bounds(self, pair: Nested) -> Sequence[Numbers]:
+        stein = abs(pair.shift)
+        if not self._monotone:
+            dm, dk = pair.wide.natural(pair.da, pair.db)
+            turn, excess = dm / dk, np.inf
+            for base, other in (pair[:2], pair[1::-1]):
+                # The bound is E|dm − dk·θ| under the other law, over the base's strength.
+                lower = turn < other.mean()
+                flux = other.flux(turn, np.exp(other.log_peak() + other.log_drop(turn)))
+                partial = flux - abs(turn - other.mean()) * other._tail(turn, lower)
+                excess = np.fmin(excess, 2 * dk / base.strength * np.maximum(partial, 0))
+            stein = stein + excess
+        backward = Nested(pair.narrow, pair.wide, -pair.da, -pair.db, -pair.shift)
+        return stein, np.fmin(variance_bound(pair), variance_bound(backward))

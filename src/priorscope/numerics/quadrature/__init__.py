@@ -1,0 +1,1 @@
+"""Any scalar posterior, tabulated on one adaptive mesh."""

@@ -1,0 +1,37 @@
+"""Interpolation and integration on one panel, at Chebyshev points that include its ends.
+
+With the ends included, no jump can hide between a panel's last node and its edge.
+"""
+
+import numpy as np
+from numpy.polynomial import chebyshev
+
+from priorscope.numerics.arrays import Array
+
+SIZE = 33
+NODES = chebyshev.chebpts2(SIZE)
+
+# Each matrix acts from the right on values at the nodes.
+TO_SERIES = np.linalg.inv(chebyshev.chebvander(NODES, SIZE - 1)).T
+TO_INTEGRAL_SERIES = chebyshev.chebint(TO_SERIES, lbnd=-1, axis=1)
+TO_RUNNING_INTEGRAL = TO_INTEGRAL_SERIES @ chebyshev.chebvander(NODES, SIZE).T
+WEIGHTS = TO_RUNNING_INTEGRAL[:, -1].copy()
+_TO_LAST_TERMS = TO_SERIES[:, -3:].copy()
+
+
+def roughness(values: Array) -> Array:
+    """The size of the series' last terms, which estimates the error of interpolation."""
+    last = np.abs(values @ _TO_LAST_TERMS)
+    return last[..., 0] + last[..., 1] + last[..., 2]
+
+
+def evaluate(series: Array, t: Array) -> Array:
+    """Each row of `series` at the matching row of `t`."""
+    angle = np.arccos(np.minimum(np.maximum(t, -1), 1))
+    basis = np.cos(angle[..., None] * np.arange(series.shape[-1]))
+    return (basis @ series[..., None])[..., 0]
+
+
+def integral_to(values: Array, t: Array) -> Array:
+    """For each row of node values, the integral from −1 to the matching row of `t`."""
+    return evaluate(values @ TO_INTEGRAL_SERIES, t)

@@ -1,0 +1,104 @@
+"""A cheap first look at the targets, on panel edges only: where is the mass, and is it finite?"""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from priorscope.errors import InputError
+from priorscope.numerics.arrays import Array
+from priorscope.numerics.kernel import Landmark
+from priorscope.numerics.points import Points
+from priorscope.numerics.quadrature.panels import Panels, lay_edges
+from priorscope.numerics.quadrature.peaks import climb, local_maxima
+from priorscope.numerics.quadrature.target import FAR, Target, Term, log_likelihoods
+
+# The mesh integrates 1, |θ − pivot| and (θ − pivot)² against each target.
+ORDERS = np.arange(3.0)
+NEGLIGIBLE = 45.0
+_NARROW_DROP = 40.0
+_STEP, _OPAQUE_STEP = 1.2, 0.3
+
+
+class Survey(NamedTuple):
+    targets: list[Target]  # re-centred where need be
+    landmarks: list[Landmark]
+    panels: Panels
+    pivots: list[float]  # for each target, the anchor beside most of its mass
+    finite: Array  # by target and order, whether that moment exists
+
+
+def scout(originals: Sequence[Target]) -> Survey:
+    targets = list(originals)
+    landmarks = [mark for target in targets for mark in target.landmarks]
+    ends = [end for target in targets for end in target.ends]
+    opaque = any(kernel.opaque for target in targets for kernel in target.kernels)
+    for _ in range(8):
+        edges = lay_edges(landmarks, ends, _OPAQUE_STEP if opaque else _STEP)
+        likelihoods = log_likelihoods(targets, edges)
+        changed, weights = False, []
+        for i, (target, likelihood) in enumerate(zip(targets, likelihoods, strict=True)):
+            priors = np.array([term.log_value(edges) for term in target.terms])
+            densities = np.fmax(priors + likelihood, -np.inf)  # NaN counts as no mass, for now
+            weights.append(densities + edges.log_offset)
+            for term, density in zip(target.terms, densities, strict=True):
+                for peak in _narrow_peaks(target, term, edges, density):
+                    if not any(_covers(mark, peak) for mark in landmarks):
+                        landmarks.append(peak)
+                        changed = True
+            heaviest, best = divmod(int(weights[-1].argmax()), edges.anchor.size)
+            level = priors[heaviest, best]
+            if max(abs(level), abs(densities[heaviest, best] - level)) > FAR:
+                targets[i] = originals[i].centred(float(edges.value[best]), heaviest)
+                changed |= targets[i] != target
+        if not changed:
+            break
+    return _choose_panels(targets, landmarks, edges, weights)
+
+
+def _covers(mark: Landmark, peak: Landmark) -> bool:
+    return abs(mark.position - peak.position) <= peak.scale and mark.scale < 30 * peak.scale
+
+
+def _narrow_peaks(target: Target, term: Term, edges: Points, density: Array) -> list[Landmark]:
+    """Modes far from every landmark, as when a firm prior and the data meet halfway."""
+    theta = edges.value
+    # Edges at one place, such as the two that meet between anchors, would hide a peak there.
+    usable = np.isfinite(theta) & (theta > term.lower) & (theta < term.upper)
+    usable[1:] &= theta[1:] - theta[:-1] > 1e-12 * np.abs(edges.offset[1:])
+    theta, density = theta[usable], density[usable]
+    peaks = local_maxima(density, _NARROW_DROP)
+    log_change = partial(_log_change, target, term)
+    return [climb(log_change, *theta[i - 1 : i + 2]) for i in peaks[:8]] if peaks.size else []
+
+
+def _log_change(target: Target, term: Term, theta: Array, centre: float) -> Array:
+    kernels = (term.kernel, target.likelihood) if target.likelihood else (term.kernel,)
+    return np.sum([kernel.log_change(Points.at(theta), centre) for kernel in kernels], axis=0)
+
+
+def _choose_panels(
+    targets: list[Target], landmarks: list[Landmark], edges: Points, weights: list[Array]
+) -> Survey:
+    """Keep the panels that matter to any term, each judged by itself so that none is missed."""
+    matters = np.zeros(edges.anchor.size, dtype=bool)
+    outermost = np.abs(edges.log_offset) > 1e12
+    pivots, finite = [], []
+    for weight in weights:
+        best = int(weight.argmax())
+        if weight.flat[best] == -np.inf:
+            raise InputError("The likelihood is zero wherever the prior is not.")
+        pivots.append(float(edges.anchor[best % edges.anchor.size]))
+        moments = weight + ORDERS[:, None, None] * edges.log_distance(pivots[-1])
+        heavy = moments > moments.max(axis=2, keepdims=True) - NEGLIGIBLE
+        heavy = heavy.any(axis=1)
+        exists = np.logical_and.accumulate(~(heavy & outermost).any(axis=1))
+        matters |= heavy[exists].any(axis=0)
+        finite.append(exists)
+    same_run = (edges.anchor[1:] == edges.anchor[:-1]) & (edges.side[1:] == edges.side[:-1])
+    rows = np.flatnonzero(same_run & (matters[1:] | matters[:-1]))
+    panels = Panels(
+        edges.anchor[rows], edges.side[rows], edges.log_offset[rows], edges.log_offset[rows + 1]
+    )
+    return Survey(targets, landmarks, panels, pivots, np.array(finite))

@@ -1,0 +1,97 @@
+"""An unnormalised posterior: a likelihood times a weighted sum of truncated kernels."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from priorscope.numerics.arrays import Array, log_sum_exp
+from priorscope.numerics.kernel import Kernel, Landmark
+from priorscope.numerics.points import Points
+
+# A log kernel beyond this size has lost digits that the tolerance needs.
+FAR = 1e3
+
+
+class Term(NamedTuple):
+    """One component of a prior: exp(log_weight) · kernel, between two ends."""
+
+    log_weight: float
+    kernel: Kernel
+    lower: float
+    upper: float
+    centre: float | None = None
+
+    def log_value(self, points: Points) -> Array:
+        values = _log_kernel(self.kernel, points, self.centre) + self.log_weight
+        if self.lower == -np.inf and self.upper == np.inf:
+            return values
+        return np.where(points.within(self.lower, self.upper), values, -np.inf)
+
+
+@dataclass(frozen=True)
+class Target:
+    """exp(log_constant) · likelihood · Σ terms. Without a likelihood it is the prior itself.
+
+    Where a `centre` is set, that kernel is measured from its value there.
+    """
+
+    terms: tuple[Term, ...]
+    log_constant: float = 0.0
+    likelihood: Kernel | None = None
+    centre: float | None = None
+
+    @property
+    def kernels(self) -> list[Kernel]:
+        own = [term.kernel for term in self.terms]
+        return [self.likelihood, *own] if self.likelihood else own
+
+    @property
+    def landmarks(self) -> list[Landmark]:
+        return [mark for kernel in self.kernels for mark in kernel.landmarks]
+
+    @property
+    def ends(self) -> list[float]:
+        return [end for term in self.terms for end in (term.lower, term.upper)]
+
+    def log_likelihood(self, points: Points) -> Array | float:
+        return _log_kernel(self.likelihood, points, self.centre) if self.likelihood else 0.0
+
+    def log_prior(self, points: Points) -> Array:
+        if len(self.terms) == 1:
+            return self.terms[0].log_value(points)
+        return log_sum_exp(np.array([term.log_value(points) for term in self.terms]), axis=0)
+
+    def log_value(self, points: Points) -> Array:
+        prior = self.log_prior(points)
+        return np.where(prior == -np.inf, prior, prior + self.log_likelihood(points))
+
+    def between(self, lower: float, upper: float) -> "Target":
+        """The same function, set to zero outside the interval."""
+        cut = (t._replace(lower=max(t.lower, lower), upper=min(t.upper, upper)) for t in self.terms)
+        return replace(self, terms=tuple(term for term in cut if term.lower < term.upper))
+
+    def centred(self, centre: float, heaviest: int) -> "Target":
+        """The same function, with whatever is huge at `centre` moved into the constant."""
+        at = Points.at(centre)
+        target = self
+        if self.likelihood and FAR < abs(level := float(self.log_likelihood(at))) < np.inf:
+            target = replace(target, centre=centre, log_constant=target.log_constant + level)
+        if FAR < abs(level := float(self.terms[heaviest].log_value(at))) < np.inf:
+            terms = [term._replace(log_weight=term.log_weight - level) for term in self.terms]
+            terms[heaviest] = terms[heaviest]._replace(log_weight=0.0, centre=centre)
+            target = replace(target, terms=tuple(terms), log_constant=target.log_constant + level)
+        return target
+
+
+def log_likelihoods(targets: list[Target], points: Points) -> list[Array | float]:
+    """Each target's log likelihood. Targets share one, which is evaluated once a centre."""
+    by_centre: dict[float | None, Array | float] = {}
+    for target in targets:
+        if target.centre not in by_centre:
+            by_centre[target.centre] = target.log_likelihood(points)
+    return [by_centre[target.centre] for target in targets]
+
+
+def _log_kernel(kernel: Kernel, points: Points, centre: float | None) -> Array:
+    return kernel.log_kernel(points) if centre is None else kernel.log_change(points, centre)

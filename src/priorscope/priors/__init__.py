@@ -1,0 +1,1 @@
+"""Priors: families, mixtures and truncation, from text or from other libraries' objects."""

@@ -1,0 +1,69 @@
+"""The one entrance for priors, whatever form they come in."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from priorscope.errors import InputError
+from priorscope.language.syntax import parse
+from priorscope.numerics.arrays import Array
+from priorscope.numerics.kernel import Interval
+from priorscope.numerics.opaque import Opaque
+from priorscope.priors.foreign import from_object
+from priorscope.priors.prior import Component, Prior
+from priorscope.priors.special import Custom
+from priorscope.priors.text import components
+
+# Text, a SciPy or PreliZ distribution, or a `Prior`.
+PriorLike = Any
+
+
+def prior(
+    spec: PriorLike = None,
+    *,
+    log_density: Callable[[Array], Array] | None = None,
+    support: Interval | None = None,
+    landmarks: Sequence[float] = (),
+    name: str = "your own density",
+) -> Prior:
+    """A prior from text, from a SciPy or PreliZ distribution, or from your own density.
+
+    Args:
+        spec: Text such as `"0.8*beta(11, 32) + 0.2*beta(1, 1)"`, or a distribution.
+        log_density: A vectorised function. It need not be normalised.
+        support: The interval on which `log_density` is defined. Its ends may be infinite.
+        landmarks: Places of very narrow spikes in `log_density`, which a scan could miss.
+        name: What results call your density.
+    """
+    if log_density is None:
+        if spec is None or support is not None:
+            raise InputError("Give a prior as text or a distribution, or log_density and support.")
+        if isinstance(spec, str):
+            return _from_text(spec)
+        return spec if isinstance(spec, Prior) else Prior(from_object(spec))
+    if spec is not None or not callable(log_density):
+        raise InputError("log_density must be a function, given in place of text or a distribution.")
+    function = Opaque(log_density, checked_interval(support, "support"), "log_density", landmarks)
+    return Prior((Component(Custom(function, name)),))
+
+
+@lru_cache(maxsize=256)
+def _from_text(text: str) -> Prior:
+    return Prior(components(parse(text), {}))
+
+
+def checked_interval(ends: Any, argument: str) -> Interval:
+    """A pair (lower, upper), in which None stands for no limit."""
+    try:
+        low, high = ends
+        low, high = -np.inf if low is None else float(low), np.inf if high is None else float(high)
+    except (TypeError, ValueError):
+        low = high = np.nan
+    if not low < high:
+        raise InputError(
+            f"{argument} must be a pair (lower, upper) with lower < upper, such as (0, None); "
+            f"got {ends!r}."
+        )
+    return low, high

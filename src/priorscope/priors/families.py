@@ -1,0 +1,503 @@
+"""The prior families. To add one, add a class here."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+from scipy import special
+
+from priorscope.errors import InputError
+from priorscope.numerics.arrays import Array, Numbers, anywhere, select
+from priorscope.numerics.distribution import Distribution
+from priorscope.numerics.exact import laws, normal
+from priorscope.numerics.kernel import Interval, Landmark
+from priorscope.numerics.points import Points
+from priorscope.numerics.special import LOG_ROOT_TWO_PI
+from priorscope.priors.family import Family
+
+REAL = (-np.inf, np.inf)
+POSITIVE = (0.0, np.inf)
+UNIT = (0.0, 1.0)
+_LOCATION_SCALE = {"mu": "location", "loc": "location", "sigma": "scale", "s": "scale"}
+_DEGREES = {"nu": "df", "dof": "df"}
+
+
+@dataclass(frozen=True)
+class Flat(Family):
+    names = ("flat",)
+    support = REAL
+    landmarks = ()
+    log_constant = 0.0
+    proper = False
+
+    def log_kernel(self, points: Points) -> Array:
+        return np.zeros(np.shape(points.value))
+
+    def conjugate(self, law: type[Distribution]) -> tuple[float, float] | None:
+        limits: dict[type[Distribution], tuple[float, float]] = {
+            laws.Beta: (1.0, 1.0),
+            laws.Gamma: (1.0, 0.0),
+            laws.InverseGamma: (-1.0, 0.0),
+            normal.Normal: (0.0, np.inf),
+        }
+        return limits[law]
+
+
+@dataclass(frozen=True)
+class Uniform(Family):
+    lower: Numbers
+    upper: Numbers
+
+    names = ("uniform",)
+    synonyms: ClassVar = {"a": "lower", "low": "lower", "min": "lower"}
+    synonyms.update({"b": "upper", "high": "upper", "max": "upper"})
+    any_sign = ("upper", "lower")
+    landmarks = ()
+    log_kernel = Flat.log_kernel  # type: ignore[assignment]
+
+    def __post_init__(self) -> None:
+        if anywhere(self.lower >= self.upper):
+            raise InputError("uniform(lower, upper) needs lower to be less than upper.")
+
+    @property
+    def support(self) -> Interval:
+        return self.lower, self.upper
+
+    @property
+    def log_constant(self) -> Numbers:
+        return -np.log(self.upper - self.lower)
+
+    def conjugate(self, law: type[Distribution]) -> tuple[float, float] | None:
+        return (1.0, 1.0) if law is laws.Beta and self.lower <= 0 and self.upper >= 1 else None
+
+
+@dataclass(frozen=True)
+class Normal(Family):
+    mean: Numbers
+    sd: Numbers
+
+    names = ("normal", "gaussian")
+    synonyms: ClassVar = {"mu": "mean", "loc": "mean", "location": "mean", "sigma": "sd"}
+    synonyms.update({"scale": "sd", "std": "sd", "tau": "precision", "var": "variance"})
+    conversions: ClassVar = {
+        ("mean", "variance"): lambda mean, variance: (mean, variance**0.5),
+        ("mean", "precision"): lambda mean, precision: (mean, precision**-0.5),
+    }
+    any_sign = ("mean",)
+    support = REAL
+
+    @property
+    def landmarks(self) -> tuple[Landmark, ...]:
+        return (Landmark(self.mean, self.sd),)
+
+    @property
+    def log_constant(self) -> Numbers:
+        return -np.log(self.sd) - LOG_ROOT_TWO_PI
+
+    def log_kernel(self, points: Points) -> Array:
+        z = points.minus(self.mean) / self.sd
+        return -0.5 * z * z
+
+    def log_change(self, points: Points, centre: float) -> Array:
+        step = points.minus(centre) / self.sd
+        return -step * ((centre - self.mean) / self.sd + step / 2)
+
+    def conjugate(self, law: type[Distribution]) -> tuple[float, float] | None:
+        return (self.mean, self.sd) if law is normal.Normal else None
+
+
+class _LocationScale(Family):
+    location: Numbers
+    scale: Numbers
+
+    synonyms: ClassVar = {**_LOCATION_SCALE, "mean": "location", "b": "scale"}
+    any_sign = ("location",)
+    support = REAL
+
+    @property
+    def landmarks(self) -> tuple[Landmark, ...]:
+        return (Landmark(self.location, self.scale),)
+
+
+@dataclass(frozen=True)
+class StudentT(_LocationScale):
+    df: Numbers
+    location: Numbers
+    scale: Numbers
+
+    names = ("student_t", "t")
+    synonyms: ClassVar = {**_LOCATION_SCALE, **_DEGREES, "mean": "location"}
+
+    @property
+    def log_constant(self) -> Numbers:
+        return np.log(special.poch(self.df / 2, 0.5) / np.sqrt(self.df * np.pi) / self.scale)
+
+    def log_kernel(self, points: Points) -> Array:
+        unit = self.scale * np.sqrt(self.df)
+        z = points.minus(self.location) / unit
+        logs = np.log1p(z * z)
+        if anywhere(overflowed := logs > 600):
+            logs = np.where(overflowed, 2 * (points.log_distance(self.location) - np.log(unit)), logs)
+        return -(self.df + 1) / 2 * logs
+
+
+@dataclass(frozen=True)
+class Cauchy(_LocationScale):
+    location: Numbers
+    scale: Numbers
+
+    names = ("cauchy",)
+    synonyms: ClassVar = {**_LOCATION_SCALE, "alpha": "location", "beta": "scale"}
+
+    @property
+    def log_constant(self) -> Numbers:
+        return -np.log(np.pi * self.scale)
+
+    def log_kernel(self, points: Points) -> Array:
+        return StudentT(1.0, self.location, self.scale).log_kernel(points)
+
+
+@dataclass(frozen=True)
+class Laplace(_LocationScale):
+    location: Numbers
+    scale: Numbers
+
+    names = ("laplace", "double_exponential")
+
+    @property
+    def log_constant(self) -> Numbers:
+        return -np.log(2 * self.scale)
+
+    def log_kernel(self, points: Points) -> Array:
+        return -np.abs(points.minus(self.location)) / self.scale
+
+    def log_change(self, points: Points, centre: float) -> Array:
+        side = np.sign(centre - self.location)
+        same_side = side * points.minus(self.location) > 0
+        plain = self.log_kernel(points) + abs(centre - self.location) / self.scale
+        return np.where(same_side, -side * points.minus(centre) / self.scale, plain)
+
+
+@dataclass(frozen=True)
+class Logistic(_LocationScale):
+    location: Numbers
+    scale: Numbers
+
+    names = ("logistic",)
+
+    @property
+    def log_constant(self) -> Numbers:
+        return -np.log(self.scale)
+
+    def log_kernel(self, points: Points) -> Array:
+        tail = Laplace(self.location, self.scale).log_kernel(points)
+        return tail - 2 * np.log1p(np.exp(tail))
+
+    def log_change(self, points: Points, centre: float) -> Array:
+        tails = Laplace(self.location, self.scale)
+        here, there = (np.log1p(np.exp(tails.log_kernel(p))) for p in (points, Points.at(centre)))
+        return tails.log_change(points, centre) - 2 * (here - there)
+
+
+class _FromCentre(Family):
+    """A family that is measured from a point in its bulk, so that huge shapes keep their digits."""
+
+    @property
+    def centre(self) -> Numbers:
+        raise NotImplementedError
+
+    def log_kernel(self, points: Points) -> Array:
+        return self.log_change(points, self.centre)
+
+
+def _power(exponent: Numbers, points: Points, centre: Numbers, origin: float = 0.0) -> Numbers:
+    """The log change in |θ − origin|^exponent, which is 0 for exponent 0 even at the origin."""
+    if not anywhere(exponent != 0):
+        return np.zeros(np.shape(points.value))
+    return exponent * points.log_ratio(centre, origin)
+
+
+@dataclass(frozen=True)
+class Beta(_FromCentre):
+    alpha: Numbers
+    beta: Numbers
+
+    names = ("beta",)
+    synonyms: ClassVar = {"a": "alpha", "shape1": "alpha", "b": "beta", "shape2": "beta"}
+    synonyms.update({"mu": "mean", "sigma": "sd", "nu": "n", "kappa": "n"})
+    conversions: ClassVar = {
+        ("mean", "sd"): lambda m, sd: tuple(p * (m * (1 - m) / sd**2 - 1) for p in (m, 1 - m)),
+        ("mean", "n"): lambda mean, n: (mean * n, (1 - mean) * n),
+    }
+    may_be_zero = ("alpha", "beta")
+    support = UNIT
+
+    @property
+    def centre(self) -> Numbers:
+        return (self.alpha + 1) / (self.alpha + self.beta + 2)
+
+    @property
+    def landmarks(self) -> tuple[Landmark, ...]:
+        least, total = min(self.alpha, self.beta), self.alpha + self.beta + 2
+        position = self.centre if least > 3 else float(self.alpha > self.beta)
+        return (Landmark(position, (least + 1) ** 0.5 / total),)
+
+    @property
+    def log_constant(self) -> Numbers:
+        return laws.Beta(self.alpha, self.beta).logpdf(self.centre)
+
+    def log_change(self, points: Points, centre: float) -> Array:
+        return _power(self.alpha - 1, points, centre) + _power(self.beta - 1, points, centre, 1.0)
+
+    def conjugate(self, law: type[Distribution]) -> tuple[float, float] | None:
+        return (self.alpha, self.beta) if law is laws.Beta else None
+
+
+@dataclass(frozen=True)
+class Gamma(_FromCentre):
+    shape: Numbers
+    rate: Numbers
+
+    names = ("gamma",)
+    synonyms: ClassVar = {"alpha": "shape", "a": "shape", "concentration": "shape"}
+    synonyms.update({"beta": "rate", "b": "rate", "mu": "mean", "sigma": "sd"})
+    conversions: ClassVar = {
+        ("shape", "scale"): lambda shape, scale: (shape, 1 / scale),
+        ("mean", "sd"): lambda mean, sd: ((mean / sd) ** 2, mean / sd / sd),
+    }
+    may_be_zero = ("shape", "rate")
+    support = POSITIVE
+
+    @property
+    def centre(self) -> Numbers:
+        return (self.shape + 1) / select(self.rate > 0, self.rate, self.shape + 1)
+
+    @property
+    def landmarks(self) -> tuple[Landmark, ...]:
+        if self.rate == 0:
+            return ()
+        position = self.shape / self.rate if self.shape > 3 else 0.0
+        return (Landmark(position, (self.shape + 1) ** 0.5 / self.rate),)
+
+    @property
+    def log_constant(self) -> Numbers:
+        return laws.Gamma(self.shape, self.rate).logpdf(self.centre)
+
+    def log_change(self, points: Points, centre: float) -> Array:
+        power = _power(self.shape - 1, points, centre)
+        return power - self.rate * points.minus(centre) if anywhere(self.rate > 0) else power
+
+    def conjugate(self, law: type[Distribution]) -> tuple[float, float] | None:
+        if law is laws.InverseGamma and self.rate == 0:
+            return -self.shape, 0.0
+        return (self.shape, self.rate) if law is laws.Gamma else None
+
+
+@dataclass(frozen=True)
+class InverseGamma(_FromCentre):
+    shape: Numbers
+    scale: Numbers
+
+    names = ("inv_gamma", "inverse_gamma")
+    synonyms: ClassVar = {"alpha": "shape", "a": "shape", "concentration": "shape"}
+    synonyms.update({"beta": "scale", "b": "scale", "mu": "mean", "sigma": "sd"})
+    conversions: ClassVar = {
+        ("mean", "sd"): lambda mean, sd: ((mean / sd) ** 2 + 2, mean * ((mean / sd) ** 2 + 1))
+    }
+    may_be_zero = ("shape", "scale")
+    support = POSITIVE
+
+    @property
+    def centre(self) -> Numbers:
+        return select(self.scale > 0, self.scale / (self.shape + 1), 1.0)
+
+    @property
+    def landmarks(self) -> tuple[Landmark, ...]:
+        if self.scale == 0:
+            return ()
+        position = self.centre if self.shape > 3 else 0.0
+        return (Landmark(position, self.centre / (self.shape + 2) ** 0.5),)
+
+    @property
+    def log_constant(self) -> Numbers:
+        reciprocal = laws.Gamma(self.shape, 1.0).logpdf(self.shape + 1)
+        return reciprocal + np.log((self.shape + 1) / self.centre)
+
+    def log_change(self, points: Points, centre: float) -> Array:
+        logs = points.log_ratio(centre)
+        power = -(self.shape + 1) * logs
+        return power - self.scale / centre * np.expm1(-logs) if anywhere(self.scale > 0) else power
+
+    def conjugate(self, law: type[Distribution]) -> tuple[float, float] | None:
+        if law is laws.Gamma and self.scale == 0:
+            return -self.shape, 0.0
+        return (self.shape, self.scale) if law is laws.InverseGamma else None
+
+
+@dataclass(frozen=True)
+class LogNormal(Family):
+    meanlog: Numbers
+    sdlog: Numbers
+
+    names = ("lognormal",)
+    synonyms: ClassVar = {"mu": "meanlog", "sigma": "sdlog"}
+    any_sign = ("meanlog",)
+    support = POSITIVE
+
+    @cached_property
+    def _median(self) -> Numbers:
+        return np.exp(np.minimum(np.maximum(self.meanlog, -690), 690))
+
+    @property
+    def landmarks(self) -> tuple[Landmark, ...]:
+        position = float(self._median) if self.sdlog < 0.5 else 0.0
+        return (Landmark(position, float(self._median) * min(self.sdlog, 1.0)),)
+
+    @property
+    def log_constant(self) -> Numbers:
+        return -self.meanlog - np.log(self.sdlog) - LOG_ROOT_TWO_PI
+
+    def log_kernel(self, points: Points) -> Array:
+        logs = points.log_ratio(self._median) + (np.log(self._median) - self.meanlog)
+        return -logs * (1 + logs / (2 * self.sdlog**2))
+
+    def log_change(self, points: Points, centre: float) -> Array:
+        step = points.log_ratio(centre)
+        return -step * (1 + (np.log(centre) - self.meanlog + step / 2) / self.sdlog**2)
+
+
+@dataclass(frozen=True)
+class Weibull(_FromCentre):
+    shape: Numbers
+    scale: Numbers
+
+    names = ("weibull",)
+    synonyms: ClassVar = {"alpha": "shape", "k": "shape", "sigma": "scale", "beta": "scale"}
+    support = POSITIVE
+
+    @property
+    def centre(self) -> Numbers:
+        return self.scale
+
+    @property
+    def landmarks(self) -> tuple[Landmark, ...]:
+        return (Landmark(self.scale, self.scale / max(self.shape, 1.0)),)
+
+    @property
+    def log_constant(self) -> Numbers:
+        return np.log(self.shape / self.scale) - 1
+
+    def log_change(self, points: Points, centre: float) -> Array:
+        level = np.power(centre / self.scale, self.shape)
+        growth = np.expm1(self.shape * points.log_ratio(centre))
+        return _power(self.shape - 1, points, centre) - level * growth
+
+
+@dataclass(frozen=True)
+class InverseGaussian(_FromCentre):
+    mean: Numbers
+    shape: Numbers
+
+    names = ("inv_gaussian", "inverse_gaussian", "wald")
+    synonyms: ClassVar = {"mu": "mean", "lam": "shape", "lambda": "shape", "sigma": "sd"}
+    conversions: ClassVar = {("mean", "sd"): lambda mean, sd: (mean, mean * (mean / sd) ** 2)}
+    support = POSITIVE
+
+    @property
+    def centre(self) -> Numbers:
+        return self.mean
+
+    @property
+    def landmarks(self) -> tuple[Landmark, ...]:
+        if self.shape > self.mean:
+            return (Landmark(self.mean, self.mean * (self.mean / self.shape) ** 0.5),)
+        return Landmark(0.0, self.shape / 3), Landmark(0.0, self.mean * (self.mean / self.shape))
+
+    @property
+    def log_constant(self) -> Numbers:
+        return np.log(self.shape) / 2 - 1.5 * np.log(self.mean) - LOG_ROOT_TWO_PI
+
+    def log_change(self, points: Points, centre: float) -> Array:
+        # The exponent is (shape/mean)·cosh(log(θ/mean)); a difference of cosh is a product of sinh.
+        step, start = points.log_ratio(centre), np.log(centre / self.mean)
+        rise = 2 * np.sinh(start + step / 2) * np.sinh(step / 2)
+        return -1.5 * step - self.shape / self.mean * rise
+
+
+class _Positive(Family):
+    """Another family on the positive half-line, under its own name and arguments."""
+
+    support = POSITIVE
+    log_share: ClassVar[float] = -np.log(2)
+    synonyms: ClassVar = {"sigma": "scale", "s": "scale", "beta": "scale", **_DEGREES}
+
+    @property
+    def whole(self) -> Family:
+        raise NotImplementedError
+
+    @property
+    def landmarks(self) -> tuple[Landmark, ...]:
+        return self.whole.landmarks
+
+    @property
+    def log_constant(self) -> Numbers:
+        return self.whole.log_constant - self.log_share
+
+    def log_kernel(self, points: Points) -> Array:
+        return self.whole.log_kernel(points)
+
+    def log_change(self, points: Points, centre: float) -> Array:
+        return self.whole.log_change(points, centre)
+
+
+@dataclass(frozen=True)
+class Exponential(_Positive):
+    rate: Numbers
+
+    names = ("exponential",)
+    synonyms: ClassVar = {"lam": "rate", "lambda": "rate", "mean": "scale"}
+    conversions: ClassVar = {("scale",): lambda scale: (1 / scale,)}
+    log_share = 0.0
+
+    @property
+    def whole(self) -> Family:
+        return Gamma(1.0, self.rate)
+
+    def conjugate(self, law: type[Distribution]) -> tuple[float, float] | None:
+        return self.whole.conjugate(law)
+
+
+@dataclass(frozen=True)
+class HalfNormal(_Positive):
+    scale: Numbers
+
+    names = ("half_normal",)
+    synonyms: ClassVar = {"sigma": "scale", "sd": "scale", "s": "scale"}
+
+    @property
+    def whole(self) -> Family:
+        return Normal(0.0, self.scale)
+
+
+@dataclass(frozen=True)
+class HalfCauchy(_Positive):
+    scale: Numbers
+
+    names = ("half_cauchy",)
+
+    @property
+    def whole(self) -> Family:
+        return Cauchy(0.0, self.scale)
+
+
+@dataclass(frozen=True)
+class HalfStudentT(_Positive):
+    df: Numbers
+    scale: Numbers
+
+    names = ("half_student_t", "half_t")
+
+    @property
+    def whole(self) -> Family:
+        return StudentT(self.df, 0.0, self.scale)

@@ -1,0 +1,106 @@
+"""What a prior family is, and how its arguments are spelled and checked."""
+
+import re
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from priorscope.errors import InputError
+from priorscope.numerics.arrays import Numbers, anywhere
+from priorscope.numerics.distribution import Distribution, quiet
+from priorscope.numerics.kernel import Kernel
+
+FAMILIES: dict[str, type["Family"]] = {}
+
+
+def plain_name(name: str) -> str:
+    """A family's name without letter case or separators: HalfNormal is half_normal."""
+    return re.sub(r"[_.]", "", name.casefold())
+
+
+@dataclass(frozen=True)
+class Family(Kernel):
+    """A density with its parameters. Naming a subclass makes it available in text.
+
+    Its fields are its parameters in Stan's order. They may be arrays, as when a prior's
+    arguments are other quantities in a fit; `landmarks` is asked only of scalars.
+    """
+
+    names: ClassVar[tuple[str, ...]] = ()
+    # Other libraries' words for each parameter.
+    synonyms: ClassVar[Mapping[str, str]] = {}
+    # Other sets of keywords, each with its conversion to the parameters.
+    conversions: ClassVar[Mapping[tuple[str, ...], Callable[..., tuple[Numbers, ...]]]] = {}
+    # Parameters are positive unless listed here. One that may be zero gives an improper limit.
+    any_sign: ClassVar[tuple[str, ...]] = ()
+    may_be_zero: ClassVar[tuple[str, ...]] = ()
+
+    def __init_subclass__(cls) -> None:
+        FAMILIES.update(dict.fromkeys(map(plain_name, cls.__dict__.get("names", ())), cls))
+
+    @property
+    @abstractmethod
+    def log_constant(self) -> Numbers:
+        """The log density less `log_kernel`. It is asked only of a proper prior."""
+
+    @property
+    def proper(self) -> bool:
+        return not any(anywhere(getattr(self, name) == 0) for name in self.may_be_zero)
+
+    def conjugate(self, law: type[Distribution]) -> tuple[float, float] | None:
+        """Its two parameters as a member of that law's family, if it is one."""
+        return None
+
+    @classmethod
+    def parameters(cls) -> list[str]:
+        return [field.name for field in fields(cls)]
+
+    def describe(self, *extra: str) -> str:
+        parts = [f"{name}={getattr(self, name):.12g}" for name in self.parameters()] + list(extra)
+        return f"{self.names[0]}({', '.join(parts)})" if parts else self.names[0]
+
+    @classmethod
+    @quiet
+    def from_arguments(cls, arguments: Sequence[Numbers], keywords: Mapping[str, Numbers]) -> Self:
+        own = cls.parameters()
+        given: dict[str, Any] = dict(zip(own, arguments, strict=False))
+        for word, value in keywords.items():
+            if (name := cls.synonyms.get(word, word)) in given:
+                raise InputError(f"{cls.names[0]} got its {name} twice. {cls._usage()}")
+            given[name] = value
+        if not arguments and given and len(own) == 2 and cls.any_sign == (own[0],):
+            given.setdefault(own[0], 0.0)  # as in PyMC's Normal(sigma=10)
+        spelled = next((k for k in (own, *cls.conversions) if set(k) == set(given)), None)
+        if spelled is None or len(arguments) > len(own):
+            named = f" and {', '.join(keywords)}" if keywords else ""
+            raise InputError(
+                f"{cls.names[0]} got {len(arguments)} unnamed argument(s){named}. {cls._usage()}"
+            )
+        cls._check(given)
+        if spelled is not own:
+            values = cls.conversions[tuple(spelled)](*(np.asarray(given[k])[()] for k in spelled))
+            source = f" (from {' and '.join(spelled)})"
+            cls._check(given := dict(zip(own, values, strict=True)), source)
+        return cls(**{name: v if np.ndim(v) else float(v) for name, v in given.items()})
+
+    @classmethod
+    def _check(cls, values: Mapping[str, Numbers], source: str = "") -> None:
+        for name, value in values.items():
+            if name in cls.any_sign:
+                valid, rule = np.isfinite(value), "a finite number"
+            elif name in cls.may_be_zero and not source:
+                valid, rule = np.isfinite(value) & (value >= 0), "finite and not negative"
+            else:
+                valid, rule = np.isfinite(value) & (value > 0), "finite and positive"
+            if not valid.all():
+                bad = np.ravel(value)[np.argmin(valid)]
+                raise InputError(f"The {name} of {cls.names[0]}{source} must be {rule}; got {bad:g}.")
+
+    @classmethod
+    def _usage(cls) -> str:
+        forms = [f"{cls.names[0]}({', '.join(cls.parameters())})"]
+        forms += [f"{cls.names[0]}({'=, '.join(keys)}=)" for keys in cls.conversions]
+        return f"Write {' or '.join(forms)}, with a point for decimals."

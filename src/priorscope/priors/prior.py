@@ -1,0 +1,169 @@
+"""A prior on one number: a weighted sum of families, each perhaps truncated."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from priorscope.errors import InputError
+from priorscope.numerics.arrays import Array, Numbers
+from priorscope.numerics.distribution import Distribution, quiet
+from priorscope.numerics.kernel import Interval, Kernel
+from priorscope.numerics.points import Points
+from priorscope.numerics.quadrature.mesh import Divergent
+from priorscope.numerics.quadrature.tabulated import Tabulated, tabulate
+from priorscope.numerics.quadrature.target import Target, Term
+from priorscope.priors.families import REAL
+from priorscope.priors.family import Family
+from priorscope.priors.special import Reference
+
+
+@dataclass(frozen=True)
+class Component:
+    """A family, truncated and renormalised, and its weight in a mixture."""
+
+    family: Family
+    weight: Numbers = 1.0
+    lower: Numbers = -math.inf
+    upper: Numbers = math.inf
+
+    @property
+    def support(self) -> Interval:
+        low, high = self.family.support
+        return max(low, self.lower), min(high, self.upper)
+
+    def __str__(self) -> str:
+        ends = {"lower": self.lower, "upper": self.upper}
+        return self.family.describe(*(f"{k}={v:.12g}" for k, v in ends.items() if abs(v) < np.inf))
+
+
+@dataclass(frozen=True, repr=False)
+class Prior(Distribution):
+    """What `priorscope.prior` returns. If proper, it has a SciPy distribution's methods."""
+
+    components: tuple[Component, ...]
+    # The parameter's range. The mixture as a whole is cut to it and renormalised.
+    limits: Interval = REAL
+    alias: str = ""
+
+    def __repr__(self) -> str:
+        parts = self.components
+        text = " + ".join(f"{c.weight:.12g}*{c}" for c in parts) if parts[1:] else str(parts[0])
+        return f"{self.alias} = {text}" if self.alias else text
+
+    def for_parameter(self, limits: Interval, references: Mapping[str, Family]) -> "Prior":
+        """This prior on a parameter with that range and those meanings for reference priors."""
+        components, alias = [], self.alias
+        for component in self.components:
+            if isinstance(component.family, Reference):
+                name = component.family.names[0]
+                if name not in references:
+                    raise InputError(
+                        f"The {name} prior is not defined for this model. "
+                        f"Use {' or '.join(['flat', *references])}, or write out its density."
+                    )
+                component = replace(component, family=references[name])
+                alias = name if len(self.components) == 1 else ""
+            components.append(component)
+        resolved = Prior(tuple(components), limits, alias)
+        if not resolved.terms:
+            raise InputError(
+                f"The prior {self} has no mass in the parameter's range, "
+                f"{limits[0]:g} to {limits[1]:g}."
+            )
+        return resolved
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether the parameter's range takes anything away."""
+        low, high = self.limits
+        return any(c.support[0] < low or c.support[1] > high for c in self.components)
+
+    def conjugate(self, law: type[Distribution]) -> tuple[float, float] | None:
+        only, *others = self.components
+        if others or only.lower > self.limits[0] or only.upper < self.limits[1]:
+            return None
+        return only.family.conjugate(law)
+
+    def target(self, likelihood: Kernel | None = None) -> Target:
+        """The likelihood times this prior, which still has to be divided by exp(`log_mass`)."""
+        return Target(self.terms, likelihood=likelihood)
+
+    @cached_property
+    def terms(self) -> tuple[Term, ...]:
+        top = max(self._log_weights)
+        terms = (
+            Term(log_weight - top, component.family, *component.support)
+            for log_weight, component in zip(self._log_weights, self.components, strict=True)
+        )
+        return Target(tuple(terms)).between(*self.limits).terms
+
+    @cached_property
+    def _log_weights(self) -> list[float]:
+        if len(self.components) == 1:
+            return [0.0]
+        log_weights = []
+        for component in self.components:
+            alone = Prior((replace(component, weight=1.0),))
+            if not alone.proper:
+                alone = replace(alone, limits=self.limits)  # flat, say, on a probability
+            if not alone.proper:
+                raise InputError(
+                    f"The mixture component {component} is improper, so its weight has no meaning. "
+                    "Use a wide proper prior in its place."
+                )
+            log_weights.append(math.log(component.weight) - alone.log_mass)
+        return log_weights
+
+    @cached_property
+    @quiet
+    def log_mass(self) -> float:
+        """The log integral of `terms`; infinite for an improper prior."""
+        only, *others = self.components
+        if not self.is_cut and others and all(c.family.proper for c in self.components):
+            return -max(self._log_weights)
+        if not (self.is_cut or others) and only.family.proper and only.support == only.family.support:
+            return -float(only.family.log_constant)
+        try:
+            return tabulate(self.target()).log_evidence
+        except Divergent:
+            return math.inf
+
+    @property
+    def proper(self) -> bool:
+        return all(c.family.proper for c in self.components) or self.log_mass < math.inf
+
+    @quiet
+    def shape(self, theta: Array) -> Array:
+        """The density over its median at these points. An improper prior has this too."""
+        logs = self.target().log_value(Points.at(theta))
+        return np.exp(logs - np.median(logs[np.isfinite(logs)]))
+
+    @cached_property
+    def _table(self) -> Tabulated:
+        if not self.proper:
+            raise InputError(f"The prior {self} is improper, so it is not a distribution.")
+        return tabulate(self.target())
+
+    def support(self) -> Interval:
+        return min(term.lower for term in self.terms), max(term.upper for term in self.terms)
+
+    def mean(self) -> float:
+        return self._table.mean()
+
+    def std(self) -> float:
+        return self._table.std()
+
+    def typical_width(self) -> float:
+        return self._table.typical_width()
+
+    def _logpdf(self, theta: Array) -> Array:
+        return self._table._logpdf(theta)
+
+    def _tail(self, theta: Array, lower: Numbers) -> Array:
+        return self._table._tail(theta, lower)
+
+    def _quantile(self, p: Array) -> Array:
+        return self._table._quantile(p)

@@ -1,0 +1,195 @@
+"""How a comparison on a one-parameter model reads and looks."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from priorscope.analyses.compare import Comparison, echo
+from priorscope.analyses.verdict import VERDICTS
+from priorscope.models.normal import LogRatio
+from priorscope.numerics.arrays import Array
+from priorscope.numerics.distribution import Distribution
+from priorscope.priors.prior import Prior
+from priorscope.report import figures
+from priorscope.report.page import MOST_ROWS, Block, Table, describe, rows_left_out
+from priorscope.report.wording import count, listing, located, number, span
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+ROLES = ("prior", "alternative")
+CAUTION = "A small shift means that these two priors agree here, not that either is right."
+
+
+def prior_sentence(role: str, prior: Prior) -> str:
+    interval = echo(prior)["interval"]
+    reach = f"95% of it from {span(*interval)}" if interval else "improper"
+    return f"The {role} is {prior} ({reach})."
+
+
+@describe.register
+def _describe(result: Comparison) -> Iterator[Block]:
+    columns = result.columns()
+    if result.model.batch.shape:
+        yield from _describe_batch(result, columns)
+    else:
+        yield from _describe_one(result, {name: column[0] for name, column in columns.items()})
+
+
+def _setting(result: Comparison) -> str:
+    priors = " ".join(map(prior_sentence, ROLES, result.priors))
+    return f"The data are {result.model}. {priors}"
+
+
+def _describe_one(result: Comparison, row: Mapping[str, Any]) -> Iterator[Block]:
+    parameter = result.model.parameter
+    if not result.reliable:
+        yield f"Unreliable: no distance is given for the {parameter}."
+        yield _setting(result)
+        return
+    plain_sd = result.width == row["sd_before"]
+    yardstick = "posterior standard deviations" if plain_sd else "half-widths of its 68% interval"
+    yield (
+        f"The choice of prior has a {result.verdict} effect: it moves the posterior of the "
+        f"{parameter} by {number(result.distance)}, which is {number(result.relative, 2)} "
+        f"{yardstick}.{f' {CAUTION}' if result.verdict == 'negligible' else ''}"
+    )
+    yield _setting(result)
+    on_log_scale = isinstance(result.model, LogRatio)
+    rows = []
+    for role, when in zip(ROLES, ("before", "after"), strict=True):
+        mean, sd, low, high = (row[f"{name}_{when}"] for name in ("mean", "sd", "low", "high"))
+        ratios = [span(*np.exp(np.minimum([low, high], 700)))] * on_log_scale
+        rows.append([role, located(mean, (high - low) / 4), number(sd), span(low, high), *ratios])
+    yield Table(["posterior under", "mean", "sd", "95% interval", *["as a ratio"] * on_log_scale], rows)
+    if result.monotone:
+        bounds = "The priors' ratio is monotone, so it equals the difference of the means."
+    elif result.upper_bound < np.inf:
+        low, high = (number(bound, 4) for bound in (result.lower_bound, result.upper_bound))
+        bounds = f"Stein's method bounds it between {low} and {high}."
+    else:
+        bounds = f"It is at least {number(result.lower_bound, 4)}; no Stein upper bound applies."
+    yield (
+        f"The Wasserstein distance is {number(result.distance, 6)} ({result.method}; numerical "
+        f"error at most {result.error:.0e}). {bounds}{_evidence(result.log_evidence_ratio)}"
+    ).replace("0e+00", "0")
+
+
+def _evidence(log_ratio: float) -> str:
+    if np.isnan(log_ratio):
+        return ""
+    favoured, other = ROLES[::-1] if log_ratio > 0 else ROLES
+    if abs(log_ratio) < 0.005:
+        return " The data are equally likely under the two priors."
+    return f" The data are {odds(abs(log_ratio))} times as likely under the {favoured} as under the {other}."
+
+
+def odds(log_value: float) -> str:
+    """exp(log_value), as a power of ten where it would overflow or be unreadable."""
+    if abs(log_value) < 13 or not np.isfinite(log_value):
+        return number(np.exp(log_value))
+    exponent, fraction = divmod(log_value / np.log(10), 1)
+    return f"{10**fraction:.3g} x 10^{exponent:.0f}" if abs(exponent) < 1e9 else f"10^{exponent:.3g}"
+
+
+def tally(verdicts: Array) -> str:
+    counts = Counter(verdicts.tolist())
+    return listing([f"{word} in {counts[word]:,}" for word in VERDICTS[::-1] if counts[word]])
+
+
+def _row_names(result: Comparison, rows: Array) -> list[str]:
+    labels = result.model.batch.labels
+    return [str(row if labels is None else labels[row]) for row in rows]
+
+
+def _describe_batch(result: Comparison, columns: Mapping[str, Array]) -> Iterator[Block]:
+    size = columns["distance"].size
+    sentence = f"Across {count(size, 'row')}, the effect of the prior is {tally(columns['verdict'])}."
+    if columns["reliable"].any():
+        worst = np.nanargmax(columns["relative"], keepdims=True)
+        sentence += (
+            f" It is greatest in row {_row_names(result, worst)[0]}, where it moves the posterior "
+            f"of the {result.model.parameter} by {number(columns['distance'][worst[0]])}."
+        )
+    yield sentence
+    yield _setting(result)
+    rows = []
+    for i, name in enumerate(_row_names(result, np.arange(min(size, MOST_ROWS)))):
+        cells = [name, number(columns["distance"][i]), number(columns["relative"][i], 2), columns["verdict"][i]]
+        for when in ("before", "after"):
+            mean, low, high = (columns[f"{name}_{when}"][i] for name in ("mean", "low", "high"))
+            cells.append(f"{located(mean, (high - low) / 4)} ({span(low, high)})")
+        rows.append(cells)
+    yield Table(["row", "distance", "relative", "verdict", *(f"{r}: mean (95%)" for r in ROLES)], rows)
+    yield from rows_left_out(size)
+
+
+@figures.draw.register
+def _draw(result: Comparison, figure: Any) -> None:
+    if result.model.batch.shape:
+        _draw_batch(result, figure)
+    elif result.reliable:
+        _draw_one(result, figure)
+    else:
+        figures.say_withheld(figure)
+
+
+def plotting_grid(*distributions: Distribution) -> Array:
+    """Points over the distributions' bulk, dense wherever any of them has mass."""
+    levels = np.linspace(0.002, 0.998, 200)
+    quantiles = np.array([distribution.ppf(levels) for distribution in distributions])
+    # A heavy tail is cut off, or it would squeeze the bulk into a line.
+    low, high = quantiles[:, 20].min(), quantiles[:, -21].max()
+    low, high = max(quantiles.min(), 3 * low - 2 * high), min(quantiles.max(), 3 * high - 2 * low)
+    grid = np.union1d(np.linspace(low - (high - low) / 20, high + (high - low) / 20, 400), quantiles)
+    return grid[np.abs(grid - (low + high) / 2) <= 0.55 * (high - low)]
+
+
+def _draw_one(result: Comparison, figure: "Figure") -> None:
+    figure.set_figheight(6)
+    densities, cdfs = figure.subplots(2, 1, sharex=True)
+    grid = plotting_grid(*result.posteriors)
+    peak = 0.0
+    parts = zip(ROLES, result.priors, result.posteriors, (figures.BEFORE, figures.AFTER), strict=True)
+    for role, prior, posterior, style in parts:
+        height = posterior.pdf(grid)
+        # A singular end or a spike may leave the frame, so that the rest stays visible.
+        peak = max(peak, min(height.max(), 4 * np.percentile(height, 80)))
+        densities.plot(grid, height, linewidth=2, label=f"posterior under the {role}", **style)
+        name = figures.literal(f"{role}: {prior}", 50) + ("" if prior.proper else " (improper)")
+        shape = prior.pdf(grid) if prior.proper else prior.shape(grid) * np.median(height) / 3
+        densities.plot(grid, shape, linewidth=1, alpha=0.7, label=name, **style)
+        cdfs.plot(grid, posterior.cdf(grid), linewidth=1.5, **style)
+    curves = [posterior.cdf(grid) for posterior in result.posteriors]
+    area = f"area between = distance = {number(result.distance)}"
+    cdfs.legend(handles=[cdfs.fill_between(grid, *curves, color=figures.GREY, alpha=0.3, label=area)])
+    densities.set(ylabel="density", ylim=(0, 1.08 * peak if 0 < peak < np.inf else None))
+    densities.set_title(f"The choice of prior has a {result.verdict} effect")
+    cdfs.set(xlabel=result.model.parameter, ylabel="posterior CDF")
+    handles = densities.get_legend_handles_labels()
+    figure.legend(*handles, loc="outside lower center", ncols=2, fontsize="small", frameon=False)
+
+
+def _draw_batch(result: Comparison, figure: "Figure") -> None:
+    relative = np.ravel(result.relative)
+    rows = np.argsort(-np.nan_to_num(relative, nan=np.inf), kind="stable")[: figures.MOST_BARS]
+    intervals, bars = figure.subplots(1, 2, sharey=True)
+    places = np.arange(rows.size)
+    for i, role, style, marker in zip((0, 1), ROLES, (figures.BEFORE, figures.AFTER), "os", strict=True):
+        posteriors = [result.model.row(row).posterior(result.priors[i]) for row in rows]
+        shown = np.where(np.isnan(relative[rows]), np.nan, 1.0)
+        mean, low, high = np.array([(p.mean(), *p.interval(0.95)) for p in posteriors]).T * shown
+        intervals.hlines(places + 0.3 * i - 0.15, low, high, color=style["color"])
+        intervals.plot(mean, places + 0.3 * i - 0.15, marker, color=style["color"], ms=4, label=role)
+    intervals.set_xlabel(f"{result.model.parameter}: mean and 95% interval")
+    bars.barh(places, relative[rows], color=figures.GREY, height=0.6)
+    for place in places[np.isnan(relative[rows])]:
+        bars.text(0, place, " withheld", va="center")
+    figures.mark_thresholds(bars, result.thresholds)
+    bars.set_xlabel("distance, in posterior widths")
+    figures.name_rows(intervals, _row_names(result, rows), figure)
+    shown_rows = f"the {rows.size} most affected of {relative.size:,} rows"
+    figure.suptitle(f"Effect of the prior: {shown_rows if rows.size < relative.size else 'most affected first'}")
+    figure.legend(loc="outside lower center", ncols=4, fontsize="small", frameon=False)

@@ -1,0 +1,42 @@
+"""Numbers and users' text, as they appear in sentences and tables."""
+
+import math
+from collections.abc import Sequence
+
+
+def printable(text: object) -> str:
+    """Text with control characters spelled out, so that it can't drive a terminal."""
+    text = str(text)
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c == "\u00a0" else repr(c)[1:-1] for c in text)
+
+
+def number(value: float, digits: int = 3) -> str:
+    if math.isnan(value):
+        return "-"
+    if 10**digits <= abs(value) < 1e7:
+        return f"{value:.0f}"
+    return f"{value + 0.0:.{digits}g}"
+
+
+def located(value: float, width: float) -> str:
+    """A location, with enough digits to resolve a hundredth of `width`."""
+    ratio = abs(value) / width if width > 0 else 1.0
+    return number(value, min(3 + int(math.log10(ratio)), 17) if 1 < ratio < math.inf else 3)
+
+
+def span(low: float, high: float) -> str:
+    if math.isnan(low) or math.isnan(high):
+        return "-"
+    return f"{located(low, high - low)} to {located(high, high - low)}"
+
+
+def count(n: int, noun: str, plural: str | None = None) -> str:
+    return f"{n:,} {noun if n == 1 else plural or noun + 's'}"
+
+
+def listing(items: Sequence[str], most: int = 5) -> str:
+    """Items joined as in a sentence: a, b and c."""
+    items = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else list(items)
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
