@@ -17,7 +17,9 @@ def _scale(rng, low, high):
 def random_model(rng):
     """A model's name and data, and the estimate with its standard error."""
     name = rng.choice(list(oracle.LIKELIHOODS))
-    n = int(_scale(rng, 0, 9 if rng.random() < 0.4 else 2)) + 3 * (name in ("NormalVariance", "NormalSD"))
+    n = int(_scale(rng, 0, 9 if rng.random() < 0.4 else 2)) + 3 * (
+        name in ("NormalVariance", "NormalSD")
+    )
     unit = _scale(rng, -150, 150) if rng.random() < 0.2 else _scale(rng, -2, 2)
     if name == "Binomial":
         x = int(rng.choice([0, n, min(n, 2), *rng.integers(0, n + 1, 4)]))
@@ -25,7 +27,12 @@ def random_model(rng):
         return name, {"successes": x, "n": n}, p, math.sqrt(p * (1 - p) / n)
     if name == "Poisson":
         total = n * (rng.random() > 0.2)
-        return name, {"total": total, "n": n / unit}, (total + 0.5) * unit / n, unit / n * (total + 1) ** 0.5
+        return (
+            name,
+            {"total": total, "n": n / unit},
+            (total + 0.5) * unit / n,
+            unit / n * (total + 1) ** 0.5,
+        )
     if name == "Exponential":
         return name, {"total": n / unit, "n": n}, unit, unit / n**0.5
     if name in ("NormalVariance", "NormalSD"):
@@ -39,8 +46,13 @@ def random_model(rng):
 
 def random_component(rng, name, estimate, se, family=None):
     real = name in ("NormalMean", "Estimate")
-    width = rng.choice([se * _scale(rng, -1, 2), se * _scale(rng, -6, 0), abs(estimate) * _scale(rng, -1, 1)], p=[0.45, 0.1, 0.45])
-    centre = estimate + rng.normal() * rng.choice([se, width, 30 * se + 3 * width], p=[0.45, 0.4, 0.15])
+    width = rng.choice(
+        [se * _scale(rng, -1, 2), se * _scale(rng, -6, 0), abs(estimate) * _scale(rng, -1, 1)],
+        p=[0.45, 0.1, 0.45],
+    )
+    centre = estimate + rng.normal() * rng.choice(
+        [se, width, 30 * se + 3 * width], p=[0.45, 0.4, 0.15]
+    )
     mean = abs(centre) if name != "Binomial" else min(abs(centre), 1 - se / 9)
     shape = _scale(rng, -6, 0) if rng.random() < 0.15 else min(max((mean / width) ** 2, 0.3), 1e10)
     options = {
@@ -75,7 +87,12 @@ def random_component(rng, name, estimate, se, family=None):
 def random_case(seed):
     rng = np.random.default_rng(seed)
     name, data, estimate, se = random_model(rng)
-    conjugate = {"Binomial": "beta", "Poisson": "gamma", "Exponential": "gamma", "NormalVariance": "inv_gamma"}
+    conjugate = {
+        "Binomial": "beta",
+        "Poisson": "gamma",
+        "Exponential": "gamma",
+        "NormalVariance": "inv_gamma",
+    }
     family = conjugate.get(name, "inv_gamma" if name == "NormalSD" else "normal")
     family = family if rng.random() < 0.35 else None
     priors = []
@@ -113,6 +130,8 @@ def check(seed):
         # The oracle itself is good to about a hundredth of the slack.
         "error": miss / (result.error + slack / 100),
         "lower": abs(result.lower_bound - truth["lower"]) / (1e-6 * truth["lower"] + slack),
-        "evidence": abs(result.log_evidence_ratio - truth["log_bf"]) / 1e-6 / max(1, abs(truth["log_bf"])),
+        "evidence": abs(result.log_evidence_ratio - truth["log_bf"])
+        / 1e-6
+        / max(1, abs(truth["log_bf"])),
         "stein": (truth["distance"] - result._theorem.stein) / (1e-6 * truth["distance"] + slack),
     }

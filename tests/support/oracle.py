@@ -191,7 +191,10 @@ def _cells(axis, mixtures, with_mean):
     while pending:
         start, stop, whole = pending.pop()
         middle = (start + stop) / 2
-        halves = [(start, middle, integrate(start, middle)), (middle, stop, integrate(middle, stop))]
+        halves = [
+            (start, middle, integrate(start, middle)),
+            (middle, stop, integrate(middle, stop)),
+        ]
         errors = [abs(a + b - c) for a, b, c in zip(halves[0][2], halves[1][2], whole, strict=True)]
         reach = max(abs(axis.point(y)[0] - origin) for y in (start, stop))
         fine = all(e <= 1e-13 * t for e, t in zip(errors[::2], totals[::2], strict=True))
@@ -219,7 +222,9 @@ def _terms(axis, prior, extra):
         log_weight = mp.log(weight)
         if len(prior) > 1:
             whole = _Axis(own, *FAMILIES[name][2](*map(mp.mpf, arguments)))
-            log_weight -= _log_mass(whole, [(0, _Product(whole, [(name, arguments)], lower, upper))])
+            log_weight -= _log_mass(
+                whole, [(0, _Product(whole, [(name, arguments)], lower, upper))]
+            )
         term = _Product(axis, [(name, arguments), *extra], lower, upper)
         if term.ends[0] < term.ends[1]:
             terms.append((log_weight, term))

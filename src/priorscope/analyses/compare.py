@@ -75,9 +75,11 @@ class Comparison(Result):
     @cached_property
     @quiet
     def log_evidence_ratio(self) -> Numbers:
-        """The natural log of the alternative's evidence over the prior's; NaN if one is improper."""
+        """The log of the alternative's evidence over the prior's; NaN if one is improper."""
         proper = all(prior.proper for prior in self.priors)
-        return field(select(self.reliable, self._pair.log_evidence_ratio() if proper else np.nan, np.nan))
+        return field(
+            select(self.reliable, self._pair.log_evidence_ratio() if proper else np.nan, np.nan)
+        )
 
     @cached_property
     @quiet
@@ -92,16 +94,28 @@ class Comparison(Result):
         return {
             "stein": field(stein),
             "variance": field(np.maximum(self._theorem.variance, stein)),
-            "closed_form": field(np.maximum(self.model.closed_form_bound(*self.priors), self.distance)),
+            "closed_form": field(
+                np.maximum(self.model.closed_form_bound(*self.priors), self.distance)
+            ),
         }
 
     def _columns(self) -> Mapping[str, Any]:
         labels = self.model.batch.labels
         columns = {} if labels is None else {"label": labels_column(labels)}
-        names = ("distance", "error", "relative", "verdict", "reliable", "lower_bound", "upper_bound")
+        names = (
+            "distance",
+            "error",
+            "relative",
+            "verdict",
+            "reliable",
+            "lower_bound",
+            "upper_bound",
+        )
         columns |= {name: getattr(self, name) for name in names}
         columns |= {f"upper_bounds_{name}": bound for name, bound in self._upper_bounds.items()}
-        columns |= {name: getattr(self, name) for name in ("monotone", "log_evidence_ratio", "method")}
+        columns |= {
+            name: getattr(self, name) for name in ("monotone", "log_evidence_ratio", "method")
+        }
         for when, posterior in zip(("before", "after"), self.posteriors, strict=True):
             summary = (posterior.mean(), posterior.std(), *posterior.interval(0.95))
             for name, values in zip(("mean", "sd", "low", "high"), summary, strict=True):
@@ -151,7 +165,7 @@ def compare(
         distance, error, lower = (select(reliable, v, np.nan) for v in (distance, error, lower))
     distance = select(lower > distance, lower, distance)
     numbers = map(field, (distance, error, lower, distance / width, width, reliable))
-    return Comparison(model, priors, *numbers, thresholds, tuple(notes), pair)  # type: ignore[call-arg, arg-type]
+    return Comparison(model, priors, *numbers, thresholds, tuple(notes), pair)  # type: ignore[call-arg]
 
 
 def echo(prior: Prior) -> dict[str, Any]:
@@ -171,7 +185,9 @@ def cut_notes(*priors: Prior) -> list[str]:
 def _withheld_note(model: ScalarModel, withheld: Numbers) -> str:
     where = ""
     if model.batch.shape:
-        where = f" in {withheld.sum()} row(s), first {model.batch.name_row(int(withheld.argmax()))},"
+        where = (
+            f" in {withheld.sum()} row(s), first {model.batch.name_row(int(withheld.argmax()))},"
+        )
     return (
         f"The result is withheld{where} because its numerical error is too large: the densities "
         "are too noisy or too extreme for double precision. Centre and rescale the parameter, and "

@@ -12,7 +12,10 @@ from priorscope.readers.table import Table, read_table
 _FILE = Parameter(group="Data file", allow_leading_hyphen=True)
 File = Annotated[str | None, _FILE]
 # A number, or with --data the name of a column.
-Summary = Annotated[str | None, Parameter(group="Summaries (numbers, or columns of --data)", allow_leading_hyphen=True)]
+Summary = Annotated[
+    str | None,
+    Parameter(group="Summaries (numbers, or columns of --data)", allow_leading_hyphen=True),
+]
 
 
 @Parameter(name="*")
@@ -56,7 +59,10 @@ class Data:
     "exponential with --column: 1 for an event, 0 for a censored time."
     log_likelihood: Annotated[str | None, Parameter(group="Your own likelihood")] = None
     "FILE.py:FUNCTION. That file is run as Python."
-    support: Annotated[tuple[float, float] | None, Parameter(group="Your own likelihood", allow_leading_hyphen=True)] = None
+    support: Annotated[
+        tuple[float, float] | None,
+        Parameter(group="Your own likelihood", allow_leading_hyphen=True),
+    ] = None
     "The parameter's range, such as 0 inf."
 
     def given(self) -> dict[str, Any]:

@@ -72,7 +72,9 @@ class _Builder:
 
     def _from_observations(self, by: str | None) -> Any:
         if self._data.data is None:
-            raise InputError("--column needs a file: add --data FILE, or --data - for standard input.")
+            raise InputError(
+                "--column needs a file: add --data FILE, or --data - for standard input."
+            )
         first, *_ = inspect.signature(self._kind.from_data).parameters
         column = self._given.pop("column")
         self._check(self._kind.from_data, {first: column, **self._given}, " with --column")
@@ -91,7 +93,9 @@ class _Builder:
         assert self.table
         size = len(self.table.lines)
         columns = {name: np.broadcast_to(value, size) for name, value in values.items()}
-        rows = Observations({**columns, "row": np.arange(size)}, by and self.table.labels(by), "drop")
+        rows = Observations(
+            {**columns, "row": np.arange(size)}, by and self.table.labels(by), "drop"
+        )
         kept = rows.columns.pop("row").astype(int)
         self.lines = [self.table.lines[row] for row in kept]
         model = make(**rows.columns, labels=(kept + 1).tolist())
@@ -106,8 +110,12 @@ class _Builder:
             model = make(**{k: rows.total(v) for k, v in rows.columns.items()}, labels=rows.labels)
         return model.with_notes(*rows.notes, *self.table.notes())
 
-    def _values(self, given: Mapping[str, str], by: str | None, always_column: str = "") -> dict[str, Any]:
-        values = {k: None if k == always_column else typed_number(text) for k, text in given.items()}
+    def _values(
+        self, given: Mapping[str, str], by: str | None, always_column: str = ""
+    ) -> dict[str, Any]:
+        values = {
+            k: None if k == always_column else typed_number(text) for k, text in given.items()
+        }
         named = {name: given[name] for name, value in values.items() if value is None}
         if named or self._data.data:
             self.table = self._data.table([*named.values(), *([by] if by and named else [])])
@@ -127,7 +135,9 @@ class _Builder:
             raise InputError(f"{option(unknown[0])} does not apply to {self._name}{mode}.{takes}")
         if absent := [name for name in needed if name not in given]:
             other = "" if mode or self._kind is Likelihood else ", or --data and --column"
-            raise InputError(f"{option(absent[0])} is missing: {self._name}{mode} needs {usage}{other}.")
+            raise InputError(
+                f"{option(absent[0])} is missing: {self._name}{mode} needs {usage}{other}."
+            )
 
 
 def load_function(reference: str) -> Callable[..., Any]:

@@ -58,7 +58,9 @@ _TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "×": "*", "·": "*", "≤"
 @lru_cache(maxsize=256)
 def parse(text: str) -> Node:
     if len(text) > MOST_CHARACTERS:
-        raise InputError(f"The text has {len(text):,} characters; the limit is {MOST_CHARACTERS:,}.")
+        raise InputError(
+            f"The text has {len(text):,} characters; the limit is {MOST_CHARACTERS:,}."
+        )
     return _Parser(text.translate(_TYPOGRAPHY).strip()).whole()
 
 

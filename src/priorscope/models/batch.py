@@ -1,6 +1,6 @@
 """A model's summaries: single numbers, or arrays with one analysis a row."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
 import numpy as np
@@ -21,10 +21,12 @@ def as_numbers(values: Any, argument: str) -> Numbers:
             raise TypeError
         if hasattr(values, "isna"):
             values = values.to_numpy(dtype=float, na_value=np.nan)
-        array = np.array(np.ma.filled(np.ma.asarray(values, dtype=float), np.nan))
+        array: Array = np.array(np.ma.filled(np.ma.asarray(values, dtype=float), np.nan))
     except (TypeError, ValueError, OverflowError):
         shown = repr(values)[:60]
-        raise InputError(f"{argument} must be a number or an array of numbers; got {shown}.") from None
+        raise InputError(
+            f"{argument} must be a number or an array of numbers; got {shown}."
+        ) from None
     array.flags.writeable = False
     return array[()]
 
@@ -32,15 +34,17 @@ def as_numbers(values: Any, argument: str) -> Numbers:
 class Batch:
     """Named finite numbers that broadcast to one shape, and checks that name a bad row."""
 
-    def __init__(self, summaries: Mapping[str, Any], labels: Sequence[Any] | None = None) -> None:
+    def __init__(self, summaries: Mapping[str, Any], labels: Any = None) -> None:
         self.values = {name: as_numbers(value, name) for name, value in summaries.items()}
         self.shape: tuple[int, ...] = ()
         if any(isinstance(value, np.ndarray) for value in self.values.values()):
             self._broadcast()
             labels = _shared_index(summaries) if labels is None else labels
         self.labels = None if labels is None else list(labels)
-        if self.labels is not None and (len(self.labels),) != self.shape:
-            raise InputError(f"There are {len(self.labels)} labels for a batch of shape {self.shape}.")
+        if self.labels is not None and [len(self.labels)] != list(self.shape):
+            raise InputError(
+                f"There are {len(self.labels)} labels for a batch of shape {self.shape}."
+            )
         for name, value in self.values.items():
             self.require(abs(value) < np.inf, f"{name} must be a finite number", name)
 

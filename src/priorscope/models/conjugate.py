@@ -152,7 +152,9 @@ class Exponential(ConjugateModel):
         times, events = data.columns.values()
         data.require("times", times >= 0, "0 or more")
         data.require("events", (events == 0) | (events == 1), "0 or 1 (or yes or no)")
-        return cls(data.total(times), data.total(events), labels=data.labels).with_notes(*data.notes)
+        return cls(data.total(times), data.total(events), labels=data.labels).with_notes(
+            *data.notes
+        )
 
     @property
     def increments(self) -> tuple[Numbers, Numbers]:

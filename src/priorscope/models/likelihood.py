@@ -37,10 +37,13 @@ class Likelihood(ScalarModel):
         landmarks: Sequence[float] = (),
         labels: Sequence[Any] | None = None,
     ):
-        functions = log_likelihood if isinstance(log_likelihood, list | tuple) else [log_likelihood]
+        many = isinstance(log_likelihood, list | tuple)
+        functions: Any = log_likelihood if many else [log_likelihood]
         if not all(callable(function) for function in functions):
             raise InputError("log_likelihood must be a function, or a list of functions.")
-        super().__init__(labels, function=0 if callable(log_likelihood) else np.arange(len(functions)))
+        super().__init__(
+            labels, function=0 if callable(log_likelihood) else np.arange(len(functions))
+        )
         self.support = checked_interval(support, "support")
         self._kernels = [Opaque(f, self.support, "log_likelihood", landmarks) for f in functions]
 

@@ -56,7 +56,12 @@ class NormalMean(NormalLocation):
     parameter = "mean"
 
     def __init__(
-        self, mean: ArrayLike, n: ArrayLike, sigma: ArrayLike, *, labels: Sequence[Any] | None = None
+        self,
+        mean: ArrayLike,
+        n: ArrayLike,
+        sigma: ArrayLike,
+        *,
+        labels: Sequence[Any] | None = None,
     ):
         super().__init__(labels, mean=mean, n=n, sigma=sigma)
         self.batch.require_count("n", 1)
@@ -145,7 +150,9 @@ class _NormalSpread(ScalarModel):
         self.batch.require_count("n", 1)
 
     @classmethod
-    def from_data(cls, values: Any, mean: Any, *, by: Any = None, missing: Missing = "refuse") -> Self:
+    def from_data(
+        cls, values: Any, mean: Any, *, by: Any = None, missing: Missing = "refuse"
+    ) -> Self:
         """From observations and their known `mean`."""
         data = Observations({"values": values, "mean": mean}, by, missing)
         sum_sq = data.total((data.columns["values"] - data.columns["mean"]) ** 2)

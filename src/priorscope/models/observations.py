@@ -33,7 +33,9 @@ class Observations:
         arrays = {name: as_numbers(values, name) for name, values in columns.items()}
         name, first = next(iter(arrays.items()))
         if first.ndim != 1 or not first.size:
-            raise InputError(f"{name} must be a non-empty list of observations. Use `by` for groups.")
+            raise InputError(
+                f"{name} must be a non-empty list of observations. Use `by` for groups."
+            )
         for other, shape in [(k, v.shape) for k, v in arrays.items()] + [("by", _length(by))]:
             if shape not in ((), first.shape):
                 raise InputError(f"{other} has shape {shape}, but {name} has {first.size} values.")
@@ -52,10 +54,14 @@ class Observations:
             codes: dict[Any, int] = {}
             self.group = np.array([codes.setdefault(label, len(codes)) for label in by[self._rows]])
             self.labels = list(codes)
+            if len({str(label).casefold() for label in codes}) < len(codes):
+                self.notes += ("Some group names differ only in letter case. They are kept apart.",)
             if empty := [str(v) for v in dict.fromkeys(by[~gaps["by"]]) if v not in codes]:
                 self.notes += (f"Groups with no usable rows were left out: {', '.join(empty)}.",)
 
-    def _account_for(self, gaps: Mapping[str, Array], missing: Missing, size: int) -> tuple[str, ...]:
+    def _account_for(
+        self, gaps: Mapping[str, Array], missing: Missing, size: int
+    ) -> tuple[str, ...]:
         dropped = size - self._rows.size
         if dropped and missing == "refuse":
             name, gap = next((name, gap) for name, gap in gaps.items() if gap.any())

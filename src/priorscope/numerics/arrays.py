@@ -27,6 +27,11 @@ def anywhere(condition: Numbers) -> bool:
     return bool(condition.any() if isinstance(condition, np.ndarray) else condition)
 
 
+def everywhere(condition: Numbers) -> bool:
+    """`np.all`, without its cost on scalars."""
+    return bool(condition.all() if isinstance(condition, np.ndarray) else condition)
+
+
 def take(values: Numbers, rows: Any) -> Numbers:
     """The given rows of a batch. A scalar is shared by all rows."""
     return values[rows] if isinstance(values, np.ndarray) else values

@@ -34,6 +34,10 @@ class Kernel(ABC):
     def log_kernel(self, points: Points) -> Array:
         """The log of the function, near 0 in its bulk. Values outside the support are ignored."""
 
+    def log_error(self, points: Points) -> Array | float:
+        """A bound on the error of `log_kernel`, apart from rounding."""
+        return 0.0
+
     def log_change(self, points: Points, centre: float) -> Array:
         """The log kernel less its value at `centre`. Override it where that difference cancels."""
         return self.log_kernel(points) - self.log_kernel(Points.at(centre))

@@ -13,8 +13,11 @@ from priorscope.numerics.kernel import Interval, Kernel, Landmark
 from priorscope.numerics.points import Points
 from priorscope.numerics.quadrature.peaks import climb, local_maxima
 
-# Offsets at which to look for peaks: 50 a decade at everyday scales, 2 a decade at all others.
-_SCAN = 10.0 ** np.concatenate([np.arange(-300, 300, 0.5), np.arange(-6, 8, 0.02)])
+# Offsets at which to look for peaks: 500 a decade near 1, and 2 a decade at the extremes.
+_SCAN = 10.0 ** np.concatenate(
+    [np.arange(-300, 300, 0.5), np.arange(-6, 8, 0.02), np.arange(-1.3, 1.3, 0.002)]
+)
+_DECADES = 10.0 ** np.arange(10, 301, 10)
 _MOST_PEAKS = 30
 
 
@@ -27,6 +30,12 @@ class _PowerLaw(NamedTuple):
     log_offset: float
     value: float
     slope: float
+    slope_error: float
+
+    def beyond(self, points: Points) -> Array:
+        """How far past its start each point is, in log offset. The law holds where positive."""
+        far = (points.log_distance(self.origin) - self.log_offset) * self.direction
+        return np.where((self.direction < 0) | (self.side * points.value > 0), far, -np.inf)
 
 
 class Opaque(Kernel):
@@ -66,16 +75,16 @@ class Opaque(Kernel):
         if inside.any():
             values[inside] = self._call(theta[inside])
         for law in self._power_laws:
-            beyond = points.log_distance(law.origin) - law.log_offset
-            on_side = (law.direction < 0) | (law.side * theta > 0)
-            values = np.where(
-                on_side & (beyond * law.direction > 0), law.value + law.slope * beyond, values
-            )
+            beyond = law.beyond(points)
+            values = np.where(beyond > 0, law.value + law.slope * law.direction * beyond, values)
             if law.direction < 0 and law.origin and law.slope:
                 # Beside a singular end, rounding θ to a float is a large relative error.
                 rounding = points.log_distance(law.origin) - np.log(np.abs(theta - law.origin))
-                values += np.where((beyond >= 0) & (beyond < 20), law.slope * rounding, 0.0)
+                values += np.where((beyond <= 0) & (beyond > -20), law.slope * rounding, 0.0)
         return values - self.log_peak
+
+    def log_error(self, points: Points) -> Array | float:
+        return sum(law.slope_error * np.maximum(law.beyond(points), 0) for law in self._power_laws)
 
     def _call(self, theta: Array) -> Array:
         try:
@@ -102,7 +111,9 @@ class Opaque(Kernel):
     @cached_property
     def _survey(self) -> tuple[tuple[Landmark, ...], float]:
         lower, upper = self._support
-        origins = np.array([0.0, *self._hints, *(end for end in self._support if math.isfinite(end))])
+        origins = np.array(
+            [0.0, *self._hints, *(end for end in self._support if math.isfinite(end))]
+        )
         scans = [np.add.outer(origins, _SCAN), np.add.outer(origins, -_SCAN), origins]
         if math.isfinite(upper - lower):
             scans.append(np.linspace(lower, upper, 1001))
@@ -137,16 +148,19 @@ class Opaque(Kernel):
         laws = []
         for end, inward in zip(self._support, (1.0, -1.0), strict=True):
             if math.isinf(end):
-                law = self._fit_power_law(0.0, -inward, 10.0 ** np.arange(10, 301, 10))
+                fits = [self._fit_power_law(0.0, -inward, _DECADES)]
             elif end == 0:
-                law = self._fit_power_law(0.0, inward, 10.0 ** -np.arange(10, 301, 10))
+                fits = [self._fit_power_law(0.0, inward, 1 / _DECADES)]
             else:
-                law = self._fit_power_law(end, inward, np.spacing(abs(end)) * np.array([256, 16, 1]))
-            laws += [law] if law else []
+                # The function's own rounding may spoil the nearest floats, so try farther ones too.
+                ladder = np.spacing(abs(end)) * np.array([256.0, 16.0, 1.0])
+                fits = [self._fit_power_law(end, inward, ladder * 2**k) for k in (0, 12, 22)]
+            if best := min(filter(None, fits), key=lambda law: law.slope_error, default=None):
+                laws += [best] if best.origin or best.slope_error < 1e-6 else []
         return laws
 
     def _fit_power_law(self, origin: float, side: float, offsets: Array) -> _PowerLaw | None:
-        """The line through the last three finite values, if they lie on one in logs."""
+        """The line, in logs, through the last three finite values."""
         theta = origin + side * offsets
         inside = (theta > self._support[0]) & (theta < self._support[1])
         if inside.sum() < 3:
@@ -157,9 +171,7 @@ class Opaque(Kernel):
         if values.size < 3:
             return None
         slopes = np.diff(values) / np.diff(logs)
-        if not abs(slopes[1] - slopes[0]) < 1e-6 * (1 + abs(slopes[0])):
-            # Past the last float beside an end, a function that is no power law stays level.
-            return _PowerLaw(origin, side, -1.0, logs[2], values[2], 0.0) if origin else None
         slope = slopes.mean() if abs(slopes[1]) > 1e-9 else 0.0
         # Start from the first: by the last, the function's own arithmetic may be denormal.
-        return _PowerLaw(origin, side, np.sign(logs[1] - logs[0]), logs[0], values[0], slope)
+        direction, error = np.sign(logs[1] - logs[0]), abs(slopes[1] - slopes[0])
+        return _PowerLaw(origin, side, direction, logs[0], values[0], slope, error)

@@ -44,7 +44,9 @@ def prior(
             return _from_text(spec)
         return spec if isinstance(spec, Prior) else Prior(from_object(spec))
     if spec is not None or not callable(log_density):
-        raise InputError("log_density must be a function, given in place of text or a distribution.")
+        raise InputError(
+            "log_density must be a function, given in place of text or a distribution."
+        )
     function = Opaque(log_density, checked_interval(support, "support"), "log_density", landmarks)
     return Prior((Component(Custom(function, name)),))
 

@@ -54,7 +54,7 @@ class Uniform(Family):
     synonyms.update({"b": "upper", "high": "upper", "max": "upper"})
     any_sign = ("upper", "lower")
     landmarks = ()
-    log_kernel = Flat.log_kernel  # type: ignore[assignment]
+    log_kernel = Flat.log_kernel
 
     def __post_init__(self) -> None:
         if anywhere(self.lower >= self.upper):
@@ -138,7 +138,9 @@ class StudentT(_LocationScale):
         z = points.minus(self.location) / unit
         logs = np.log1p(z * z)
         if anywhere(overflowed := logs > 600):
-            logs = np.where(overflowed, 2 * (points.log_distance(self.location) - np.log(unit)), logs)
+            logs = np.where(
+                overflowed, 2 * (points.log_distance(self.location) - np.log(unit)), logs
+            )
         return -(self.df + 1) / 2 * logs
 
 
@@ -245,7 +247,7 @@ class Beta(_FromCentre):
 
     @property
     def log_constant(self) -> Numbers:
-        return laws.Beta(self.alpha, self.beta).logpdf(self.centre)
+        return laws.Beta(self.alpha, self.beta).log_density_inside(self.centre)
 
     def log_change(self, points: Points, centre: float) -> Array:
         return _power(self.alpha - 1, points, centre) + _power(self.beta - 1, points, centre, 1.0)
@@ -282,7 +284,7 @@ class Gamma(_FromCentre):
 
     @property
     def log_constant(self) -> Numbers:
-        return laws.Gamma(self.shape, self.rate).logpdf(self.centre)
+        return laws.Gamma(self.shape, self.rate).log_density_inside(self.centre)
 
     def log_change(self, points: Points, centre: float) -> Array:
         power = _power(self.shape - 1, points, centre)
@@ -321,7 +323,7 @@ class InverseGamma(_FromCentre):
 
     @property
     def log_constant(self) -> Numbers:
-        reciprocal = laws.Gamma(self.shape, 1.0).logpdf(self.shape + 1)
+        reciprocal = laws.Gamma(self.shape, 1.0).log_density_inside(self.shape + 1)
         return reciprocal + np.log((self.shape + 1) / self.centre)
 
     def log_change(self, points: Points, centre: float) -> Array:

@@ -3,13 +3,13 @@
 import re
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from priorscope.errors import InputError
-from priorscope.numerics.arrays import Numbers, anywhere
+from priorscope.numerics.arrays import Numbers, anywhere, everywhere
 from priorscope.numerics.distribution import Distribution, quiet
 from priorscope.numerics.kernel import Kernel
 
@@ -56,7 +56,7 @@ class Family(Kernel):
 
     @classmethod
     def parameters(cls) -> list[str]:
-        return [field.name for field in fields(cls)]
+        return list(cls.__match_args__)
 
     def describe(self, *extra: str) -> str:
         parts = [f"{name}={getattr(self, name):.12g}" for name in self.parameters()] + list(extra)
@@ -90,14 +90,16 @@ class Family(Kernel):
     def _check(cls, values: Mapping[str, Numbers], source: str = "") -> None:
         for name, value in values.items():
             if name in cls.any_sign:
-                valid, rule = np.isfinite(value), "a finite number"
+                valid, rule = abs(value) < np.inf, "a finite number"
             elif name in cls.may_be_zero and not source:
-                valid, rule = np.isfinite(value) & (value >= 0), "finite and not negative"
+                valid, rule = (value < np.inf) & (value >= 0), "finite and not negative"
             else:
-                valid, rule = np.isfinite(value) & (value > 0), "finite and positive"
-            if not valid.all():
+                valid, rule = (value < np.inf) & (value > 0), "finite and positive"
+            if not everywhere(valid):
                 bad = np.ravel(value)[np.argmin(valid)]
-                raise InputError(f"The {name} of {cls.names[0]}{source} must be {rule}; got {bad:g}.")
+                raise InputError(
+                    f"The {name} of {cls.names[0]}{source} must be {rule}; got {bad:g}."
+                )
 
     @classmethod
     def _usage(cls) -> str:

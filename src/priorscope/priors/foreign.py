@@ -93,9 +93,9 @@ def _from_frozen_scipy(frozen: Any) -> Component:
     built_in = type(frozen.dist).__module__ == "scipy.stats._continuous_distns"
     if built_in and name in _SCIPY_ANYWHERE:
         return _SCIPY_ANYWHERE[name](*values, loc, scale)
-    if built_in and name in _SCIPY_AT_ZERO and loc == 0:
-        if component := _SCIPY_AT_ZERO[name](*values, scale):
-            return component
+    at_zero = _SCIPY_AT_ZERO.get(name) if built_in and loc == 0 else None
+    if at_zero and (component := at_zero(*values, scale)):
+        return component
     label = f"{name}({', '.join(f'{key}={named[key]:g}' for key in (*shapes, 'loc', 'scale'))})"
     return _wrapped(frozen, label, support, [frozen.median(), loc])
 
@@ -143,8 +143,12 @@ def _mixed(parts: Any, weights: Any) -> tuple[Component, ...]:
     )
 
 
-def _wrapped(source: Any, label: str, support: tuple[float, float], hints: list[float]) -> Component:
-    return Component(Custom(Opaque(source.logpdf, support, f"The density of {label}", hints), label))
+def _wrapped(
+    source: Any, label: str, support: tuple[float, float], hints: list[float]
+) -> Component:
+    return Component(
+        Custom(Opaque(source.logpdf, support, f"The density of {label}", hints), label)
+    )
 
 
 def _support(ends: Any) -> tuple[float, float]:

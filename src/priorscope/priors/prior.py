@@ -124,7 +124,11 @@ class Prior(Distribution):
         only, *others = self.components
         if not self.is_cut and others and all(c.family.proper for c in self.components):
             return -max(self._log_weights)
-        if not (self.is_cut or others) and only.family.proper and only.support == only.family.support:
+        if (
+            not (self.is_cut or others)
+            and only.family.proper
+            and only.support == only.family.support
+        ):
             return -float(only.family.log_constant)
         try:
             return tabulate(self.target()).log_evidence

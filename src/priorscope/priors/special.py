@@ -21,7 +21,9 @@ class Reference(Family):
     proper = False
 
     def log_kernel(self, points: Points) -> NoReturn:
-        raise InputError(f"The {self.names[0]} prior has no density without a model that defines it.")
+        raise InputError(
+            f"The {self.names[0]} prior has no density without a model that defines it."
+        )
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,9 @@ class Custom(Family):
 
     def log_kernel(self, points: Points) -> Array:
         return self.function.log_kernel(points)
+
+    def log_error(self, points: Points) -> Array | float:
+        return self.function.log_error(points)
 
     def describe(self, *extra: str) -> str:
         return ", ".join([self.label, *extra])

@@ -8,7 +8,7 @@ import numpy as np
 from priorscope.errors import InputError, suggest
 from priorscope.language.arithmetic import FUNCTIONS, evaluate
 from priorscope.language.syntax import Call, Chain, Name, Node, walk
-from priorscope.numerics.arrays import Numbers, anywhere
+from priorscope.numerics.arrays import Numbers, anywhere, everywhere
 from priorscope.priors.family import FAMILIES, Family, plain_name
 from priorscope.priors.prior import Component
 
@@ -29,15 +29,23 @@ def components(node: Node, values: Mapping[str, Numbers]) -> tuple[Component, ..
     """The prior that a tree describes, with `values` for the names in it."""
     parts = _weighted(node, values)
     if len(parts) > MOST_COMPONENTS:
-        raise InputError(f"The mixture has {len(parts)} components; the limit is {MOST_COMPONENTS}.")
+        raise InputError(
+            f"The mixture has {len(parts)} components; the limit is {MOST_COMPONENTS}."
+        )
     for part in parts:
-        if not np.all(part.weight >= 0):
-            raise InputError(f"Mixture weights can't be negative or NaN; got {np.min(part.weight):g}.")
+        if not everywhere(part.weight >= 0):
+            raise InputError(
+                f"Mixture weights can't be negative or NaN; got {np.min(part.weight):g}."
+            )
     total = sum(part.weight for part in parts)
     if anywhere(wrong := abs(total - 1) > 1e-9):
         shown = np.ravel(total)[np.argmax(wrong)]
         raise InputError(f"Mixture weights must sum to 1, but these sum to {shown:.12g}.")
-    return tuple(replace(p, weight=p.weight / total) for p in parts if anywhere(p.weight > 0))
+    return tuple(
+        Component(p.family, p.weight / total, p.lower, p.upper)
+        for p in parts
+        if anywhere(p.weight > 0)
+    )
 
 
 def is_distribution(node: Node, values: Mapping[str, Numbers]) -> bool:
@@ -70,7 +78,9 @@ def _weighted(node: Node, values: Mapping[str, Numbers]) -> list[Component]:
                 for operator, factor in (f for f in factors if f is not found[0]):
                     value = evaluate(factor, values)
                     weight = weight * value if operator == "*" else np.divide(weight, value)
-                return [replace(p, weight=p.weight * weight) for p in _weighted(found[0][1], values)]
+                return [
+                    replace(p, weight=p.weight * weight) for p in _weighted(found[0][1], values)
+                ]
     raise InputError(
         "A prior is a distribution, such as normal(0, 1), or a sum of distributions with positive "
         "weights, such as 0.8*beta(11, 32) + 0.2*beta(1, 1)."
@@ -108,7 +118,9 @@ def _component(call: Call, values: Mapping[str, Numbers]) -> Component:
     arguments = [evaluate(argument, values) for argument in call.arguments]
     component = Component(family.from_arguments(arguments, keywords), **ends)
     low, high = component.family.support
-    if not np.all(np.maximum(low, component.lower) < np.minimum(high, component.upper)):
+    if ends and not everywhere(
+        np.maximum(low, component.lower) < np.minimum(high, component.upper)
+    ):
         raise InputError(
             f"Truncation leaves nothing of {family.names[0]}: lower must be less than upper, and "
             "the range must overlap the family's own."

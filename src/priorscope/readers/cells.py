@@ -7,7 +7,9 @@ YES_NO = {
     **dict.fromkeys(("yes", "y", "true", "t", "success"), 1.0),
     **dict.fromkeys(("no", "n", "false", "f", "failure"), 0.0),
 }
-MISSING = frozenset(("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", ".", "-", "–", "—", "?"))
+MISSING = frozenset(
+    ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", ".", "-", "–", "—", "?")
+)
 
 _SPACES = "[ \u00a0\u202f'’]"
 _NUMBER = {

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +19,7 @@ _SEPARATORS = (";", "\t", ",", "|")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _HEADER_WITHIN = 200
+_FOOTERS = ("total", "totals", "grand total", "sum", "average")
 
 # A row's cells, after its line number. Workbook cells may already be numbers.
 Row = tuple[int, Sequence[Any]]
@@ -40,12 +41,23 @@ def read_table(
     scores = {mark: _best_header(_text_rows(text, mark, name), columns) for mark in _SEPARATORS}
     separator = max(scores, key=lambda mark: scores[mark])
     single = scores[separator][1] == 1
-    return Table(name, _text_rows(text, separator, name), columns, decimal, "" if single else separator)
+    return Table(
+        name,
+        _text_rows(text, separator, name, strict=True),
+        columns,
+        decimal,
+        "" if single else separator,
+    )
 
 
 class Table:
     def __init__(
-        self, name: str, rows: Iterator[Row], columns: Sequence[str], decimal: str | None, separator: str
+        self,
+        name: str,
+        rows: Iterator[Row],
+        columns: Sequence[str],
+        decimal: str | None,
+        separator: str,
     ) -> None:
         self.name, self._decimal, self._separator = name, decimal, separator
         top = list(islice(rows, _HEADER_WITHIN))
@@ -66,9 +78,15 @@ class Table:
                     "If numbers have decimal commas, quote them or separate cells by semicolons."
                 )
             if str(cells[0]).strip() == self.header[0] and list(map(_key, cells)) == keys:
-                raise InputError(f"Line {line} of {name} repeats the header. Give one table a file.")
+                raise InputError(
+                    f"Line {line} of {name} repeats the header. Give one table a file."
+                )
             self.lines.append(line)
             self._rows.append(cells)
+        self._footers: list[int] = []
+        while self._rows and _key(next(filter(_is_filled, self._rows[-1]))).rstrip(":") in _FOOTERS:
+            self._footers.append(self.lines.pop())
+            self._rows.pop()
         if not self._rows:
             raise InputError(f"{name} has a header but no rows.")
 
@@ -84,10 +102,11 @@ class Table:
         return top.index(best)
 
     def notes(self) -> list[str]:
+        notes = [f"Skipped line {line}, which summarises the others." for line in self._footers]
         # In a file of one column, a missing cell is an empty row.
-        if len(self.header) > 1 or not self._empty_rows:
-            return []
-        return [f"Skipped {self._empty_rows} empty row(s), which may be missing values."]
+        if len(self.header) == 1 and self._empty_rows:
+            notes.append(f"Skipped {self._empty_rows} empty row(s), which may be missing values.")
+        return notes
 
     def cells(self, column: str) -> list[Any]:
         places = [i for i, cell in enumerate(self.header) if cell == column.strip()]
@@ -111,14 +130,14 @@ class Table:
             text = _text(cell).casefold()
             if text in MISSING:
                 meanings[cell] = np.nan
-            elif (value := YES_NO.get(text) if yes_no else None) is not None:
-                meanings[cell] = value
+            elif yes_no and text in YES_NO:
+                meanings[cell] = YES_NO[text]
             elif (value := to_number(text, decimal)) is not None:
                 meanings[cell] = value
         if len(meanings) < len(texts):
             bad = next(cell for cell in cells if cell in texts and cell not in meanings)
             wanted = "1 or 0, yes or no, or true or false" if yes_no else "a number"
-            self._refuse(column, cells, bad, f"is not {wanted}")
+            raise self._error(column, cells, bad, f"is not {wanted}")
         return np.array([meanings.get(cell, cell) for cell in cells], dtype=float)
 
     def _decimal_mark(self, column: str, cells: list[Any], texts: set[Any]) -> str:
@@ -126,7 +145,9 @@ class Table:
         proven = proven_decimal_marks(map(_text, marked))
         if len(proven) == 2:
             bad = next(c for c in cells if c in texts and proven_decimal_marks([_text(c)]) == {","})
-            self._refuse(column, cells, bad, "has a decimal comma, but other cells have points")
+            raise self._error(
+                column, cells, bad, "has a decimal comma, but other cells have points"
+            )
         unclear = [cell for cell in marked if to_number(_text(cell), ".") is not None]
         if proven or not unclear:
             return proven.pop() if proven else "."
@@ -140,12 +161,16 @@ class Table:
         if not commas and not proven and self._separator != ";":
             return "."
         bad = next(cell for cell in cells if cell in set(unclear))
-        problem = "could be a decimal or a number of thousands. Say which mark is decimal: --decimal"
-        self._refuse(column, cells, bad, f"{problem} point, or --decimal comma")
+        problem = (
+            "could be a decimal or a number of thousands. Say which mark is decimal: --decimal"
+        )
+        raise self._error(column, cells, bad, f"{problem} point, or --decimal comma")
 
-    def _refuse(self, column: str, cells: list[Any], cell: Any, problem: str) -> NoReturn:
+    def _error(self, column: str, cells: list[Any], cell: Any, problem: str) -> InputError:
         line = self.lines[cells.index(cell)]
-        raise InputError(f"Line {line} of {self.name}, column {column!r}: {_text(cell)[:40]!r} {problem}.")
+        return InputError(
+            f"Line {line} of {self.name}, column {column!r}: {_text(cell)[:40]!r} {problem}."
+        )
 
 
 def _decoded(content: bytes, name: str) -> str:
@@ -157,8 +182,10 @@ def _decoded(content: bytes, name: str) -> str:
     return text
 
 
-def _text_rows(text: str, separator: str, name: str) -> Iterator[Row]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+def _text_rows(text: str, separator: str, name: str, strict: bool = False) -> Iterator[Row]:
+    reader = csv.reader(
+        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict
+    )
     try:
         for cells in reader:
             yield reader.line_num, cells
@@ -166,7 +193,9 @@ def _text_rows(text: str, separator: str, name: str) -> Iterator[Row]:
         raise InputError(f"Can't read line {reader.line_num} of {name}: {error}.") from None
 
 
-def _workbook_rows(content: bytes, name: str, columns: Sequence[str], sheet: str | None) -> Iterator[Row]:
+def _workbook_rows(
+    content: bytes, name: str, columns: Sequence[str], sheet: str | None
+) -> Iterator[Row]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -174,14 +203,18 @@ def _workbook_rows(content: bytes, name: str, columns: Sequence[str], sheet: str
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(f"{name} has no sheet {sheet!r}. {suggest(sheet, book.sheet_names)}")
         sheets = {
-            title: list(enumerate(book.get_sheet_by_name(title).to_python(skip_empty_area=False), 1))
+            title: list(
+                enumerate(book.get_sheet_by_name(title).to_python(skip_empty_area=False), 1)
+            )
             for title in ([sheet] if sheet else book.sheet_names)
         }
     except CalamineError as error:
         raise InputError(f"Can't read {name} as a workbook: {error}.") from None
     found = {title: _best_header(rows, columns)[0] for title, rows in sheets.items()}
     if len(full := [title for title in found if found[title] == len(columns)]) > 1:
-        raise InputError(f"Several sheets of {name} fit: {', '.join(full)}. Choose one with --sheet.")
+        raise InputError(
+            f"Several sheets of {name} fit: {', '.join(full)}. Choose one with --sheet."
+        )
     return iter(sheets[max(found, key=lambda title: found[title])])
 
 

@@ -63,7 +63,9 @@ def _describe_one(result: Comparison, row: Mapping[str, Any]) -> Iterator[Block]
         mean, sd, low, high = (row[f"{name}_{when}"] for name in ("mean", "sd", "low", "high"))
         ratios = [span(*np.exp(np.minimum([low, high], 700)))] * on_log_scale
         rows.append([role, located(mean, (high - low) / 4), number(sd), span(low, high), *ratios])
-    yield Table(["posterior under", "mean", "sd", "95% interval", *["as a ratio"] * on_log_scale], rows)
+    yield Table(
+        ["posterior under", "mean", "sd", "95% interval", *["as a ratio"] * on_log_scale], rows
+    )
     if result.monotone:
         bounds = "The priors' ratio is monotone, so it equals the difference of the means."
     elif result.upper_bound < np.inf:
@@ -83,7 +85,8 @@ def _evidence(log_ratio: float) -> str:
     favoured, other = ROLES[::-1] if log_ratio > 0 else ROLES
     if abs(log_ratio) < 0.005:
         return " The data are equally likely under the two priors."
-    return f" The data are {odds(abs(log_ratio))} times as likely under the {favoured} as under the {other}."
+    times = odds(abs(log_ratio))
+    return f" The data are {times} times as likely under the {favoured} as under the {other}."
 
 
 def odds(log_value: float) -> str:
@@ -91,7 +94,9 @@ def odds(log_value: float) -> str:
     if abs(log_value) < 13 or not np.isfinite(log_value):
         return number(np.exp(log_value))
     exponent, fraction = divmod(log_value / np.log(10), 1)
-    return f"{10**fraction:.3g} x 10^{exponent:.0f}" if abs(exponent) < 1e9 else f"10^{exponent:.3g}"
+    return (
+        f"{10**fraction:.3g} x 10^{exponent:.0f}" if abs(exponent) < 1e9 else f"10^{exponent:.3g}"
+    )
 
 
 def tally(verdicts: Array) -> str:
@@ -106,7 +111,9 @@ def _row_names(result: Comparison, rows: Array) -> list[str]:
 
 def _describe_batch(result: Comparison, columns: Mapping[str, Array]) -> Iterator[Block]:
     size = columns["distance"].size
-    sentence = f"Across {count(size, 'row')}, the effect of the prior is {tally(columns['verdict'])}."
+    sentence = (
+        f"Across {count(size, 'row')}, the effect of the prior is {tally(columns['verdict'])}."
+    )
     if columns["reliable"].any():
         worst = np.nanargmax(columns["relative"], keepdims=True)
         sentence += (
@@ -117,12 +124,19 @@ def _describe_batch(result: Comparison, columns: Mapping[str, Array]) -> Iterato
     yield _setting(result)
     rows = []
     for i, name in enumerate(_row_names(result, np.arange(min(size, MOST_ROWS)))):
-        cells = [name, number(columns["distance"][i]), number(columns["relative"][i], 2), columns["verdict"][i]]
+        cells = [
+            name,
+            number(columns["distance"][i]),
+            number(columns["relative"][i], 2),
+            columns["verdict"][i],
+        ]
         for when in ("before", "after"):
             mean, low, high = (columns[f"{name}_{when}"][i] for name in ("mean", "low", "high"))
             cells.append(f"{located(mean, (high - low) / 4)} ({span(low, high)})")
         rows.append(cells)
-    yield Table(["row", "distance", "relative", "verdict", *(f"{r}: mean (95%)" for r in ROLES)], rows)
+    yield Table(
+        ["row", "distance", "relative", "verdict", *(f"{r}: mean (95%)" for r in ROLES)], rows
+    )
     yield from rows_left_out(size)
 
 
@@ -143,7 +157,9 @@ def plotting_grid(*distributions: Distribution) -> Array:
     # A heavy tail is cut off, or it would squeeze the bulk into a line.
     low, high = quantiles[:, 20].min(), quantiles[:, -21].max()
     low, high = max(quantiles.min(), 3 * low - 2 * high), min(quantiles.max(), 3 * high - 2 * low)
-    grid = np.union1d(np.linspace(low - (high - low) / 20, high + (high - low) / 20, 400), quantiles)
+    grid = np.union1d(
+        np.linspace(low - (high - low) / 20, high + (high - low) / 20, 400), quantiles
+    )
     return grid[np.abs(grid - (low + high) / 2) <= 0.55 * (high - low)]
 
 
@@ -152,7 +168,9 @@ def _draw_one(result: Comparison, figure: "Figure") -> None:
     densities, cdfs = figure.subplots(2, 1, sharex=True)
     grid = plotting_grid(*result.posteriors)
     peak = 0.0
-    parts = zip(ROLES, result.priors, result.posteriors, (figures.BEFORE, figures.AFTER), strict=True)
+    parts = zip(
+        ROLES, result.priors, result.posteriors, (figures.BEFORE, figures.AFTER), strict=True
+    )
     for role, prior, posterior, style in parts:
         height = posterior.pdf(grid)
         # A singular end or a spike may leave the frame, so that the rest stays visible.
@@ -164,7 +182,9 @@ def _draw_one(result: Comparison, figure: "Figure") -> None:
         cdfs.plot(grid, posterior.cdf(grid), linewidth=1.5, **style)
     curves = [posterior.cdf(grid) for posterior in result.posteriors]
     area = f"area between = distance = {number(result.distance)}"
-    cdfs.legend(handles=[cdfs.fill_between(grid, *curves, color=figures.GREY, alpha=0.3, label=area)])
+    cdfs.legend(
+        handles=[cdfs.fill_between(grid, *curves, color=figures.GREY, alpha=0.3, label=area)]
+    )
     densities.set(ylabel="density", ylim=(0, 1.08 * peak if 0 < peak < np.inf else None))
     densities.set_title(f"The choice of prior has a {result.verdict} effect")
     cdfs.set(xlabel=result.model.parameter, ylabel="posterior CDF")
@@ -177,12 +197,16 @@ def _draw_batch(result: Comparison, figure: "Figure") -> None:
     rows = np.argsort(-np.nan_to_num(relative, nan=np.inf), kind="stable")[: figures.MOST_BARS]
     intervals, bars = figure.subplots(1, 2, sharey=True)
     places = np.arange(rows.size)
-    for i, role, style, marker in zip((0, 1), ROLES, (figures.BEFORE, figures.AFTER), "os", strict=True):
+    for i, role, style, marker in zip(
+        (0, 1), ROLES, (figures.BEFORE, figures.AFTER), "os", strict=True
+    ):
         posteriors = [result.model.row(row).posterior(result.priors[i]) for row in rows]
         shown = np.where(np.isnan(relative[rows]), np.nan, 1.0)
         mean, low, high = np.array([(p.mean(), *p.interval(0.95)) for p in posteriors]).T * shown
         intervals.hlines(places + 0.3 * i - 0.15, low, high, color=style["color"])
-        intervals.plot(mean, places + 0.3 * i - 0.15, marker, color=style["color"], ms=4, label=role)
+        intervals.plot(
+            mean, places + 0.3 * i - 0.15, marker, color=style["color"], ms=4, label=role
+        )
     intervals.set_xlabel(f"{result.model.parameter}: mean and 95% interval")
     bars.barh(places, relative[rows], color=figures.GREY, height=0.6)
     for place in places[np.isnan(relative[rows])]:
@@ -191,5 +215,7 @@ def _draw_batch(result: Comparison, figure: "Figure") -> None:
     bars.set_xlabel("distance, in posterior widths")
     figures.name_rows(intervals, _row_names(result, rows), figure)
     shown_rows = f"the {rows.size} most affected of {relative.size:,} rows"
-    figure.suptitle(f"Effect of the prior: {shown_rows if rows.size < relative.size else 'most affected first'}")
+    figure.suptitle(
+        f"Effect of the prior: {shown_rows if rows.size < relative.size else 'most affected first'}"
+    )
     figure.legend(loc="outside lower center", ncols=4, fontsize="small", frameon=False)

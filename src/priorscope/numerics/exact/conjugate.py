@@ -54,7 +54,11 @@ class ConjugatePair(Pair):
         pair, priors = self._nested(self._data), self._oriented(self._data)
         theta = pair.wide.mean()
         wide, narrow = (self._prior_law(*prior) for prior in priors)
-        ratio = narrow._logpdf(theta) - wide._logpdf(theta) - pair.log_ratio_at_mean()
+        ratio = (
+            narrow.log_density_inside(theta)
+            - wide.log_density_inside(theta)
+            - pair.log_ratio_at_mean()
+        )
         return -ratio if self._swapped else ratio
 
     def _prior_law(self, a: Numbers, b: Numbers) -> Law:

@@ -30,7 +30,9 @@ class Nested(NamedTuple):
     shift: Numbers  # the narrow mean less the wide one
 
     def take(self, rows: Any) -> "Nested":
-        return Nested(self.wide.take(rows), self.narrow.take(rows), *(take(v, rows) for v in self[2:]))
+        return Nested(
+            self.wide.take(rows), self.narrow.take(rows), *(take(v, rows) for v in self[2:])
+        )
 
     def log_ratio_at_mean(self) -> Numbers:
         """The log of the narrow density over the wide one, at the wide mean."""
@@ -114,13 +116,22 @@ def _newton(
     def again(rows: Any) -> Sequence[Numbers]:
         at, jump = take(y, rows), 2 * take(stride, rows)
         rightward = take((cdf_gap > 0) | ((cdf_gap == 0) & lower), rows)
-        left, right = select(rightward, at, take(low, rows)), select(rightward, take(high, rows), at)
+        left, right = (
+            select(rightward, at, take(low, rows)),
+            select(rightward, take(high, rows), at),
+        )
         guess, open_ended = at + take(step, rows), right - left == np.inf
         usable = (guess > left) & (guess < right) & ((abs(guess - at) < 4 * jump) | ~open_ended)
         fallback = select(open_ended, at + select(rightward, jump, -jump), (left + right) / 2)
         guess = select(usable, guess, fallback)
         return _newton(
-            pair.take(rows), [take(p, rows) for p in peaks], guess, left, right, jump, steps_left - 1
+            pair.take(rows),
+            [take(p, rows) for p in peaks],
+            guess,
+            left,
+            right,
+            jump,
+            steps_left - 1,
         )
 
     return revise((distance, error), unsettled, again)
@@ -157,16 +168,22 @@ def _from_ratio(pair: Nested) -> Sequence[Numbers]:
         cdf_gap = beyond.sum(-1, keepdims=True)
         lobe = (beyond * (z - nodes)).sum(-1, keepdims=True)
         log_density, log_ratio = log_density_and_ratio(z)
-        slope = np.exp(log_density) * (np.expm1(log_ratio) - mean_excess) / (mass * (1 + mean_excess))
+        slope = (
+            np.exp(log_density) * (np.expm1(log_ratio) - mean_excess) / (mass * (1 + mean_excess))
+        )
         step = np.clip(cdf_gap / slope, -1, 1)
         correction = np.abs(cdf_gap * step) / 2
-        distance = np.maximum(2 * sd * (lobe + correction) + np.where(z < 0, -shift, shift), abs(shift))
+        distance = np.maximum(
+            2 * sd * (lobe + correction) + np.where(z < 0, -shift, shift), abs(shift)
+        )
         remainder = 2 * sd * correction * np.minimum(abs(step) * (1 + abs(z)), 1)
         if (remainder < 1e-10 * distance).all():
             break
         z = np.clip(z + step, -7, 7)
     noise = (1e-10 + 64 * EPS * mean / sd) * distance
-    return distance[..., 0][()], np.where(remainder < 1e-9 * distance, remainder + noise, np.inf)[..., 0][()]
+    return distance[..., 0][()], np.where(remainder < 1e-9 * distance, remainder + noise, np.inf)[
+        ..., 0
+    ][()]
 
 
 def _from_power_tails(pair: Nested) -> Sequence[Numbers]:

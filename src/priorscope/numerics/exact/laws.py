@@ -57,7 +57,7 @@ class Law(Distribution):
 
     @abstractmethod
     def statistics(self, offset: Numbers) -> tuple[Numbers, Numbers]:
-        """How the multipliers of a and b in the log density change from the mean to mean + offset."""
+        """The change, from the mean, in what multiplies a and b in the log density."""
 
     @staticmethod
     def from_axis(y: Numbers) -> Numbers:
@@ -89,8 +89,11 @@ class Law(Distribution):
         """τp, from the density on the y axis."""
         return density_on_axis / self.strength
 
+    def log_density_inside(self, theta: Numbers) -> Numbers:
+        return self.log_peak() + self.log_drop(theta) - np.log(self.stretch(theta))
+
     def _logpdf(self, theta: Array) -> Numbers:
-        inside = self.log_peak() + self.log_drop(theta) - np.log(self.stretch(theta))
+        inside = self.log_density_inside(theta)
         return np.where(np.isnan(inside), self._logpdf_at_end(theta), inside)
 
     @abstractmethod
@@ -150,7 +153,9 @@ class Beta(Law):
 
     def _tail(self, theta: Array, lower: Numbers) -> Numbers:
         a, b, mirror = self.a, self.b, 1 - theta
-        tail = special.betainc(select(lower, a, b), select(lower, b, a), select(lower, theta, mirror))
+        tail = special.betainc(
+            select(lower, a, b), select(lower, b, a), select(lower, theta, mirror)
+        )
         # `betaincc` is ten times slower, so it serves only where the mirror image lost digits.
         inexact = (1 - mirror != theta) & np.logical_not(lower)
         return np.where(inexact, special.betaincc(a, b, theta), tail) if anywhere(inexact) else tail

@@ -52,7 +52,9 @@ def update(value: Numbers, se: Numbers, prior: tuple[float, float]) -> Normal:
 def _mean_size(centre: Numbers, scale: Numbers) -> Numbers:
     """E|centre + scale · Z|."""
     z = select(scale > 0, abs(centre) / scale, np.inf)
-    return abs(centre) * special.erf(z / np.sqrt(2)) + 2 * scale * np.exp(-z * z / 2 - LOG_ROOT_TWO_PI)
+    return abs(centre) * special.erf(z / np.sqrt(2)) + 2 * scale * np.exp(
+        -z * z / 2 - LOG_ROOT_TWO_PI
+    )
 
 
 class NormalPair(Pair):

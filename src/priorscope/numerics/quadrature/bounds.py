@@ -50,9 +50,10 @@ class RatioBounds:
 
     def variance(self) -> float:
         """The lesser of sup|r′| · Var under each base. A jump makes it infinite."""
-        scan = self._scan()
+        # The mesh adds any feature that only its refinement found.
+        scans = self._scan(), self._mesh.panels.split(np.full(len(self._mesh.panels), 4))
         bounds = [
-            np.exp(self._log_steepest(scan, sign, base) + 2 * np.log(base.std()))
+            np.exp(max(self._log_steepest(s, sign, base) for s in scans) + 2 * np.log(base.std()))
             for sign, base, _ in self._bases()
             if base.std() < np.inf
         ]
@@ -108,8 +109,9 @@ class RatioBounds:
 
     def _log_steepest(self, scan: Panels, sign: float, base: Tabulated) -> float:
         """log sup|r′|, as the steepest chord, less what rounding could account for."""
+        scan = scan[np.maximum(abs(scan.start), abs(scan.stop)) < 1e5]
         log_ratio, noise = self._log_ratio(scan.points(_ENDS))
-        at_anchor = (scan.side[:-1] < 0) & (scan.side[1:] > 0) & (np.diff(scan.anchor) == 0)
+        at_anchor = (np.diff(scan.anchor) == 0) & (np.diff(scan.side) > 0) & (scan.start[1:] < -1e4)
         jump = np.abs(log_ratio[1:, 0] - log_ratio[:-1, 1]) > 1e3 * (noise[1:, 0] + noise[:-1, 1])
         inside = np.isfinite(base.target.log_prior(scan.points(_ENDS)))
         if (at_anchor & jump & inside[1:, 0] & inside[:-1, 1]).any():
@@ -123,14 +125,16 @@ class RatioBounds:
         padded = np.concatenate([[-np.inf], slopes, [-np.inf]])
         peaks = np.flatnonzero((slopes > padded[:-2]) & (slopes >= padded[2:]))
         for peak in peaks[np.argsort(-slopes[peaks])[:4]]:
-            window, heights = scan[max(peak - 1, 0) : peak + 2], []
-            while len(heights) < 2 or window.half_width.min() > 1e-4:
+            window = scan[max(peak - 1, 0) : peak + 2]
+            heights: list[float] = []
+            while len(heights) < 2 or (window.half_width.min() > 1e-4 and len(heights) < 12):
                 window = window.split(np.full(len(window), 8))
                 chords = self._log_chords(window, sign)
                 top = int(chords.argmax())
                 window = window[max(top - 1, 0) : top + 2]
                 heights.append(chords[top])
-            if heights[-1] > max(heights[-2], best) + 1:  # a jump that the prior didn't declare
+            # Chords across a jump that the prior didn't declare grow as they shorten.
+            if heights[-1] > heights[-2] + 1.5 and heights[-1] > best:
                 return np.inf
             best = max(best, *heights)
         return best
@@ -139,6 +143,8 @@ class RatioBounds:
         log_ratio, noise = self._log_ratio(steps.points(_ENDS))
         log_ratio, noise = sign * log_ratio, noise.sum(axis=1)
         rise = np.maximum(np.abs(log_ratio[:, 1] - log_ratio[:, 0]) - noise, 0)
+        # Large shapes hide more rounding than `noise` shows, so tiny rises are not evidence.
+        rise[rise < 1e-8 * min(1.0, self._moved.distance / self._pair[0].spread)] = 0
         log_rise = log_ratio.max(axis=1) - noise + np.log(-np.expm1(-rise))
         log_run = np.maximum(steps.start, steps.stop) + np.log(-np.expm1(-2 * steps.half_width))
         return np.fmax(log_rise - log_run, -np.inf)

@@ -16,6 +16,9 @@ TO_SERIES = np.linalg.inv(chebyshev.chebvander(NODES, SIZE - 1)).T
 TO_INTEGRAL_SERIES = chebyshev.chebint(TO_SERIES, lbnd=-1, axis=1)
 TO_RUNNING_INTEGRAL = TO_INTEGRAL_SERIES @ chebyshev.chebvander(NODES, SIZE).T
 WEIGHTS = TO_RUNNING_INTEGRAL[:, -1].copy()
+# A finer grid between each pair of nodes, and (acting from the left) the running integral on it.
+BETWEEN_NODES = np.linspace(NODES[:-1], NODES[1:], 33, axis=1)
+TO_INTEGRAL_BETWEEN = chebyshev.chebvander(BETWEEN_NODES, SIZE) @ TO_INTEGRAL_SERIES.T
 _TO_LAST_TERMS = TO_SERIES[:, -3:].copy()
 
 

@@ -91,7 +91,7 @@ def _sample(survey: Survey, panels: Panels, points: Points) -> _Sample:
         log_prior[:, i] = survey.targets[i].log_prior(points)
         log_weight[:, i] = log_prior[:, i] + likelihood + jacobian
         log_distance[:, i] = points.log_distance(survey.pivots[i])
-    broken = np.isnan(log_weight)
+    broken: Array = np.isnan(log_weight)
     if broken.any():
         log_weight[broken] = -np.inf
         broken &= log_prior != -np.inf
@@ -108,7 +108,7 @@ def _sample(survey: Survey, panels: Panels, points: Points) -> _Sample:
         np.log(roughness) + scale,
         np.maximum(log_distance[..., 0], log_distance[..., -1]),
         roughness,
-        broken.any(axis=2),
+        np.logical_or.reduce(broken, axis=2),
     )
 
 

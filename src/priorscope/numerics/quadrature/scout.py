@@ -96,6 +96,10 @@ def _choose_panels(
         exists = np.logical_and.accumulate(~(heavy & outermost).any(axis=1))
         matters |= heavy[exists].any(axis=0)
         finite.append(exists)
+    # The Stein bound must see both sides of a truncation, even where one has no mass.
+    ends = [end for target in targets for end in target.ends]
+    for cut in set(ends) - {min(ends), max(ends)}:
+        matters |= (edges.anchor == cut) & (edges.log_offset < -1e12)
     same_run = (edges.anchor[1:] == edges.anchor[:-1]) & (edges.side[1:] == edges.side[:-1])
     rows = np.flatnonzero(same_run & (matters[1:] | matters[:-1]))
     panels = Panels(

@@ -12,8 +12,6 @@ from priorscope.numerics.arrays import EPS, Array
 from priorscope.numerics.quadrature import chebyshev
 from priorscope.numerics.quadrature.tabulated import Tabulated
 
-_SUBDIVISIONS = np.linspace(0, 1, 17)
-
 
 class Transport(NamedTuple):
     distance: float
@@ -53,7 +51,9 @@ def transport(first: Tabulated, second: Tabulated) -> Transport:
     reach = np.logaddexp(np.maximum(log_lever[:, 0], log_lever[:, -1]), np.log(first.spread))
     error = np.exp(np.log(chebyshev.roughness(gap)) + scale + reach).sum()
     error += chebyshev.roughness(moment_gap).sum() + _rounding(first, second, distance)
-    return Transport(distance, float(error), shift, offset, moment_gap, gap * np.exp(scale[:, None]))
+    return Transport(
+        distance, float(error), shift, offset, moment_gap, gap * np.exp(scale[:, None])
+    )
 
 
 def _density_gap(first: Tabulated, second: Tabulated) -> tuple[float, Array, Array]:
@@ -96,9 +96,8 @@ def _crossings(gap: Array, start: Array, importance: Array) -> tuple[Array, Arra
     grazes = (gap[:, 1:] * gap[:, :-1] < 0) & (np.abs(cdf_gap[:, 1:]) < 0.1 * np.abs(gap[:, 1:]))
     matters = importance > 1e-16 * importance.max()
     rows, nodes = np.nonzero((crosses | grazes) & matters[:, None])
-    low, high = chebyshev.NODES[nodes, None], chebyshev.NODES[nodes + 1, None]
-    grid = low + (high - low) * _SUBDIVISIONS
-    fine = start[rows, None] + chebyshev.integral_to(gap[rows], grid)
+    grid = chebyshev.BETWEEN_NODES[nodes]
+    fine = start[rows, None] + (chebyshev.TO_INTEGRAL_BETWEEN[nodes] @ gap[rows, :, None])[..., 0]
     fine[:, 0], fine[:, -1] = cdf_gap[rows, nodes], cdf_gap[rows, nodes + 1]
     i, j = np.nonzero(np.signbit(fine[:, 1:]) != np.signbit(fine[:, :-1]))
     fraction = fine[i, j] / (fine[i, j] - fine[i, j + 1] + 1e-300)
@@ -114,6 +113,10 @@ def _rounding(first: Tabulated, second: Tabulated, distance: float) -> float:
         size = np.abs(posterior.log_prior) + np.abs(posterior.mesh.points.log_offset)
         error += 4 * EPS * float((lever * (np.fmin(size, 1e18) + 4) @ chebyshev.WEIGHTS).sum())
         if any(kernel.opaque for kernel in posterior.target.kernels):
+            doubt = sum(
+                kernel.log_error(posterior.mesh.points) for kernel in posterior.target.kernels
+            )
+            error += float((lever * doubt @ chebyshev.WEIGHTS).sum())
             # An opaque function sees θ rounded, so it is a staircase with steps of this width.
             step = np.spacing(abs(posterior.pivot))
             error += step * min(1.0, (distance + 1e-3 * step) / posterior.spread)

@@ -1,0 +1,43 @@
+import json
+import shlex
+
+import matplotlib
+import pytest
+from hypothesis import settings
+
+from priorscope.cli import main
+
+matplotlib.use("agg")
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+class Command:
+    """The command line, run in this process."""
+
+    def __init__(self, capsys):
+        self._capsys = capsys
+
+    def text(self, line):
+        status = main(shlex.split(line))
+        captured = self._capsys.readouterr()
+        assert status == 0, captured.err
+        return captured.out
+
+    def json(self, line):
+        return json.loads(self.text(f"{line} --format json"), parse_constant=pytest.fail)
+
+    def rows(self, line):
+        return self.json(line)["rows"]
+
+    def error(self, line):
+        status = main(shlex.split(line))
+        captured = self._capsys.readouterr()
+        assert (status, captured.out, captured.err.count("\n")) == (2, "", 1)
+        return captured.err
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Command(capsys)
