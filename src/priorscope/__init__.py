@@ -1,8 +1,10 @@
 """How much of a Bayesian conclusion comes from the prior?"""
 
 from priorscope.analyses.compare import compare
+from priorscope.analyses.power_scale import power_scale
 from priorscope.errors import InputError
 from priorscope.models.conjugate import Binomial, Exponential, Poisson
+from priorscope.models.fits.fit import Fit
 from priorscope.models.likelihood import Likelihood
 from priorscope.models.normal import Estimate, NormalMean, NormalSD, NormalVariance
 from priorscope.priors.build import prior
@@ -13,6 +15,7 @@ __all__ = [
     "Binomial",
     "Estimate",
     "Exponential",
+    "Fit",
     "InputError",
     "Likelihood",
     "NormalMean",
@@ -20,5 +23,6 @@ __all__ = [
     "NormalVariance",
     "Poisson",
     "compare",
+    "power_scale",
     "prior",
 ]

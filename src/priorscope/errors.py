@@ -1,6 +1,7 @@
 """The one exception that bad input raises, and helpers that word it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class InputError(ValueError):
@@ -14,6 +15,17 @@ class InputError(ValueError):
         self.row = row
 
 
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Turn a failed import into the command that installs it."""
+    try:
+        yield
+    except ImportError as error:
+        raise InputError(
+            f'This needs the {extra} extra ({error}). Install it: pip install "priorscope[{extra}]"'
+        ) from None
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the known name nearest to `name`, or else lists some."""
     from difflib import get_close_matches
@@ -23,3 +35,7 @@ def suggest(name: str, known: Iterable[str]) -> str:
         return f"Did you mean {by_key[nearest[0]]!r}?"
     options = list(by_key.values())
     return f"Choose from: {', '.join(options[:20])}{', ...' if len(options) > 20 else ''}."
+
+
+def wrong_model(verb: str, model: object, wanted: str) -> InputError:
+    return InputError(f"{verb} takes a model first: {wanted}. It got {type(model).__name__}.")

@@ -11,6 +11,7 @@ from priorscope.readers.table import Table, read_table
 
 _FILE = Parameter(group="Data file", allow_leading_hyphen=True)
 File = Annotated[str | None, _FILE]
+ForFit = Annotated[list[str] | None, Parameter(group="Fits")]
 # A number, or with --data the name of a column.
 Summary = Annotated[
     str | None,
@@ -21,8 +22,10 @@ Summary = Annotated[
 @Parameter(name="*")
 @dataclass(frozen=True)
 class Data:
-    data: File = None
-    "A CSV, TSV or xlsx file, or - for standard input."
+    data: Annotated[
+        list[str] | None, _FILE, Parameter(consume_multiple=True, allow_leading_hyphen=False)
+    ] = None
+    "A CSV, TSV or xlsx file, or - for standard input. fit: its file, files or folder."
     column: File = None
     "The column of raw observations."
     by: File = None
@@ -65,6 +68,13 @@ class Data:
     ] = None
     "The parameter's range, such as 0 inf."
 
+    fitted: ForFit = None
+    "A prior that the fit was made under: 'b ~ normal(0, 1)'. Repeat for more."
+    bounds: ForFit = None
+    "A range that the prior's text does not give: 'tau=0:' or 'p=0:1'."
+    derived: ForFit = None
+    "A further quantity to report: 'ratio=a/b'."
+
     def given(self) -> dict[str, Any]:
         """The options that were set, apart from those that say how to read the file."""
         names = [f.name for f in fields(self) if f.name not in ("data", "sheet", "decimal")]
@@ -78,8 +88,10 @@ class Data:
             )
         if not columns:
             raise InputError("With --data, name a column: with --column, or in a summary's option.")
+        if self.data[1:]:
+            raise InputError("--data takes one file for this model.")
         decimal = {"point": ".", "comma": ",", None: None}[self.decimal]
-        return read_table(self.data, columns, decimal, self.sheet)
+        return read_table(self.data[0], columns, decimal, self.sheet)
 
 
 def option(name: str) -> str:

@@ -2,7 +2,6 @@
 
 import inspect
 import re
-import runpy
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -10,8 +9,11 @@ from typing import Any
 import numpy as np
 
 from priorscope.cli.data import Data, option, typed_number
+from priorscope.cli.fits import fit_from
+from priorscope.cli.values import load_function
 from priorscope.errors import InputError, suggest
 from priorscope.models.conjugate import Binomial, Exponential, Poisson
+from priorscope.models.fits.fit import Fit
 from priorscope.models.likelihood import Likelihood
 from priorscope.models.normal import Estimate, NormalMean, NormalSD, NormalVariance
 from priorscope.models.observations import Observations
@@ -26,6 +28,7 @@ MODELS: dict[str, Any] = {
     "normal-sd": NormalSD,
     "estimate": Estimate,
     "likelihood": Likelihood,
+    "fit": Fit,
 }
 # Rows of these models' summaries add up to a group's.
 _ADDITIVE = (Binomial, Poisson, Exponential, NormalVariance, NormalSD)
@@ -58,6 +61,8 @@ class _Builder:
         self.lines: list[int] | None = None
 
     def build(self) -> Any:
+        if self._kind is Fit:
+            return fit_from(self._data)
         if self._kind is Likelihood:
             self._check(Likelihood, self._given)
             return Likelihood(load_function(self._given["log_likelihood"]), self._given["support"])
@@ -138,17 +143,3 @@ class _Builder:
             raise InputError(
                 f"{option(absent[0])} is missing: {self._name}{mode} needs {usage}{other}."
             )
-
-
-def load_function(reference: str) -> Callable[..., Any]:
-    path, _, name = reference.rpartition(":")
-    if not path.endswith(".py"):
-        raise InputError(f"Name the function as FILE.py:FUNCTION; got {reference!r}.")
-    try:
-        names = runpy.run_path(path)
-    except Exception as error:
-        raise InputError(f"Can't run {path}: {error!r}.") from None
-    if name not in names:
-        known = [key for key in names if not key.startswith("_")]
-        raise InputError(f"{path} does not define {name!r}. {suggest(name, known)}")
-    return names[name]

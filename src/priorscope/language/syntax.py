@@ -75,6 +75,27 @@ def walk(node: Node) -> Iterator[Node]:
             yield from walk(child)
 
 
+def unparse(node: Node) -> str:
+    """Text that parses to this tree."""
+    match node:
+        case Number(value):
+            return f"{value:.12g}"
+        case Name(text):
+            return text
+        case Call(name, arguments, keywords):
+            named = (f"{word}={unparse(value)}" for word, value in keywords)
+            return f"{name}({', '.join([*map(unparse, arguments), *named])})"
+        case Chain(first, rest):
+            nested = [
+                f"({unparse(n)})" if isinstance(n, Chain) else unparse(n)
+                for n in (first, *(n for _, n in rest))
+            ]
+            start = "" if first == Number(0) and rest[0][0] in "+-" else f"{nested[0]} "
+            return start + " ".join(
+                f"{op} {text}" for (op, _), text in zip(rest, nested[1:], strict=True)
+            )
+
+
 class _Parser:
     def __init__(self, text: str) -> None:
         self._text = text

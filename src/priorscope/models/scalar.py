@@ -73,7 +73,7 @@ class ScalarModel(ABC):
 
     def resolve(self, prior: build.PriorLike) -> Prior:
         """The prior on this model's parameter: reference priors spelled out, and cut to range."""
-        return _resolved(build.prior(prior), self.support, type(self))
+        return _resolved(build.scalar_prior(prior), self.support, type(self))
 
     def posterior(self, prior: Prior) -> Distribution:
         def solve(row: int) -> Distribution:

@@ -12,9 +12,9 @@ from priorscope.numerics.arrays import Array
 from priorscope.numerics.kernel import Interval
 from priorscope.numerics.opaque import Opaque
 from priorscope.priors.foreign import from_object
+from priorscope.priors.formula import AnyPrior, Formula, from_tree
 from priorscope.priors.prior import Component, Prior
 from priorscope.priors.special import Custom
-from priorscope.priors.text import components
 
 # Text, a SciPy or PreliZ distribution, or a `Prior`.
 PriorLike = Any
@@ -27,7 +27,7 @@ def prior(
     support: Interval | None = None,
     landmarks: Sequence[float] = (),
     name: str = "your own density",
-) -> Prior:
+) -> Any:
     """A prior from text, from a SciPy or PreliZ distribution, or from your own density.
 
     Args:
@@ -40,9 +40,8 @@ def prior(
     if log_density is None:
         if spec is None or support is not None:
             raise InputError("Give a prior as text or a distribution, or log_density and support.")
-        if isinstance(spec, str):
-            return _from_text(spec)
-        return spec if isinstance(spec, Prior) else Prior(from_object(spec))
+        built = any_prior(spec)
+        return built.bind({}) if isinstance(built, Formula) and built.names else built
     if spec is not None or not callable(log_density):
         raise InputError(
             "log_density must be a function, given in place of text or a distribution."
@@ -51,9 +50,24 @@ def prior(
     return Prior((Component(Custom(function, name)),))
 
 
+def any_prior(spec: PriorLike) -> AnyPrior:
+    """As `prior`, but text may hold names that get their values later."""
+    if isinstance(spec, str):
+        return _from_text(spec)
+    return spec if isinstance(spec, AnyPrior) else Prior(from_object(spec))
+
+
+def scalar_prior(spec: PriorLike) -> Prior:
+    """A prior for one number."""
+    built = prior(spec)
+    if not isinstance(built, Prior):
+        raise InputError(f"{built} is a prior for many parameters, and this model has only one.")
+    return built
+
+
 @lru_cache(maxsize=256)
-def _from_text(text: str) -> Prior:
-    return Prior(components(parse(text), {}))
+def _from_text(text: str) -> AnyPrior:
+    return from_tree(parse(text))
 
 
 def checked_interval(ends: Any, argument: str) -> Interval:

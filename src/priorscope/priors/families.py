@@ -85,6 +85,7 @@ class Normal(Family):
         ("mean", "precision"): lambda mean, precision: (mean, precision**-0.5),
     }
     any_sign = ("mean",)
+    location_name, scale_name = "mean", "sd"
     support = REAL
 
     @property
@@ -113,6 +114,7 @@ class _LocationScale(Family):
 
     synonyms: ClassVar = {**_LOCATION_SCALE, "mean": "location", "b": "scale"}
     any_sign = ("location",)
+    location_name, scale_name = "location", "scale"
     support = REAL
 
     @property
@@ -475,6 +477,7 @@ class HalfNormal(_Positive):
     scale: Numbers
 
     names = ("half_normal",)
+    scale_name = "scale"
     synonyms: ClassVar = {"sigma": "scale", "sd": "scale", "s": "scale"}
 
     @property
@@ -487,6 +490,7 @@ class HalfCauchy(_Positive):
     scale: Numbers
 
     names = ("half_cauchy",)
+    scale_name = "scale"
 
     @property
     def whole(self) -> Family:
@@ -499,6 +503,7 @@ class HalfStudentT(_Positive):
     scale: Numbers
 
     names = ("half_student_t", "half_t")
+    scale_name = "scale"
 
     @property
     def whole(self) -> Family:

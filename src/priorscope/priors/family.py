@@ -37,6 +37,9 @@ class Family(Kernel):
     # Parameters are positive unless listed here. One that may be zero gives an improper limit.
     any_sign: ClassVar[tuple[str, ...]] = ()
     may_be_zero: ClassVar[tuple[str, ...]] = ()
+    # The parameters that shift and stretch it, where it has them.
+    location_name: ClassVar[str | None] = None
+    scale_name: ClassVar[str | None] = None
 
     def __init_subclass__(cls) -> None:
         FAMILIES.update(dict.fromkeys(map(plain_name, cls.__dict__.get("names", ())), cls))

@@ -140,19 +140,28 @@ class Prior(Distribution):
         return all(c.family.proper for c in self.components) or self.log_mass < math.inf
 
     @quiet
-    def shape(self, theta: Array) -> Array:
-        """The density over its median at these points. An improper prior has this too."""
-        logs = self.target().log_value(Points.at(theta))
-        return np.exp(logs - np.median(logs[np.isfinite(logs)]))
+    def log_density(self, theta: Array) -> Array:
+        """The normalised log density; for an improper prior, up to a constant."""
+        logs = self.target().log_prior(Points.at(theta))
+        return logs - self.log_mass if self.proper else logs
 
     @cached_property
     def _table(self) -> Tabulated:
+        self._require_proper()
+        return tabulate(self.target())
+
+    def _require_proper(self) -> None:
         if not self.proper:
             raise InputError(f"The prior {self} is improper, so it is not a distribution.")
-        return tabulate(self.target())
 
     def support(self) -> Interval:
         return min(term.lower for term in self.terms), max(term.upper for term in self.terms)
+
+    @cached_property
+    def centre(self) -> tuple[float, float]:
+        """The median, and half the central 68% interval."""
+        low, middle, high = self.ppf([0.16, 0.5, 0.84])
+        return float(middle), float(high - low) / 2
 
     def mean(self) -> float:
         return self._table.mean()
@@ -164,7 +173,8 @@ class Prior(Distribution):
         return self._table.typical_width()
 
     def _logpdf(self, theta: Array) -> Array:
-        return self._table._logpdf(theta)
+        self._require_proper()
+        return np.fmax(self.log_density(theta), -np.inf)
 
     def _tail(self, theta: Array, lower: Numbers) -> Array:
         return self._table._tail(theta, lower)

@@ -1,6 +1,6 @@
 """From the tree of a prior's text to its components."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -48,7 +48,7 @@ def components(node: Node, values: Mapping[str, Numbers]) -> tuple[Component, ..
     )
 
 
-def is_distribution(node: Node, values: Mapping[str, Numbers]) -> bool:
+def is_distribution(node: Node, values: Container[str] = ()) -> bool:
     """Whether the tree holds a distribution, as opposed to arithmetic only."""
     return any(
         (isinstance(part, Call) and part.name.casefold() not in FUNCTIONS)
@@ -99,15 +99,6 @@ def family_named(name: str) -> type[Family]:
 
 def _component(call: Call, values: Mapping[str, Numbers]) -> Component:
     family = family_named(call.name)
-    for argument in (*call.arguments, *(value for _, value in call.keywords)):
-        if is_distribution(argument, values):
-            for inner in walk(argument):
-                if isinstance(inner, Call) and inner.name.casefold() not in FUNCTIONS:
-                    family_named(inner.name)
-            raise InputError(
-                f"A distribution as an argument of {call.name} makes a hierarchical prior, which "
-                "is for many parameters. Here a number is needed."
-            )
     keywords = {word.casefold(): evaluate(value, values) for word, value in call.keywords}
     if len(keywords) < len(call.keywords):
         raise InputError(f"{call.name} got the same keyword twice.")

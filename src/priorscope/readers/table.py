@@ -5,6 +5,7 @@ import io
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ _SEPARATORS = (";", "\t", ",", "|")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _HEADER_WITHIN = 200
+_PLAIN = re.compile(r"[-+.0-9eE]*")
 _FOOTERS = ("total", "totals", "grand total", "sum", "average")
 
 # A row's cells, after its line number. Workbook cells may already be numbers.
@@ -63,6 +65,9 @@ class Table:
         top = list(islice(rows, _HEADER_WITHIN))
         place = self._find_header(top, columns)
         self.header = [_text(cell) for cell in top[place][1]]
+        self._places: dict[str, list[int]] = {}
+        for i, cell in enumerate(self.header):
+            self._places.setdefault(cell, []).append(i)
         self.lines: list[int] = []
         self._rows: list[Sequence[Any]] = []
         self._empty_rows = blanks = 0
@@ -93,13 +98,21 @@ class Table:
     def _find_header(self, top: list[Row], columns: Sequence[str]) -> int:
         if not any(_is_filled(cell) for _, cells in top for cell in cells):
             raise InputError(f"{self.name} is empty.")
-        best = max(top, key=lambda row: _header_score(row[1], columns))
+        scores = [_header_score(cells, columns) for _, cells in top]
+        named, filled = max(scores)
+        # R leaves the corner above its row names empty.
+        least = (named, filled - 1) if not columns and filled > 2 else (named, filled)
+        best = next(row for row, score in zip(top, scores, strict=True) if score >= least)
         header = [_text(cell) for cell in best[1]]
         for column in columns:
             if _key(column) not in map(_key, header):
                 known = [cell for cell in header if cell]
                 raise InputError(f"{self.name} has no column {column!r}. {suggest(column, known)}")
         return top.index(best)
+
+    @property
+    def last_row_is_whole(self) -> bool:
+        return len(self._rows[-1]) >= len(self._rows[0])
 
     def notes(self) -> list[str]:
         notes = [f"Skipped line {line}, which summarises the others." for line in self._footers]
@@ -109,7 +122,7 @@ class Table:
         return notes
 
     def cells(self, column: str) -> list[Any]:
-        places = [i for i, cell in enumerate(self.header) if cell == column.strip()]
+        places = self._places.get(column.strip())
         places = places or [i for i, cell in enumerate(self.header) if _key(cell) == _key(column)]
         if len(places) > 1:
             raise InputError(f"{self.name} has {len(places)} columns named {column!r}. Rename one.")
@@ -123,6 +136,9 @@ class Table:
     def numbers(self, column: str, yes_no: bool = False) -> Array:
         """A column as floats, with NaN for a missing cell."""
         cells = self.cells(column)
+        if self._separator == "," and self._decimal != "," and _PLAIN.fullmatch("".join(cells)):
+            with suppress(ValueError):
+                return np.array(cells, dtype=float)
         texts = {cell for cell in cells if not isinstance(cell, int | float)}
         decimal = self._decimal or self._decimal_mark(column, cells, texts)
         meanings = {}

@@ -1,6 +1,7 @@
 """Text, tables, plots and files from results. Nothing here computes a statistic."""
 
-from priorscope.report import comparison  # noqa: F401  (registers its result type)
+# Each of these modules registers how one kind of result reads and looks.
+from priorscope.report import comparison, fit_comparison, power_scale  # noqa: F401
 from priorscope.report.figures import plot
 from priorscope.report.page import as_html, as_text
 

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from priorscope.analyses.compare import Comparison, echo
+from priorscope.analyses.compare_scalar import Comparison, echo
 from priorscope.analyses.verdict import VERDICTS
 from priorscope.models.normal import LogRatio
 from priorscope.numerics.arrays import Array
-from priorscope.numerics.distribution import Distribution
+from priorscope.numerics.distribution import Distribution, quiet
 from priorscope.priors.prior import Prior
 from priorscope.report import figures
 from priorscope.report.page import MOST_ROWS, Block, Table, describe, rows_left_out
@@ -23,10 +23,9 @@ ROLES = ("prior", "alternative")
 CAUTION = "A small shift means that these two priors agree here, not that either is right."
 
 
-def prior_sentence(role: str, prior: Prior) -> str:
+def with_interval(prior: Prior) -> str:
     interval = echo(prior)["interval"]
-    reach = f"95% of it from {span(*interval)}" if interval else "improper"
-    return f"The {role} is {prior} ({reach})."
+    return f"{prior} ({f'95% of it from {span(*interval)}' if interval else 'improper'})"
 
 
 @describe.register
@@ -39,7 +38,9 @@ def _describe(result: Comparison) -> Iterator[Block]:
 
 
 def _setting(result: Comparison) -> str:
-    priors = " ".join(map(prior_sentence, ROLES, result.priors))
+    priors = " ".join(
+        f"The {r} is {with_interval(p)}." for r, p in zip(ROLES, result.priors, strict=True)
+    )
     return f"The data are {result.model}. {priors}"
 
 
@@ -75,11 +76,11 @@ def _describe_one(result: Comparison, row: Mapping[str, Any]) -> Iterator[Block]
         bounds = f"It is at least {number(result.lower_bound, 4)}; no Stein upper bound applies."
     yield (
         f"The Wasserstein distance is {number(result.distance, 6)} ({result.method}; numerical "
-        f"error at most {result.error:.0e}). {bounds}{_evidence(result.log_evidence_ratio)}"
+        f"error at most {result.error:.0e}). {bounds}{evidence_sentence(result.log_evidence_ratio)}"
     ).replace("0e+00", "0")
 
 
-def _evidence(log_ratio: float) -> str:
+def evidence_sentence(log_ratio: float) -> str:
     if np.isnan(log_ratio):
         return ""
     favoured, other = ROLES[::-1] if log_ratio > 0 else ROLES
@@ -163,6 +164,7 @@ def plotting_grid(*distributions: Distribution) -> Array:
     return grid[np.abs(grid - (low + high) / 2) <= 0.55 * (high - low)]
 
 
+@quiet
 def _draw_one(result: Comparison, figure: "Figure") -> None:
     figure.set_figheight(6)
     densities, cdfs = figure.subplots(2, 1, sharex=True)
@@ -177,7 +179,10 @@ def _draw_one(result: Comparison, figure: "Figure") -> None:
         peak = max(peak, min(height.max(), 4 * np.percentile(height, 80)))
         densities.plot(grid, height, linewidth=2, label=f"posterior under the {role}", **style)
         name = figures.literal(f"{role}: {prior}", 50) + ("" if prior.proper else " (improper)")
-        shape = prior.pdf(grid) if prior.proper else prior.shape(grid) * np.median(height) / 3
+        logs = np.fmax(prior.log_density(grid), -np.inf)
+        if not prior.proper:
+            logs += np.log(height.mean() / 3) - np.median(logs[np.isfinite(logs)])
+        shape = np.exp(logs)
         densities.plot(grid, shape, linewidth=1, alpha=0.7, label=name, **style)
         cdfs.plot(grid, posterior.cdf(grid), linewidth=1.5, **style)
     curves = [posterior.cdf(grid) for posterior in result.posteriors]
@@ -195,27 +200,13 @@ def _draw_one(result: Comparison, figure: "Figure") -> None:
 def _draw_batch(result: Comparison, figure: "Figure") -> None:
     relative = np.ravel(result.relative)
     rows = np.argsort(-np.nan_to_num(relative, nan=np.inf), kind="stable")[: figures.MOST_BARS]
-    intervals, bars = figure.subplots(1, 2, sharey=True)
-    places = np.arange(rows.size)
-    for i, role, style, marker in zip(
-        (0, 1), ROLES, (figures.BEFORE, figures.AFTER), "os", strict=True
-    ):
-        posteriors = [result.model.row(row).posterior(result.priors[i]) for row in rows]
-        shown = np.where(np.isnan(relative[rows]), np.nan, 1.0)
-        mean, low, high = np.array([(p.mean(), *p.interval(0.95)) for p in posteriors]).T * shown
-        intervals.hlines(places + 0.3 * i - 0.15, low, high, color=style["color"])
-        intervals.plot(
-            mean, places + 0.3 * i - 0.15, marker, color=style["color"], ms=4, label=role
-        )
-    intervals.set_xlabel(f"{result.model.parameter}: mean and 95% interval")
-    bars.barh(places, relative[rows], color=figures.GREY, height=0.6)
-    for place in places[np.isnan(relative[rows])]:
-        bars.text(0, place, " withheld", va="center")
-    figures.mark_thresholds(bars, result.thresholds)
-    bars.set_xlabel("distance, in posterior widths")
-    figures.name_rows(intervals, _row_names(result, rows), figure)
-    shown_rows = f"the {rows.size} most affected of {relative.size:,} rows"
-    figure.suptitle(
-        f"Effect of the prior: {shown_rows if rows.size < relative.size else 'most affected first'}"
+    summaries = []
+    for prior in result.priors:
+        posteriors = [result.model.row(row).posterior(prior) for row in rows]
+        summary = np.array([(p.mean(), *p.interval(0.95)) for p in posteriors]).T
+        summaries.append(np.where(np.isnan(relative[rows]), np.nan, summary))
+    names = _row_names(result, rows)
+    axes = figures.shift_chart(
+        figure, names, relative.size, summaries, relative[rows], result.thresholds
     )
-    figure.legend(loc="outside lower center", ncols=4, fontsize="small", frameon=False)
+    axes.set_xlabel(f"{result.model.parameter}: mean and 95% interval")

@@ -1,9 +1,13 @@
 """What all plots share. Matplotlib's global settings are never changed."""
 
+from collections.abc import Sequence
 from functools import singledispatch
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from priorscope.analyses.result import Result
+from priorscope.numerics.arrays import Array
 from priorscope.report.wording import printable
 
 if TYPE_CHECKING:
@@ -12,6 +16,7 @@ if TYPE_CHECKING:
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Line styles differ too.
 BLUE, ORANGE, GREEN, GREY = "#0072B2", "#D55E00", "#009E73", "#666666"
+PALE = "#BBBBBB"
 BEFORE = {"color": BLUE, "linestyle": "-"}
 AFTER = {"color": ORANGE, "linestyle": "--"}
 MOST_BARS = 25
@@ -45,13 +50,42 @@ def say_withheld(figure: "Figure") -> None:
     figure.text(0.5, 0.5, "The result is withheld. Its notes say why.", ha="center")
 
 
-def name_rows(axes: "Axes", names: list[str], figure: "Figure") -> None:
-    """Label a chart that has one row a name, the first on top, and make room for them."""
+def name_rows(axes: Any, names: Sequence[str], total: int, title: str) -> None:
+    """Finish a chart that has one row a name, the worst on top."""
+    figure = axes.figure
     axes.set_yticks(range(len(names)), [literal(name, 28) for name in names])
     axes.set_ylim(len(names) - 0.5, -0.5)
     figure.set_figheight(max(2.8, 1.7 + 0.24 * len(names)))
+    scope = f"the {len(names)} worst of {total:,}" if len(names) < total else "worst first"
+    figure.suptitle(f"{title}: {scope}")
+    legend_below(figure, columns=4)
 
 
-def mark_thresholds(axes: "Axes", thresholds: tuple[float, float]) -> None:
+def legend_below(figure: "Figure", columns: int = 2) -> None:
+    figure.legend(loc="outside lower center", ncols=columns, fontsize="small", frameon=False)
+
+
+def shift_chart(
+    figure: "Figure",
+    names: Sequence[str],
+    total: int,
+    summaries: Sequence[Any],
+    relative: Array,
+    thresholds: tuple[float, float],
+    errors: Array | None = None,
+) -> "Axes":
+    """By row, two (mean, low, high) summaries beside the relative distance between them."""
+    intervals, bars = figure.subplots(1, 2, sharey=True, width_ratios=(3, 2))
+    places = np.arange(len(names))
+    looks = (("prior", BLUE, "o", -0.17), ("alternative", ORANGE, "s", 0.17))
+    for (mean, low, high), (role, colour, marker, nudge) in zip(summaries, looks, strict=True):
+        intervals.hlines(places + nudge, low, high, color=colour)
+        intervals.plot(mean, places + nudge, marker, color=colour, ms=4, label=role)
+    bars.barh(places, relative, xerr=errors, color=PALE, height=0.6)
+    for place in places[np.isnan(relative)]:
+        bars.text(0, place, " withheld", va="center")
     for threshold, word, style in zip(thresholds, ("moderate", "large"), (":", "--"), strict=True):
-        axes.axvline(threshold, color=GREY, linestyle=style, linewidth=1, label=f"{word} from here")
+        bars.axvline(threshold, color=GREY, linestyle=style, linewidth=1, label=f"{word} from here")
+    bars.set(xlabel="relative distance" + ("" if errors is None else " ± 2 errors"), xlim=(0, None))
+    name_rows(intervals, names, total, "Effect of the prior")
+    return intervals

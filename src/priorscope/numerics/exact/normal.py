@@ -49,7 +49,7 @@ def update(value: Numbers, se: Numbers, prior: tuple[float, float]) -> Normal:
     return Normal(mean * (se / total) ** 2 + value * (sd / total) ** 2, se * (sd / total))
 
 
-def _mean_size(centre: Numbers, scale: Numbers) -> Numbers:
+def mean_size(centre: Numbers, scale: Numbers) -> Numbers:
     """E|centre + scale · Z|."""
     z = select(scale > 0, abs(centre) / scale, np.inf)
     return abs(centre) * special.erf(z / np.sqrt(2)) + 2 * scale * np.exp(
@@ -84,15 +84,15 @@ class NormalPair(Pair):
 
     def distance(self) -> Distance:
         narrowing = self._wide * self._gain / (1 + self._narrow / self._wide)
-        distance = _mean_size(self._shift, narrowing)
+        distance = mean_size(self._shift, narrowing)
         return Distance(distance, self._rounding + 16 * EPS * distance, abs(self._shift))
 
     def upper_bounds(self) -> UpperBounds:
         # (log ρ)′ is linear in θ, and τ is the base's variance.
         ratio = self._wide / self._narrow
         stein = np.fmin(
-            _mean_size(self._shift, self._gain * self._wide),
-            _mean_size(self._shift, self._gain * self._wide * ratio),
+            mean_size(self._shift, self._gain * self._wide),
+            mean_size(self._shift, self._gain * self._wide * ratio),
         )
         # With the wide base, r = p₂/p₁ is a bell of this width, steepest one width from its top.
         width = self._narrow / np.sqrt(self._gain)

@@ -9,7 +9,6 @@ from priorscope.numerics.points import Points
 from priorscope.numerics.quadrature import chebyshev
 from priorscope.numerics.quadrature.panels import Panels, lay_edges
 from priorscope.numerics.quadrature.tabulated import Tabulated
-from priorscope.numerics.quadrature.target import Target
 from priorscope.numerics.quadrature.transport import Transport
 
 _ZOOM = np.linspace(0, 1, 65)
@@ -68,7 +67,7 @@ class RatioBounds:
     def _bases(self) -> Iterator[tuple[float, Tabulated, Tabulated]]:
         for sign, (base, other) in ((1.0, self._pair), (-1.0, self._pair[::-1])):
             uncovered = (base.log_prior == -np.inf) & (other.log_weight > -35)
-            if _contains(base.target, other.target) and not uncovered.any():
+            if base.target.covers(other.target) and not uncovered.any():
                 yield sign, base, other
 
     def _log_ratio(self, points: Points) -> tuple[Array, Array]:
@@ -168,14 +167,3 @@ def _position(node_number: Array) -> tuple[Array, Array]:
     rows = ((node_number + 0.5) // chebyshev.SIZE).astype(int)
     place = np.clip(node_number - rows * chebyshev.SIZE, 0, chebyshev.SIZE - 1)
     return rows, -np.cos(np.pi * place / (chebyshev.SIZE - 1))
-
-
-def _contains(outer: Target, inner: Target) -> bool:
-    """Whether the union of one target's intervals holds every interval of the other."""
-    for term in inner.terms:
-        reached = term.lower
-        for cover in sorted(outer.terms, key=lambda candidate: candidate.lower):
-            reached = max(reached, cover.upper) if cover.lower <= reached else reached
-        if reached < term.upper:
-            return False
-    return True

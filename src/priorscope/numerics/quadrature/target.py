@@ -71,6 +71,16 @@ class Target:
         cut = (t._replace(lower=max(t.lower, lower), upper=min(t.upper, upper)) for t in self.terms)
         return replace(self, terms=tuple(term for term in cut if term.lower < term.upper))
 
+    def covers(self, other: "Target") -> bool:
+        """Whether the union of this target's intervals holds every interval of the other."""
+        for term in other.terms:
+            reached = term.lower
+            for cover in sorted(self.terms, key=lambda candidate: candidate.lower):
+                reached = max(reached, cover.upper) if cover.lower <= reached else reached
+            if reached < term.upper:
+                return False
+        return True
+
     def centred(self, centre: float, heaviest: int) -> "Target":
         """The same function, with whatever is huge at `centre` moved into the constant."""
         at = Points.at(centre)

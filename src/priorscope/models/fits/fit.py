@@ -1,0 +1,161 @@
+"""`Fit`: finished MCMC draws, and what is known of the model behind them."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from priorscope.errors import InputError
+from priorscope.language.arithmetic import CONSTANTS, evaluate
+from priorscope.language.syntax import Name, Node, parse, walk
+from priorscope.models.fits.fitted import FittedPriors
+from priorscope.models.fits.placement import Placed, place
+from priorscope.models.fits.quantities import Quantities
+from priorscope.numerics.arrays import Array
+from priorscope.numerics.kernel import Interval
+from priorscope.priors.build import PriorLike, checked_interval
+from priorscope.readers.draws import Variable, from_array
+from priorscope.readers.fits import read_draws
+
+# From a dict of arrays shaped (points, ...) to an array shaped (points, ...).
+Function = Callable[[Mapping[str, Array]], Array]
+
+
+class Fit:
+    """A finished MCMC fit.
+
+    Args:
+        draws: A path (netCDF, Zarr, CmdStan CSV files or their folder, a table of draws), an ArviZ
+            object, a CmdStanPy fit, a data frame, or a dict of arrays shaped (chain, draw, ...).
+        priors: The priors that it was fitted under, by variable, element or pattern. A stored
+            per-variable `log_prior` stands in for them.
+        bounds: Ranges that a prior's text does not give, such as `{"tau": (0, None)}`.
+        log_likelihood: A function from a dict of arrays shaped (points, ...) to (points,).
+        derived: Further quantities to report, as text such as `"b_air / b_temp"` or as functions
+            of the same dict.
+    """
+
+    def __init__(
+        self,
+        draws: Any,
+        priors: Mapping[str, PriorLike] | None = None,
+        bounds: Mapping[str, tuple[float | None, float | None]] | None = None,
+        log_likelihood: Function | None = None,
+        *,
+        derived: Mapping[str, str | Function] | None = None,
+    ) -> None:
+        self.draws = read_draws(draws)
+        if log_likelihood is not None and not callable(log_likelihood):
+            raise InputError("log_likelihood must be a function of a dict of arrays.")
+        self.likelihood_function = log_likelihood
+        self.derived = dict(derived or {})
+        self.quantities = self.with_derived(self.draws.posterior)
+        self.bounds = self._checked_bounds(bounds or {})
+        stated = self.place({} if priors is None else priors, "priors")
+        self.fitted = FittedPriors(self.draws, self.quantities, stated, self.bounds)
+        _ = self.fitted.stated_explain_summed
+
+    def __repr__(self) -> str:
+        size = f"{self.draws.chains} chain(s) of {self.draws.length:,} draws"
+        return f"Fit({size}, {self.quantities.count:,} quantities)"
+
+    @property
+    def notes(self) -> list[str]:
+        if not self.draws.divergences:
+            return []
+        return [
+            f"The sampler had {self.draws.divergences:,} divergent transition(s), so the draws may "
+            "miss part of the posterior. Fix those before you rely on this result."
+        ]
+
+    def place(self, priors: Any, argument: str) -> list[Placed]:
+        return place(priors, self.quantities, self.bounds, argument)
+
+    def with_derived(self, variables: Mapping[str, Variable]) -> Quantities:
+        quantities = Quantities(variables)
+        for name, definition in self.derived.items():
+            if name in quantities.variables:
+                raise InputError(f"The fit already has a quantity named {name!r}.")
+            if isinstance(definition, str):
+                values = np.moveaxis(evaluate_on(parse(definition), quantities), -1, 0)
+            else:
+                values = call_on(definition, quantities, f"The function for {name}")
+            shape = next(iter(variables.values())).values.shape[:2]
+            derived = from_array(name, values.reshape(*shape, *values.shape[1:]))
+            quantities = Quantities({**quantities.variables, name: derived})
+        return quantities
+
+    @cached_property
+    def log_likelihood(self) -> Array | None:
+        """The total at each draw, if it is known."""
+        if self.likelihood_function:
+            values = call_on(self.likelihood_function, self.quantities, "log_likelihood")
+            return values.reshape(len(values), -1).sum(axis=1)
+        totals = [variable.total() for variable in self.draws.log_likelihood.values()]
+        return np.sum(totals, axis=0) if totals else None
+
+    def _checked_bounds(self, bounds: Mapping[str, Any]) -> list[tuple[Array, Interval]]:
+        checked = []
+        for key, ends in bounds.items():
+            selection, (low, high) = (
+                self.quantities.select(key),
+                checked_interval(ends, f"bounds[{key!r}]"),
+            )
+            for _, block in self.quantities.blocks(selection):
+                if (block < low - 1e-6 * abs(low)).any() or (block > high + 1e-6 * abs(high)).any():
+                    raise InputError(
+                        f"Some draws of {key} lie outside its bounds, {low:g} to {high:g}."
+                    )
+            checked.append((selection, (low, high)))
+        return sorted(checked, key=lambda entry: entry[0].size)
+
+
+def evaluate_on(node: Node, quantities: Quantities) -> Array:
+    """A formula's value at each draw, which is the last axis."""
+    names = {part.text for part in walk(node) if isinstance(part, Name)}
+    names = {n for n in names if n in quantities.variables or n.casefold() not in CONSTANTS}
+    if not names:
+        raise InputError("The formula names none of the fit's quantities.")
+    try:
+        return np.asarray(evaluate(node, {name: quantities.shaped(name) for name in names}))
+    except InputError:
+        raise
+    except ValueError:
+        raise InputError(
+            f"The shapes of {' and '.join(sorted(names))} don't fit together."
+        ) from None
+
+
+class _ByName(Mapping[str, Array]):
+    """Draws shaped (points, ...), read only when a function asks for them."""
+
+    def __init__(self, quantities: Quantities) -> None:
+        self._quantities = quantities
+
+    def __getitem__(self, name: str) -> Array:
+        if name not in self._quantities.variables:
+            raise KeyError(name)
+        return np.moveaxis(self._quantities.shaped(name), -1, 0)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._quantities.variables)
+
+    def __len__(self) -> int:
+        return len(self._quantities.variables)
+
+
+def call_on(function: Function, quantities: Quantities, name: str) -> Array:
+    """A user's function of the draws."""
+    points = int(np.prod(next(iter(quantities.variables.values())).values.shape[:2]))
+    try:
+        with np.errstate(all="ignore"):
+            values = np.asarray(function(_ByName(quantities)), dtype=float)
+    except Exception as error:
+        raise InputError(
+            f"{name} failed ({error!r}). It gets a dict of arrays shaped (points, ...), with the "
+            f"keys {', '.join(list(quantities.variables)[:10])}."
+        ) from error
+    if values.shape[:1] != (points,):
+        raise InputError(f"{name} must return one value a point: ({points},), not {values.shape}.")
+    return values

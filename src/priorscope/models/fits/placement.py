@@ -1,0 +1,157 @@
+"""A prior placed on some of a fit's quantities, and its log density at the draws."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from priorscope.errors import InputError
+from priorscope.models.fits.quantities import Quantities
+from priorscope.numerics.arrays import Array, Numbers
+from priorscope.numerics.kernel import Interval
+from priorscope.priors import formula
+from priorscope.priors.build import any_prior
+from priorscope.priors.families import REAL, UNIT
+from priorscope.priors.formula import AnyPrior, Formula
+from priorscope.priors.hierarchy import marginal_log_density
+from priorscope.priors.prior import Prior
+from priorscope.priors.simplex import Dirichlet
+
+
+@dataclass(frozen=True, eq=False)
+class Placed:
+    """`prior` on each selected quantity. A prior of None is known only as a stored log prior."""
+
+    selection: Array
+    prior: AnyPrior | None
+    limits: Interval = REAL
+
+    @property
+    def is_hierarchical(self) -> bool:
+        return isinstance(self.prior, Formula) and bool(self.prior.hyperpriors)
+
+    def on(self, selection: Array) -> "Placed":
+        return replace(self, selection=selection)
+
+    def cut(self, limits: Interval) -> "Placed":
+        if isinstance(self.prior, Prior):
+            return Placed(self.selection, self.prior.for_parameter(limits, {}), limits)
+        return replace(self, limits=limits)
+
+    def inputs(self, quantities: Quantities) -> Array:
+        """The quantities that the density depends on."""
+        names = self.prior.names if isinstance(self.prior, Formula) else ()
+        return np.unique(np.concatenate([self.selection, *map(quantities.select, names)]))
+
+    def support(self, quantities: Quantities) -> tuple[Numbers, Numbers]:
+        """The ends of the support, which may differ from draw to draw."""
+        if isinstance(self.prior, Prior):
+            return self.prior.support()
+        if not isinstance(self.prior, Formula):
+            return self.limits if self.prior is None else UNIT
+        named, ends = self._arguments(quantities, self.selection), []
+        for level in (1e-9, 1 - 1e-9):
+            for part in self.prior.components(named, *(h.ppf(level) for h in self.prior.hypers)):
+                low, high = part.family.support
+                ends += [np.maximum(low, part.lower), np.minimum(high, part.upper)]
+        stacked = np.clip(np.broadcast_arrays(*ends), *self.limits)
+        return stacked.min(axis=0), stacked.max(axis=0)
+
+    def log_density(self, quantities: Quantities) -> Array:
+        """At each draw, the sum over the selected quantities."""
+        return np.sum([logs.sum(axis=0) for _, logs in self.log_densities(quantities)], axis=0)
+
+    def log_densities(self, quantities: Quantities) -> Iterator[tuple[Array, Array]]:
+        """Blocks of quantities with their log densities; a joint prior has one row for all."""
+        prior = self.prior
+        if isinstance(prior, Dirichlet):
+            for name, places in quantities.split(self.selection):
+                shape = quantities.variables[name].shape
+                if not shape or places.size < quantities.variables[name].size:
+                    raise InputError(f"{prior} is a prior for a whole vector, which {name} is not.")
+                vectors = quantities.shaped(name).reshape(places.size // shape[-1], shape[-1], -1)
+                yield quantities.of(name), np.array([prior.log_density(row) for row in vectors])
+        elif isinstance(prior, Formula) and prior.hyperpriors:
+            theta, named = (
+                quantities.values(self.selection),
+                self._arguments(quantities, self.selection),
+            )
+            yield self.selection, marginal_log_density(prior, theta, named, self.limits)[None]
+        elif isinstance(prior, Formula):
+            for numbers, theta in quantities.blocks(self.selection):
+                parts = prior.components(self._arguments(quantities, numbers))
+                yield numbers, formula.log_density(parts, theta, self.limits)
+        else:
+            assert prior is not None
+            for numbers, theta in quantities.blocks(self.selection):
+                yield numbers, prior.log_density(_off_the_ends(theta, *prior.support()))
+
+    def _arguments(self, quantities: Quantities, selection: Array) -> dict[str, Array]:
+        """The named arguments' draws. A vector is matched to the selection element by element."""
+        assert isinstance(self.prior, Formula)
+        named = {name: quantities.shaped(name) for name in self.prior.names}
+        for name, values in named.items():
+            if values.ndim > 1:
+                rows = []
+                for variable, places in quantities.split(selection):
+                    shape = (*quantities.variables[variable].shape, values.shape[-1])
+                    if np.shape(values) != shape[len(shape) - values.ndim :]:
+                        raise InputError(f"The shape of {name} does not fit that of {variable}.")
+                    rows.append(np.broadcast_to(values, shape).reshape(-1, shape[-1])[places])
+                named[name] = np.concatenate(rows)
+        return named
+
+
+def _off_the_ends(theta: Array, low: float, high: float) -> Array:
+    """Draws that rounding put on an end of the support, or just past it, moved back inside."""
+    for end, inward in ((low, 1.0), (high, -1.0)):
+        if np.isfinite(end):
+            depth = inward * (theta - end)
+            rounded = (depth <= 0) & (depth >= -1e-6 * abs(end))
+            if rounded.any():
+                inside = np.min(depth, where=depth > 0, initial=1e-7 * (abs(end) or 1))
+                theta = np.where(
+                    rounded, end + inward * max(inside / 2, np.spacing(abs(end))), theta
+                )
+    return theta
+
+
+def place(
+    priors: Any, quantities: Quantities, bounds: list[tuple[Array, Interval]], argument: str
+) -> list[Placed]:
+    """Priors by name, cut to the stated bounds. A narrower key overrides a wider one."""
+    if not isinstance(priors, Mapping):
+        raise InputError(
+            f"{argument} must map names to priors, such as {{'b': 'normal(0, 1)'}}; got {priors!r}."
+        )
+    selections = {key: quantities.select(key) for key in priors}
+    owner = np.full(quantities.count, -1)
+    keys = sorted(priors, key=lambda key: (selections[key].size, "*" in key))
+    for i, key in enumerate(keys):
+        for rival in np.unique(owner[selections[key]]):
+            if rival >= 0 and not np.isin(selections[keys[rival]], selections[key]).all():
+                raise InputError(
+                    f"The keys {keys[rival]!r} and {key!r} overlap. Name the shared part."
+                )
+        owner[selections[key][owner[selections[key]] < 0]] = i
+    placed = []
+    for key in priors:
+        whole = Placed(
+            selections[key][owner[selections[key]] == keys.index(key)], any_prior(priors[key])
+        )
+        whole.inputs(quantities)  # an unknown name in an argument is an error now
+        pieces = split_by_bounds(whole, bounds)
+        if pieces[1:] and whole.is_hierarchical:
+            raise InputError(f"The quantities under {whole.prior} must all have the same bounds.")
+        placed += pieces
+    return placed
+
+
+def split_by_bounds(whole: Placed, bounds: list[tuple[Array, Interval]]) -> list[Placed]:
+    pieces, rest = [], whole.selection
+    for bounded, limits in [*bounds, (rest, REAL)]:
+        if (shared := np.intersect1d(rest, bounded)).size:
+            pieces.append(whole.on(shared).cut(limits))
+            rest = np.setdiff1d(rest, shared)
+    return pieces

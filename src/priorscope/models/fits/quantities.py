@@ -1,0 +1,165 @@
+"""The scalar quantities in a fit: their names, and their draws a block at a time."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from priorscope.errors import InputError, suggest
+from priorscope.numerics.arrays import Array, map_blocks
+from priorscope.numerics.distribution import quiet
+from priorscope.readers.draws import Variable, as_columns
+
+# From a block with one row a quantity, some arrays whose last axis is the quantity.
+Analysis = Callable[[Array], Mapping[str, Array]]
+_BLOCK_ENTRIES = 2**17
+
+
+class Quantities:
+    """Quantities are numbered in order. A selection is a sorted array of those numbers."""
+
+    def __init__(self, variables: Mapping[str, Variable]) -> None:
+        self.variables = dict(variables)
+        sizes = [variable.size for variable in variables.values()]
+        self._starts = dict(zip(variables, np.cumsum([0, *sizes]).tolist(), strict=False))
+        self._bounds = np.cumsum([0, *sizes])
+        self.count = sum(sizes)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [
+            f"{name}[{label}]" if variable.shape else name
+            for name, variable in self.variables.items()
+            for label in variable.labels
+        ]
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {name: number for number, name in enumerate(self.names)}
+
+    def of(self, variable: str) -> Array:
+        return self._starts[variable] + np.arange(self.variables[variable].size)
+
+    def select(self, key: str) -> Array:
+        """A variable, an element such as "b[2]", or a pattern with * and ?."""
+        if not isinstance(key, str):
+            raise InputError(f"A quantity's name must be text; got {key!r}.")
+        if key in self.variables:
+            return self.of(key)
+        tidy = key if key in self._numbers else re.sub(r"\s*([\[,\]])\s*", r"\1", key.strip())
+        if tidy in self._numbers:
+            if len(self._numbers) < self.count and self.names.count(tidy) > 1:
+                raise InputError(f"Several elements are labelled {tidy}. Make the labels unique.")
+            return np.array([self._numbers[tidy]])
+        pattern = re.compile(
+            re.escape(re.sub(r"\*+", "*", tidy)).replace(r"\*", ".*").replace(r"\?", ".")
+        )
+        if "[" in tidy:
+            found = [number for number, name in enumerate(self.names) if pattern.fullmatch(name)]
+        else:
+            found = [n for name in self.variables if pattern.fullmatch(name) for n in self.of(name)]
+        if not found:
+            known = self.names if "[" in key else self.variables
+            raise InputError(f"The fit has no quantity {key!r}. {suggest(key, known)}")
+        return np.array(found)
+
+    def split(self, selection: Array) -> Iterator[tuple[str, Array]]:
+        """Each variable in a selection, with the places of its selected elements."""
+        owners, names = np.searchsorted(self._bounds, selection, "right") - 1, list(self.variables)
+        for run in np.split(np.arange(owners.size), np.flatnonzero(np.diff(owners)) + 1):
+            if run.size:
+                yield names[owners[run[0]]], selection[run] - self._bounds[owners[run[0]]]
+
+    def describe(self, selection: Array) -> str:
+        """Whole variables by name, and other elements one by one."""
+        parts: list[str] = []
+        for name, places in self.split(selection):
+            whole = places.size == self.variables[name].size
+            parts += [name] if whole else [self.names[self._starts[name] + i] for i in places]
+        return ", ".join(parts[:4]) + (f" and {len(parts) - 4:,} more" if len(parts) > 4 else "")
+
+    def shaped(self, key: str) -> Array:
+        """A variable in its own shape, or one element, with the draw as the last axis."""
+        values = self.values(self.select(key))
+        if key in self.variables:
+            return values.reshape(*self.variables[key].shape, -1)
+        if len(values) > 1:
+            raise InputError(f"{key!r} matches several quantities, and here one is needed.")
+        return values[0]
+
+    def values(self, selection: Array) -> Array:
+        """One row a quantity."""
+        return np.concatenate([block for _, block in self.blocks(selection)])
+
+    def blocks(self, selection: Array) -> Iterator[tuple[Array, Array]]:
+        """Parts of the selection, each with its draws, one row a quantity."""
+        for numbers, slab, places in self._slabs(selection):
+            columns = as_columns(slab)
+            step = max(8 * _BLOCK_ENTRIES // len(columns), 1)
+            for start in range(0, places.size, step):
+                yield numbers[start : start + step], _rows(columns, places[start : start + step])
+
+    def map(self, analysis: Analysis, selection: Array | None = None) -> dict[str, Array]:
+        """`analysis` of every selected quantity, on all cores, or on Dask's scheduler."""
+        selection = np.arange(self.count) if selection is None else selection
+        parts: list[Any] = []
+        waiting: list[Array] = []
+
+        def flush() -> None:
+            if waiting:
+                parts.append(_analyse(analysis, np.column_stack(waiting)[None], None))
+                waiting.clear()
+
+        for _, slab, places in self._slabs(selection):
+            if places.size < 16 and not hasattr(slab, "dask"):
+                # Thousands of scalars, as brms gives, are quicker together.
+                waiting.append(as_columns(slab)[:, places])
+                if len(waiting) >= 256:
+                    flush()
+                continue
+            flush()
+            if hasattr(slab, "dask"):
+                from dask.delayed import delayed
+
+                parts.append(delayed(_analyse)(analysis, slab, places))
+            else:
+                parts.append(_analyse(analysis, slab, places))
+        flush()
+        if not all(isinstance(part, dict) for part in parts):
+            from dask.base import compute
+
+            parts = list(compute(*parts))
+        return _joined(parts)
+
+    def _slabs(self, selection: Array) -> Iterator[tuple[Array, Any, Array]]:
+        for name, places in self.split(selection):
+            for first, slab in self.variables[name].slabs():
+                size = int(np.prod(slab.shape[2:]))
+                inside = places[(places >= first) & (places < first + size)]
+                if inside.size:
+                    yield self._starts[name] + inside, slab, inside - first
+
+
+def _rows(columns: Array, places: Array) -> Array:
+    if places[-1] - places[0] + 1 == places.size:
+        return np.array(columns[:, places[0] : places[-1] + 1].T, dtype=float, order="C")
+    return np.array(columns[:, places].T, dtype=float, order="C")
+
+
+def _analyse(analysis: Analysis, slab: Any, places: Array | None) -> dict[str, Array]:
+    columns = as_columns(slab)
+    chosen = np.arange(columns.shape[1]) if places is None else places
+    one_block = quiet(partial(_analyse_block, analysis, columns, chosen))
+    return _joined(map_blocks(one_block, chosen.size, max(_BLOCK_ENTRIES // len(columns), 1)))
+
+
+def _analyse_block(
+    analysis: Analysis, columns: Array, places: Array, block: slice
+) -> Mapping[str, Array]:
+    return analysis(_rows(columns, places[block]))
+
+
+def _joined(parts: list[Any]) -> dict[str, Array]:
+    return {key: np.concatenate([part[key] for part in parts], axis=-1) for key in parts[0]}

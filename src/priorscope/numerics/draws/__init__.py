@@ -1,0 +1,1 @@
+"""Weighted MCMC draws. Arrays have the draw as their last axis, chain after chain."""

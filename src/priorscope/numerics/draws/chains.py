@@ -1,0 +1,47 @@
+"""Monte Carlo error and convergence, cheap enough for 100,000 quantities."""
+
+import numpy as np
+
+from priorscope.numerics.arrays import Array
+
+MOST_R_HAT = 1.05
+_BATCHES = 24
+
+
+def mean_error(values: Array) -> Array:
+    """The standard error of each row's mean, by batch means, which allow for autocorrelation."""
+    size = values.shape[-1]
+    edges = np.linspace(0, size, min(_BATCHES, size // 2) + 1).astype(int)
+    means = np.add.reduceat(values, edges[:-1], axis=-1) / np.diff(edges)
+    return means.std(axis=-1, ddof=1) / np.sqrt(edges.size - 1)
+
+
+def efficiency(values: Array, chains: int) -> float:
+    """The effective share of the draws, for the mean of one quantity. At most 1."""
+    from arviz_stats.base import array_stats
+
+    if values.min() == values.max():
+        return 1.0
+    return float(
+        np.fmin(array_stats.ess(values.reshape(chains, -1), method="mean") / values.size, 1)
+    )
+
+
+def r_hat(values: Array, low: Array, middle: Array, high: Array, chains: int) -> Array:
+    """Split R-hat of each row and of its distance from the middle, whichever is worse.
+
+    Clipping to the bulk does the job of rank-normalising at a fraction of the cost.
+    """
+    rare = (low == high)[:, None]  # as for an indicator that is almost always 0
+    bulk = np.clip(
+        values, np.where(rare, -np.inf, low[:, None]), np.where(rare, np.inf, high[:, None])
+    )
+    bulk -= middle[:, None]
+    half = values.shape[-1] // chains // 2
+    halves = bulk.reshape(len(values), chains, -1)[..., : 2 * half].reshape(len(values), -1, half)
+    squares = np.einsum("qcd,qcd->q", halves, halves) / halves[0].size
+    worst = np.ones(len(values))
+    for means in (halves.mean(axis=-1), np.abs(halves).mean(axis=-1)):
+        within = np.maximum(squares - (means**2).mean(axis=-1), 1e-12 * squares)
+        worst = np.fmax(worst, np.sqrt(1 + means.var(axis=-1, ddof=1) / within))
+    return worst

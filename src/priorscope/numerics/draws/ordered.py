@@ -1,0 +1,120 @@
+"""A block of quantities, sorted once for every set of weights that will be tried."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from priorscope.numerics.arrays import Array
+from priorscope.numerics.draws.chains import mean_error, r_hat
+
+LEVELS = np.array([0.025, 0.16, 0.5, 0.84, 0.975])
+_THINNING = 32
+
+
+class Ordered:
+    """`values` has one row a quantity. Weights have mean 1; None stands for equal weights."""
+
+    def __init__(self, values: Array, chains: int) -> None:
+        self.finite = np.isfinite(values).all(axis=1)
+        self.values = values if self.finite.all() else np.where(self.finite[:, None], values, 0.0)
+        self.size, self._chains = values.shape[1], chains
+        self.order = self.values.argsort(axis=1)
+        self._flat_order = self.order + self.size * np.arange(len(values))[:, None]
+        self.sorted = self.values.take(self._flat_order)
+        self.gaps = self.sorted[:, 1:] - self.sorted[:, :-1]
+        self._even = np.arange(1.0, self.size)[None, :] / self.size
+
+    def cdf(self, weights: Array | None) -> Array:
+        """The CDF in each gap between neighbouring draws."""
+        if weights is None:
+            return self._even
+        return (weights / self.size).take(self.order[:, :-1]).cumsum(axis=1)
+
+    def r_hat(self) -> Array:
+        low, middle, high = self.sorted[:, (LEVELS[::2] * self.size).astype(int)].T
+        return r_hat(self.values, low, middle, high, self._chains)
+
+    def summary(self, weights: Array | None, cdf: Array) -> dict[str, Array]:
+        """The mean, sd, 95% interval, and the width that relative distances use."""
+        places = np.array([np.searchsorted(row, LEVELS) for row in cdf])
+        low, lower, middle, upper, high = np.take_along_axis(self.sorted, places, axis=1).T
+        centred = self.values - middle[:, None]
+        weighted = centred if weights is None else centred * weights
+        offset = weighted.mean(axis=1)
+        sd = np.sqrt(np.maximum(_row_dot(weighted, centred) / self.size - offset**2, 0))
+        width = np.where(upper > lower, (upper - lower) / 2, sd)
+        return {"mean": middle + offset, "sd": sd, "low": low, "high": high, "width": width}
+
+    def distance(
+        self, weights: Sequence[Array | None], cdfs: Sequence[Array], noise: float
+    ) -> dict[str, Array]:
+        """The distance between two weightings of the same draws, with its Monte Carlo error.
+
+        `noise` is the standard error of the mean of the weights' difference.
+        """
+        gap = cdfs[1] - cdfs[0]
+        signed = np.copysign(self.gaps, gap)
+        # The distance is E₁h − E₂h for this 1-Lipschitz h, which gives its influence function.
+        witness = np.zeros(self.values.shape)
+        np.cumsum(signed, axis=1, out=witness[:, 1:])
+        by_draw = np.empty(self.values.shape)
+        by_draw.ravel()[self._flat_order] = witness
+        influence = _centred_product(by_draw, weights[1])
+        influence -= _centred_product(by_draw, weights[0])
+        # Where the CDFs differ by no more than noise, taking |·| biases the distance upwards.
+        level, thinned = self._even[:, ::_THINNING], self.sorted[:, ::_THINNING]
+        spread = noise * np.sqrt(level * (1 - level)) + 1e-300
+        floor = 0.8 * spread * np.exp(-0.5 * (gap[:, ::_THINNING] / spread) ** 2)
+        bias = _row_dot(
+            np.diff(thinned[:, : level.size], axis=1), (floor[:, 1:] + floor[:, :-1]) / 2
+        )
+        return {
+            "distance": _row_dot(signed, gap),
+            "error": np.hypot(mean_error(influence), bias),
+            "lower_bound": np.abs(_row_dot(self.gaps, gap)),
+        }
+
+    def jensen_shannon(self, cdf: Array) -> Array:
+        """The cumulative Jensen-Shannon distance from equal weights, as priorsense defines it.
+
+        It is the larger of the values for the quantity and for its negative.
+        """
+        largest = np.zeros(len(cdf))
+        for p, q in ((self._even, cdf), (1 - self._even, 1 - cdf)):
+            q = np.maximum(q, 1e-300)
+            both = p + q
+            terms = q * np.log(q) - both * np.log(both / 2) + p * np.log(p)
+            ratio = _row_dot(self.gaps, terms) / _row_dot(self.gaps, both) / np.log(2)
+            largest = np.fmax(largest, np.sqrt(ratio))
+        return largest
+
+    def area_from_even(self, cdf: Array) -> Array:
+        return _row_dot(self.gaps, np.abs(cdf - self._even))
+
+
+def _row_dot(a: Array, b: Array) -> Array:
+    return np.einsum("ij,ij->i", a, b)
+
+
+def _centred_product(values: Array, weights: Array | None) -> Array:
+    if weights is None:
+        return values - values.mean(axis=1, keepdims=True)
+    return (values - np.einsum("ij,j->i", values, weights)[:, None] / weights.size) * weights
+
+
+def stein_bound(values: Array, first: Array, second: Array) -> float:
+    """Theorem 1 for a quantity of which both weights are functions: Cov₁(Θ, V).
+
+    V is the running total variation of the weights' ratio. Either weighting may be the base, if
+    its support holds the other's.
+    """
+    order = values.argsort()
+    bounds = [np.inf]
+    for base, other in ((first[order], second[order]), (second[order], first[order])):
+        if not (other[base == 0] > 0).any():
+            theta, ratio, mass = values[order][base > 0], (other / base)[base > 0], base[base > 0]
+            variation = np.concatenate([[0], np.abs(np.diff(ratio)).cumsum()])
+            bounds.append(
+                np.average((theta - np.average(theta, weights=mass)) * variation, weights=mass)
+            )
+    return float(np.nanmin(bounds))

@@ -1,0 +1,97 @@
+"""A hierarchical prior's density for a whole vector, with the hyperparameters integrated out."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+from scipy import special
+
+from priorscope.numerics.arrays import Array, Numbers, map_blocks, take
+from priorscope.numerics.distribution import quiet
+from priorscope.numerics.kernel import Interval
+from priorscope.numerics.windows import log_integrals
+from priorscope.priors.families import REAL, Normal
+from priorscope.priors.formula import Formula, log_density
+from priorscope.priors.prior import Component, Prior
+
+_BLOCK_ENTRIES = 2**21
+
+
+def to_axis(prior: Prior, y: Array) -> tuple[Array, Array]:
+    """A hyperparameter's value at y on the real line, and its log prior density there."""
+    low, high = prior.support()
+    y = np.clip(y, -600, 600)
+    if np.isfinite(high - low):
+        value = low + (high - low) * special.expit(np.clip(y, -600, 36))
+        log_stretch = np.log(high - low) + special.log_expit(y) + special.log_expit(-y)
+    elif np.isfinite(low) or np.isfinite(high):
+        end = low if np.isfinite(low) else high
+        reach = prior.centre[0] - end
+        value, log_stretch = end + reach * np.exp(y), np.log(abs(reach)) + y
+    else:
+        middle, width = prior.centre
+        value, log_stretch = middle + width * np.sinh(y), np.log(width * np.cosh(y))
+    return value, prior.log_density(value) + log_stretch
+
+
+def integrate_hypers(
+    hypers: Sequence[Prior], log_function: Callable[..., Array], rows: int, tolerance: float
+) -> tuple[Array, Array]:
+    """log ∫ exp(log_function) over the hyperpriors for each row, and its error.
+
+    `log_function` gets one array a hyperparameter, each with an axis for the row and one for
+    every hyperparameter.
+    """
+    errors = np.zeros(rows)
+
+    def integral(outer: list[Array], shape: tuple[int, ...]) -> tuple[Array, Array]:
+        def integrand(y: Array) -> Array:
+            value, log_prior = to_axis(hypers[len(outer)], y)
+            values = [*(v[..., None] for v in outer), value]
+            if len(values) == len(hypers):
+                return log_function(*values) + log_prior
+            inner, error = integral(values, y.shape)
+            shares = special.softmax(inner + log_prior, axis=-1)
+            errors[:] = (np.minimum(error, 1) * shares).sum(axis=-1)
+            return inner + log_prior
+
+        return log_integrals(integrand, np.full(shape, -12.0), np.full(shape, 8.0), tolerance)
+
+    value, error = integral([], (rows,))
+    return value, error + errors
+
+
+def marginal_log_density(
+    formula: Formula, theta: Array, values: Mapping[str, Numbers], limits: Interval
+) -> Array:
+    """For each column of `theta`, the log density of all its rows. NaN if it did not converge."""
+    axes = (..., *[None] * len(formula.hypers))
+
+    @quiet
+    def one_block(columns: slice) -> Array:
+        named = {name: take(value, (..., columns))[axes] for name, value in values.items()}
+        block = theta[:, columns]
+        mean, variance = block.mean(axis=0)[axes], block.var(axis=0)[axes]
+
+        def log_joint(*hypers: Array) -> Array:
+            parts = formula.components(named, *hypers)
+            if (
+                (normal := plain_normal(parts))
+                and limits == REAL
+                and all(v.ndim == mean.ndim for v in named.values())
+            ):
+                squares = (variance + (mean - normal.mean) ** 2) / normal.sd**2
+                return len(block) * (normal.log_constant - squares / 2)
+            return log_density(parts, block[axes], limits).sum(axis=0)
+
+        value, error = integrate_hypers(formula.hypers, log_joint, block.shape[1], 1e-4)
+        return np.where(error < 1e-2, value, np.nan)
+
+    size = max(_BLOCK_ENTRIES // (min(len(theta), 50) * 100 ** len(formula.hypers)), 16)
+    return np.concatenate(map_blocks(one_block, theta.shape[1], size))
+
+
+def plain_normal(parts: Sequence[Component]) -> Normal | None:
+    """The family, if the mixture is just one untruncated normal."""
+    family = parts[0].family
+    whole = np.all(parts[0].lower == -np.inf) and np.all(parts[0].upper == np.inf)
+    return family if isinstance(family, Normal) and whole and len(parts) == 1 else None
