@@ -100,6 +100,8 @@ def test_summary_columns_by_row_and_by_group(cli):
         ("site,dose mg,dose mg\na,1,2\n", "2 columns"),
         ('site,dose mg\n"a,1\nb,2\n', "line 3"),
         ("site,dose mg\n", "no rows"),
+        ("site\tdose mg\na\t1.200\na\t950\n", "--decimal"),
+        ("site,dose mg\na,1\nTotal,7\n", "does not add up"),
         ("", "empty"),
         ("\0\1\2\3", "not a table"),
     ],
@@ -107,6 +109,18 @@ def test_summary_columns_by_row_and_by_group(cli):
 def test_bad_files(cli, content, message):
     Path("in.csv").write_text(content)
     assert message in cli.error(MEANS)
+
+
+def test_totals_are_told_from_groups_and_numbers_from_column_names(cli):
+    Path("in.csv").write_text(
+        "g,2020\nTotal deaths,13\nGood,1\nAverage,5\nPoor,3\nAverage,4\nSource: x,\n"
+    )
+    rows = cli.rows(f"compare poisson --data in.csv --total 2020 --n 1 --by g {PRIORS}")
+    assert [(row["label"], row["total"]) for row in rows] == [
+        ("Good", 1),
+        ("Average", 9),
+        ("Poor", 3),
+    ]
 
 
 def test_errors_name_the_line(cli):

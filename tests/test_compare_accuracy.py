@@ -98,6 +98,13 @@ def test_the_variance_bound_by_hand():
     assert result.upper_bounds["variance"] == approx(expected, rel=1e-9)
 
 
+def test_a_support_that_ends_without_a_jump_has_a_variance_bound():
+    # ρ = θe^(−θ) is steepest at 0, where its slope is 1.
+    result = ps.compare(ps.Estimate(value=0.5, se=1), "flat", "gamma(2, 1)")
+    expected = 1 / stats.norm(0.5, 1).expect(stats.gamma(2).pdf, lb=0)
+    assert result.upper_bounds["variance"] == approx(expected, rel=1e-6)
+
+
 def test_the_corrected_examples_of_the_paper():
     variance = ps.compare(ps.NormalVariance(sum_sq=10, n=10), "jeffreys", "inv_gamma(2, 1)")
     assert (variance.lower_bound, variance.upper_bounds["closed_form"]) == approx((0.25, 0.75))

@@ -141,6 +141,13 @@ def own(function, support=(None, None)):
         (lambda: ps.compare("data", "flat", "flat"), "takes a model first"),
         (lambda: own(lambda t: -np.log1p(t * t)), "no mean"),
         (lambda: own(lambda t: 0 * t), "improper"),
+        (lambda: own(lambda t: np.where(abs(t - 0.5) < 0.3, np.nan, -t * t)), "NaN"),
+        (
+            lambda: ps.Poisson.from_data(pd.Series([1, 9]), by=pd.Series(["b", "a"], [1, 0])),
+            "indexes",
+        ),
+        (lambda: ps.Poisson.from_data([1, 2], by=[["a"], ["b"]]), "one label for each"),
+        (lambda: ps.Exponential.from_data(np.array([1, 2], "m8[D]")), "must be a number"),
         (lambda: own(lambda t: np.where(t < 1, -t * t, np.nan)), "NaN"),
         (lambda: own(lambda t: -np.sum(t * t)), "one log value for each"),
     ],
@@ -148,3 +155,13 @@ def own(function, support=(None, None)):
 def test_bad_input(call, message):
     with pytest.raises(ps.InputError, match=message):
         call()
+
+
+def test_a_hundred_modes():
+    model = ps.Likelihood(lambda t: 200 * np.cos(2 * np.pi * t), (0.5, 100.5))
+    assert ps.compare(model, "flat", "normal(30, 20)").posteriors[0].mean() == approx(50.5)
+
+
+@pytest.mark.parametrize("priors", [("flat", "jeffreys"), ("gamma(3, 1)", "exponential(1)")])
+def test_a_batch_whose_variance_bound_is_infinite(priors):
+    assert len(ps.compare(ps.Poisson([3, 5], [4, 6]), *priors).to_frame()) == 2

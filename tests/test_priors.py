@@ -161,3 +161,33 @@ def test_an_improper_density_has_no_evidence():
 def test_bad_priors(spec, message):
     with pytest.raises(ps.InputError, match=message):
         ps.compare(ps.Estimate(value=0, se=1), "flat", spec)
+
+
+def test_a_gap_in_a_user_s_density():
+    prior = ps.prior(
+        log_density=lambda t: np.where(abs(t - 2) < 0.5, -np.inf, -t * t / 2), support=(None, None)
+    )
+    gap = stats.truncnorm(1.5, 2.5).mean() * (stats.norm.cdf(2.5) - stats.norm.cdf(1.5))
+    assert prior.mean() == approx(-gap / (1 - stats.norm.cdf(2.5) + stats.norm.cdf(1.5)), rel=1e-8)
+
+
+def test_underflow_is_not_taken_for_the_end_of_the_support():
+    careless = ps.prior(log_density=lambda t: np.log(stats.norm.pdf(t)), support=(None, None))
+    assert ps.compare(ps.Estimate(1, 1), "flat", careless).reliable
+    for prior in (careless, stats.foldnorm(1)):
+        assert not ps.compare(ps.Estimate(100, 1), "flat", prior).reliable
+
+
+def test_a_periodic_density_has_one_period():
+    assert ps.prior(stats.vonmises(2)).ppf(0.9) == approx(stats.vonmises(2).ppf(0.9))
+
+
+def test_bounds_for_wrapped_densities():
+    model = ps.Estimate(0.5, 1)
+    steps = ps.prior(log_density=lambda t: np.log(1 + np.floor(abs(t) * 4) % 3), support=(-5, 5))
+    # From a grid of 400,000 cells.
+    assert ps.compare(model, "normal(0, 2)", steps).upper_bound == approx(2.158479, rel=1e-6)
+    for prior, bound in ((stats.triang(0.3, -1, 4), 1.277), (stats.beta(2, 3, -1, 4), 1.930)):
+        assert ps.compare(model, "normal(0, 2)", prior).upper_bounds["variance"] == approx(
+            bound, rel=2e-3
+        )

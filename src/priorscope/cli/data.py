@@ -86,8 +86,6 @@ class Data:
                 f"{columns[0]!r} is not a number. Use a point for decimals; if it names a column, "
                 "give the file with --data."
             )
-        if not columns:
-            raise InputError("With --data, name a column: with --column, or in a summary's option.")
         if self.data[1:]:
             raise InputError("--data takes one file for this model.")
         decimal = {"point": ".", "comma": ",", None: None}[self.decimal]

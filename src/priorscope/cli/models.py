@@ -123,9 +123,14 @@ class _Builder:
         }
         named = {name: given[name] for name, value in values.items() if value is None}
         if named or self._data.data:
-            self.table = self._data.table([*named.values(), *([by] if by and named else [])])
+            self.table = self._data.table([*named.values(), *([by] if by else [])])
             self.lines = self.table.lines
+            named |= {name: text for name, text in given.items() if text in self.table.header}
             columns = {k: self.table.numbers(c, k in _YES_NO_ARGUMENTS) for k, c in named.items()}
+            if not columns:
+                raise InputError(
+                    "With --data, name a column: with --column, or in a summary's option."
+                )
             return values | columns
         if by:
             raise InputError("--by needs a file: add --data FILE.")

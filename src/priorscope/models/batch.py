@@ -19,6 +19,8 @@ def as_numbers(values: Any, argument: str) -> Numbers:
     try:
         if values is None or isinstance(values, str | bytes) or np.iscomplexobj(values):
             raise TypeError
+        if getattr(getattr(values, "dtype", None), "kind", "f") in "mM":
+            raise TypeError  # dates and durations have no one unit
         if hasattr(values, "isna"):
             values = values.to_numpy(dtype=float, na_value=np.nan)
         array: Array = np.array(np.ma.filled(np.ma.asarray(values, dtype=float), np.nan))
@@ -39,7 +41,7 @@ class Batch:
         self.shape: tuple[int, ...] = ()
         if any(isinstance(value, np.ndarray) for value in self.values.values()):
             self._broadcast()
-            labels = _shared_index(summaries) if labels is None else labels
+            labels = shared_index(summaries) if labels is None else labels
         self.labels = None if labels is None else list(labels)
         if self.labels is not None and [len(self.labels)] != list(self.shape):
             raise InputError(
@@ -89,7 +91,7 @@ class Batch:
         return f"row {place if place[1:] else index} (counting from 0)"
 
 
-def _shared_index(summaries: Mapping[str, Any]) -> Array | None:
+def shared_index(summaries: Mapping[str, Any]) -> Array | None:
     """The labels of pandas inputs, which must agree since rows are matched by position."""
     indexes = [v.index for v in summaries.values() if hasattr(v, "iloc") and v.ndim == 1]
     if not all(index.equals(indexes[0]) for index in indexes):

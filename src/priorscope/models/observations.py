@@ -1,12 +1,12 @@
 """Raw observations, checked and grouped on their way to summaries."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any, Literal
 
 import numpy as np
 
 from priorscope.errors import InputError
-from priorscope.models.batch import as_numbers
+from priorscope.models.batch import as_numbers, shared_index
 from priorscope.numerics.arrays import Array, Numbers
 from priorscope.readers.cells import YES_NO
 
@@ -30,6 +30,7 @@ class Observations:
     def __init__(self, columns: Mapping[str, Any], by: Any, missing: Missing) -> None:
         if missing not in ("refuse", "drop"):
             raise InputError(f"missing must be 'refuse' or 'drop'; got {missing!r}.")
+        shared_index({**columns, "by": by})
         arrays = {name: as_numbers(values, name) for name, values in columns.items()}
         name, first = next(iter(arrays.items()))
         if first.ndim != 1 or not first.size:
@@ -104,8 +105,15 @@ class Observations:
 
 
 def _length(labels: Any) -> tuple[int, ...]:
-    if labels is not None and (isinstance(labels, str) or not hasattr(labels, "__len__")):
-        raise InputError(f"Groups must be given as one label for each observation; got {labels!r}.")
+    if labels is not None and (
+        isinstance(labels, str)
+        or not hasattr(labels, "__len__")
+        or getattr(labels, "ndim", 1) != 1
+        or not all(isinstance(label, Hashable) for label in labels)
+    ):
+        raise InputError(
+            f"Groups must be given as one label for each observation; got {repr(labels)[:60]}."
+        )
     return () if labels is None else (len(labels),)
 
 

@@ -8,17 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from priorscope.errors import InputError
-from priorscope.numerics.arrays import Array
+from priorscope.numerics.arrays import EPS, Array
 from priorscope.numerics.kernel import Interval, Kernel, Landmark
 from priorscope.numerics.points import Points
-from priorscope.numerics.quadrature.peaks import climb, local_maxima
+from priorscope.numerics.scan import Scan, scan
 
-# Offsets at which to look for peaks: 500 a decade near 1, and 2 a decade at the extremes.
-_SCAN = 10.0 ** np.concatenate(
-    [np.arange(-300, 300, 0.5), np.arange(-6, 8, 0.02), np.arange(-1.3, 1.3, 0.002)]
-)
 _DECADES = 10.0 ** np.arange(10, 301, 10)
-_MOST_PEAKS = 30
 
 
 class _PowerLaw(NamedTuple):
@@ -52,7 +47,11 @@ class Opaque(Kernel):
     ) -> None:
         self._function = function
         self._support = support
-        self._hints = [float(hint) for hint in hints if support[0] < hint < support[1]]
+        try:
+            places = np.array(() if hints is None else hints, dtype=float, ndmin=1)
+        except (TypeError, ValueError):
+            raise InputError(f"landmarks must be numbers; got {hints!r}.") from None
+        self._hints = places[(places > support[0]) & (places < support[1])].tolist()
         self.name = name
 
     @property
@@ -61,12 +60,12 @@ class Opaque(Kernel):
 
     @property
     def landmarks(self) -> tuple[Landmark, ...]:
-        return self._survey[0]
+        return self._scan.landmarks
 
     @property
     def log_peak(self) -> float:
         """The constant that `log_kernel` leaves out."""
-        return self._survey[1]
+        return self._scan.level
 
     def log_kernel(self, points: Points) -> Array:
         theta = points.value
@@ -84,7 +83,12 @@ class Opaque(Kernel):
         return values - self.log_peak
 
     def log_error(self, points: Points) -> Array | float:
-        return sum(law.slope_error * np.maximum(law.beyond(points), 0) for law in self._power_laws)
+        error = sum(law.slope_error * np.maximum(law.beyond(points), 0) for law in self._power_laws)
+        # Smaller rounding shows as noise; this much has flattened the function.
+        error += 1.0 if EPS * abs(self.log_peak) > 1e-3 else 0.0
+        if self._scan.floor > -1e300:
+            error = error + (self.log_kernel(points) + self.log_peak < self._scan.floor + 30)
+        return error
 
     def _call(self, theta: Array) -> Array:
         try:
@@ -109,39 +113,8 @@ class Opaque(Kernel):
         return values.ndim == 0 and values == 0
 
     @cached_property
-    def _survey(self) -> tuple[tuple[Landmark, ...], float]:
-        lower, upper = self._support
-        origins = np.array(
-            [0.0, *self._hints, *(end for end in self._support if math.isfinite(end))]
-        )
-        scans = [np.add.outer(origins, _SCAN), np.add.outer(origins, -_SCAN), origins]
-        if math.isfinite(upper - lower):
-            scans.append(np.linspace(lower, upper, 1001))
-        grid = np.unique(np.concatenate([np.ravel(scan) for scan in scans]))
-        grid = grid[(grid > lower) & (grid < upper)]
-        values = self._call(grid)
-        if not np.isfinite(values).any():
-            raise InputError(
-                f"{self.name} is NaN or infinite everywhere it was tried. Check its support, "
-                "compute it in logs, or give a point in its bulk in `landmarks`."
-            )
-        peaks = local_maxima(values, drop=1e-6)
-        found = [
-            climb(lambda theta, _: self._call(theta), grid[i - 1], grid[i], grid[i + 1])
-            for i in peaks[np.argsort(-values[peaks])[:_MOST_PEAKS]]
-        ]
-        # Where the function first falls by 1 from its top: the width of a flat or one-sided peak.
-        top = int(np.nanargmax(values))
-        gaps = np.abs(grid[values < values[top] - 1] - grid[top])
-        if not found and gaps.size and gaps.min() > 1e-250:
-            plateau = grid[values >= values[top] - 1]
-            nearest = plateau[np.argmin(np.abs(plateau))]
-            found.append(Landmark(float(nearest), float(np.ptp(plateau) or gaps.min())))
-        found += [Landmark(hint, abs(hint) or 1.0) for hint in self._hints]
-        # The level is read in the bulk, as the top may be a singularity.
-        levels = self._call(np.array([mark.position for mark in found] or [np.median(grid)]))
-        level = np.max(levels, where=np.isfinite(levels), initial=-np.inf)
-        return tuple(found), float(level) if np.isfinite(level) else 0.0
+    def _scan(self) -> Scan:
+        return scan(self._call, self._support, self._hints, self.name)
 
     @cached_property
     def _power_laws(self) -> list[_PowerLaw]:
@@ -156,7 +129,9 @@ class Opaque(Kernel):
                 ladder = np.spacing(abs(end)) * np.array([256.0, 16.0, 1.0])
                 fits = [self._fit_power_law(end, inward, ladder * 2**k) for k in (0, 12, 22)]
             if best := min(filter(None, fits), key=lambda law: law.slope_error, default=None):
-                laws += [best] if best.origin or best.slope_error < 1e-6 else []
+                # A function that never falls, such as a periodic one, must show as improper.
+                never_falls = best.direction > 0 and best.value > self.log_peak - 200
+                laws += [best] if best.origin or never_falls or best.slope_error < 1e-6 else []
         return laws
 
     def _fit_power_law(self, origin: float, side: float, offsets: Array) -> _PowerLaw | None:
@@ -171,7 +146,8 @@ class Opaque(Kernel):
         if values.size < 3:
             return None
         slopes = np.diff(values) / np.diff(logs)
-        slope = slopes.mean() if abs(slopes[1]) > 1e-9 else 0.0
+        whole = np.round(slopes.mean())
+        slope = whole if abs(slopes.mean() - whole) < 1e-9 else slopes.mean()
         # Start from the first: by the last, the function's own arithmetic may be denormal.
         direction, error = np.sign(logs[1] - logs[0]), abs(slopes[1] - slopes[0])
         return _PowerLaw(origin, side, direction, logs[0], values[0], slope, error)

@@ -89,6 +89,8 @@ def _from_frozen_scipy(frozen: Any) -> Component:
     named = {"loc": 0.0, "scale": 1.0, **given, **frozen.kwds}
     name, support = frozen.dist.name, _support(frozen.support())
     *values, loc, scale = (float(named[key]) for key in (*shapes, "loc", "scale"))
+    if name == "vonmises":  # SciPy repeats it along the whole line
+        support = loc - np.pi * scale, loc + np.pi * scale
     # A user's subclass may carry any name.
     built_in = type(frozen.dist).__module__ == "scipy.stats._continuous_distns"
     if built_in and name in _SCIPY_ANYWHERE:

@@ -16,7 +16,10 @@ from priorscope.priors.prior import Prior
 @quiet
 def recognise(theta: Array, log_density: Array) -> Prior | None:
     """A common prior whose normalised log density is the stored one at every draw, if any."""
-    if not (np.isfinite(theta).all() and np.isfinite(log_density).all()) or np.ptp(theta) == 0:
+    if (
+        not (np.isfinite(theta).all() and np.isfinite(log_density).all())
+        or np.ptp(log_density) == 0
+    ):
         return None
     stride = max(theta.size // 500, 1)
     for name, arguments in _candidates(theta.ravel()[::stride], log_density.ravel()[::stride]):
@@ -28,7 +31,9 @@ def recognise(theta: Array, log_density: Array) -> Prior | None:
             for cut in ["", ", lower=0"] if name == "normal" and theta.min() > 0 else [""]:
                 with suppress(InputError):
                     prior = scalar_prior(f"{name}({text}{cut})")
-                    if np.allclose(prior.log_density(theta), log_density, rtol=2e-6, atol=2e-5):
+                    if prior.proper and np.allclose(
+                        prior.log_density(theta), log_density, rtol=2e-6, atol=2e-5
+                    ):
                         return prior
     return None
 
@@ -58,5 +63,4 @@ def _candidates(x: Array, y: Array) -> Iterator[tuple[str, tuple[float, ...]]]:
     yield "inv_gamma", (power - 1, scale)
     linear, square = slopes(y + logs, logs, logs**2)
     yield "lognormal", (-linear / (2 * square), (-2 * square) ** -0.5)
-    if np.ptp(y) > 0:
-        yield "beta", tuple(slopes(y, logs, np.log1p(-x)) + 1)
+    yield "beta", tuple(slopes(y, logs, np.log1p(-x)) + 1)

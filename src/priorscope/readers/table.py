@@ -15,13 +15,13 @@ import numpy as np
 from priorscope.errors import InputError, suggest
 from priorscope.numerics.arrays import Array
 from priorscope.readers.cells import MISSING, YES_NO, proven_decimal_marks, to_number
+from priorscope.readers.totals import summary_rows
 
 _SEPARATORS = (";", "\t", ",", "|")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _HEADER_WITHIN = 200
 _PLAIN = re.compile(r"[-+.0-9eE]*")
-_FOOTERS = ("total", "totals", "grand total", "sum", "average")
 
 # A row's cells, after its line number. Workbook cells may already be numbers.
 Row = tuple[int, Sequence[Any]]
@@ -88,12 +88,15 @@ class Table:
                 )
             self.lines.append(line)
             self._rows.append(cells)
-        self._footers: list[int] = []
-        while self._rows and _key(next(filter(_is_filled, self._rows[-1]))).rstrip(":") in _FOOTERS:
-            self._footers.append(self.lines.pop())
-            self._rows.pop()
+        self._summaries = [
+            self._drop(row) for row in reversed(summary_rows(self._rows, self.lines, name))
+        ]
         if not self._rows:
             raise InputError(f"{name} has a header but no rows.")
+
+    def _drop(self, row: int) -> int:
+        del self._rows[row]
+        return self.lines.pop(row)
 
     def _find_header(self, top: list[Row], columns: Sequence[str]) -> int:
         if not any(_is_filled(cell) for _, cells in top for cell in cells):
@@ -115,7 +118,9 @@ class Table:
         return len(self._rows[-1]) >= len(self._rows[0])
 
     def notes(self) -> list[str]:
-        notes = [f"Skipped line {line}, which summarises the others." for line in self._footers]
+        notes = [
+            f"Skipped line {line}, which summarises the others." for line in self._summaries[::-1]
+        ]
         # In a file of one column, a missing cell is an empty row.
         if len(self.header) == 1 and self._empty_rows:
             notes.append(f"Skipped {self._empty_rows} empty row(s), which may be missing values.")
@@ -174,7 +179,9 @@ class Table:
         proven = proven_decimal_marks({_text(c) for row in self._rows[:5000] for c in row})
         if len(proven) == 1 and self._separator != ",":
             return proven.pop()
-        if not commas and not proven and self._separator != ";":
+        # 1.200 beside 950 is more likely a thousand than a decimal.
+        hundreds = any(re.fullmatch("[1-9][0-9]{2}", _text(cell)) for cell in texts)
+        if not (commas or proven or hundreds) and self._separator != ";":
             return "."
         bad = next(cell for cell in cells if cell in set(unclear))
         problem = (
@@ -219,9 +226,7 @@ def _workbook_rows(
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(f"{name} has no sheet {sheet!r}. {suggest(sheet, book.sheet_names)}")
         sheets = {
-            title: list(
-                enumerate(book.get_sheet_by_name(title).to_python(skip_empty_area=False), 1)
-            )
+            title: _sheet_rows(book.get_sheet_by_name(title))
             for title in ([sheet] if sheet else book.sheet_names)
         }
     except CalamineError as error:
@@ -232,6 +237,16 @@ def _workbook_rows(
             f"Several sheets of {name} fit: {', '.join(full)}. Choose one with --sheet."
         )
     return iter(sheets[max(found, key=lambda title: found[title])])
+
+
+def _sheet_rows(sheet: Any) -> list[Row]:
+    rows = sheet.to_python(skip_empty_area=False)
+    # A label that is merged down a column belongs to each of its rows.
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:
+            if left < len(row) and isinstance(rows[top][left], str):
+                row[left] = rows[top][left]
+    return list(enumerate(rows, 1))
 
 
 def _best_header(rows: Iterable[Row], columns: Sequence[str]) -> tuple[int, int]:

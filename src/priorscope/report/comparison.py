@@ -14,7 +14,7 @@ from priorscope.numerics.distribution import Distribution, quiet
 from priorscope.priors.prior import Prior
 from priorscope.report import figures
 from priorscope.report.page import MOST_ROWS, Block, Table, describe, rows_left_out
-from priorscope.report.wording import count, listing, located, number, span
+from priorscope.report.wording import count, estimate, listing, located, number, span
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -30,11 +30,10 @@ def with_interval(prior: Prior) -> str:
 
 @describe.register
 def _describe(result: Comparison) -> Iterator[Block]:
-    columns = result.columns()
     if result.model.batch.shape:
-        yield from _describe_batch(result, columns)
+        yield from _describe_batch(result)
     else:
-        yield from _describe_one(result, {name: column[0] for name, column in columns.items()})
+        yield from _describe_one(result, {k: column[0] for k, column in result.columns().items()})
 
 
 def _setting(result: Comparison) -> str:
@@ -110,35 +109,40 @@ def _row_names(result: Comparison, rows: Array) -> list[str]:
     return [str(row if labels is None else labels[row]) for row in rows]
 
 
-def _describe_batch(result: Comparison, columns: Mapping[str, Array]) -> Iterator[Block]:
-    size = columns["distance"].size
+def _summaries(result: Comparison, rows: Array) -> list[Array]:
+    """Under each prior, the (mean, low, high) of just these rows: a batch may have a million."""
+    summaries = []
+    for prior in result.priors:
+        posteriors = [result.model.row(row).posterior(prior) for row in rows]
+        summary = np.array([(p.mean(), *p.interval(0.95)) for p in posteriors]).T
+        summaries.append(np.where(np.ravel(result.reliable)[rows], summary, np.nan))
+    return summaries
+
+
+def _describe_batch(result: Comparison) -> Iterator[Block]:
+    distance, relative, verdicts = map(np.ravel, (result.distance, result.relative, result.verdict))
     sentence = (
-        f"Across {count(size, 'row')}, the effect of the prior is {tally(columns['verdict'])}."
+        f"Across {count(distance.size, 'row')}, the effect of the prior is {tally(verdicts)}."
     )
-    if columns["reliable"].any():
-        worst = np.nanargmax(columns["relative"], keepdims=True)
+    if np.any(result.reliable):
+        worst = np.nanargmax(relative, keepdims=True)
         sentence += (
             f" It is greatest in row {_row_names(result, worst)[0]}, where it moves the posterior "
-            f"of the {result.model.parameter} by {number(columns['distance'][worst[0]])}."
+            f"of the {result.model.parameter} by {number(distance[worst[0]])}."
         )
     yield sentence
     yield _setting(result)
-    rows = []
-    for i, name in enumerate(_row_names(result, np.arange(min(size, MOST_ROWS)))):
-        cells = [
-            name,
-            number(columns["distance"][i]),
-            number(columns["relative"][i], 2),
-            columns["verdict"][i],
-        ]
-        for when in ("before", "after"):
-            mean, low, high = (columns[f"{name}_{when}"][i] for name in ("mean", "low", "high"))
-            cells.append(f"{located(mean, (high - low) / 4)} ({span(low, high)})")
-        rows.append(cells)
+    rows = np.arange(min(distance.size, MOST_ROWS))
+    summaries = _summaries(result, rows)
     yield Table(
-        ["row", "distance", "relative", "verdict", *(f"{r}: mean (95%)" for r in ROLES)], rows
+        ["row", "distance", "relative", "verdict", *(f"{role}: mean (95%)" for role in ROLES)],
+        [
+            [name, number(distance[i]), number(relative[i], 2), verdicts[i]]
+            + [estimate(*summary[:, i]) for summary in summaries]
+            for i, name in enumerate(_row_names(result, rows))
+        ],
     )
-    yield from rows_left_out(size)
+    yield from rows_left_out(distance.size)
 
 
 @figures.draw.register
@@ -200,12 +204,7 @@ def _draw_one(result: Comparison, figure: "Figure") -> None:
 def _draw_batch(result: Comparison, figure: "Figure") -> None:
     relative = np.ravel(result.relative)
     rows = np.argsort(-np.nan_to_num(relative, nan=np.inf), kind="stable")[: figures.MOST_BARS]
-    summaries = []
-    for prior in result.priors:
-        posteriors = [result.model.row(row).posterior(prior) for row in rows]
-        summary = np.array([(p.mean(), *p.interval(0.95)) for p in posteriors]).T
-        summaries.append(np.where(np.isnan(relative[rows]), np.nan, summary))
-    names = _row_names(result, rows)
+    summaries, names = _summaries(result, rows), _row_names(result, rows)
     axes = figures.shift_chart(
         figure, names, relative.size, summaries, relative[rows], result.thresholds
     )

@@ -11,7 +11,7 @@ from priorscope.priors.prior import Prior
 from priorscope.report import figures
 from priorscope.report.comparison import CAUTION, evidence_sentence, tally, with_interval
 from priorscope.report.page import Block, Table, describe, rows_left_out
-from priorscope.report.wording import count, located, number, span
+from priorscope.report.wording import count, estimate, number
 
 SHOWN = 15
 
@@ -71,8 +71,9 @@ def _row(columns: Mapping[str, Array], row: int) -> list[str]:
     cells += [number(columns[name][row], 2) for name in ("error", "relative")]
     cells.append(columns["verdict"][row])
     for when in ("before", "after"):
-        mean, low, high = (columns[f"{name}_{when}"][row] for name in ("mean", "low", "high"))
-        cells.append("-" if np.isnan(mean) else f"{located(mean, high - low)} ({span(low, high)})")
+        cells.append(
+            estimate(*(columns[f"{name}_{when}"][row] for name in ("mean", "low", "high")))
+        )
     return cells
 
 

@@ -32,6 +32,10 @@ def span(low: float, high: float) -> str:
     return f"{located(low, high - low)} to {located(high, high - low)}"
 
 
+def estimate(centre: float, low: float, high: float) -> str:
+    return "-" if math.isnan(centre) else f"{located(centre, high - low)} ({span(low, high)})"
+
+
 def count(n: int, noun: str, plural: str | None = None) -> str:
     return f"{n:,} {noun if n == 1 else plural or noun + 's'}"
 

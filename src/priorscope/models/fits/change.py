@@ -187,8 +187,12 @@ class Change:
                         _cut_like(p, self._suggested(old)) for p in (old.prior, new.prior)
                     )
                     marks = [p.ppf(_LEVELS) if p.proper else p.support() for p in (before, after)]
+                    ends = [*before.support(), *after.support()]
                     implied = ImpliedLikelihood(
-                        self.sample[rows], before.log_density, np.concatenate(marks)
+                        self.sample[rows],
+                        before.log_density,
+                        (min(ends), max(ends)),
+                        np.concatenate(marks),
                     )
                     cost, mean[rows], sd[rows] = implied.forecast(after.log_density)
                     log_cost += cost * old.selection.size / rows.sum()

@@ -11,9 +11,12 @@ _BATCHES = 24
 def mean_error(values: Array) -> Array:
     """The standard error of each row's mean, by batch means, which allow for autocorrelation."""
     size = values.shape[-1]
-    edges = np.linspace(0, size, min(_BATCHES, size // 2) + 1).astype(int)
+    edges = np.linspace(0, size, min(_BATCHES, size // 6 * 3) + 1).astype(int)
     means = np.add.reduceat(values, edges[:-1], axis=-1) / np.diff(edges)
-    return means.std(axis=-1, ddof=1) / np.sqrt(edges.size - 1)
+    # Short batches understate the error of a slow chain, and long ones alone are too noisy.
+    longer = np.add.reduceat(means, np.arange(0, edges.size - 1, 3), axis=-1) / 3
+    errors = (m.std(axis=-1, ddof=1) / np.sqrt(m.shape[-1]) for m in (means, longer))
+    return np.maximum(*errors)
 
 
 def efficiency(values: Array, chains: int) -> float:

@@ -17,7 +17,7 @@ def variance_bound(pair: Nested) -> Numbers:
     else:
         steepest = _log_steepest(base, da, db, np.inf)
     bound = np.exp(steepest + pair.log_ratio_at_mean() + 2 * np.log(base.std()))
-    bound = select(_slope_is_unbounded(base, da, db), np.inf, bound)
+    bound = select(_slope_is_unbounded(base, da, db), np.inf + 0 * base.a, bound)
     return select((da == 0) & (db == 0), 0 * base.a, bound)
 
 

@@ -22,6 +22,7 @@ class RatioBounds:
         self._pair = first, second
         self._moved = moved
         self._mesh = first.mesh
+        self._opaque = any(term.kernel.opaque for p in self._pair for term in p.target.terms)
 
     def stein(self) -> float:
         """The lesser of E[τ|r′|] under each base that the theorem allows, jumps included.
@@ -82,6 +83,8 @@ class RatioBounds:
 
     def _turning_points(self) -> tuple[Array, Array]:
         log_ratio, noise = self._log_ratio(self._mesh.points)
+        if self._opaque:  # in slivers and at shared edges, rounding puts θ out of order
+            log_ratio[self._mesh.panels.half_width < 1e-10] = log_ratio[:, 0] = np.nan
         nodes, signs = _turns(log_ratio.ravel(), noise.ravel())
         # Zoom in on a fractional node number, which runs on across the panels' edges.
         fences = np.concatenate([[0], (nodes[1:] + nodes[:-1]) / 2, [log_ratio.size - 1]])
@@ -108,18 +111,26 @@ class RatioBounds:
 
     def _log_steepest(self, scan: Panels, sign: float, base: Tabulated) -> float:
         """log sup|r′|, as the steepest chord, less what rounding could account for."""
-        scan = scan[np.maximum(abs(scan.start), abs(scan.stop)) < 1e5]
+        # An opaque density sees θ rounded, and so is a staircase close to an anchor.
+        depth = np.minimum(scan.start, scan.stop) - np.log(self._opaque * np.abs(scan.anchor))
+        usable = (depth > -18) & (np.maximum(abs(scan.start), abs(scan.stop)) < 1e5)
+        scan, depth = scan[usable], depth[usable]
         log_ratio, noise = self._log_ratio(scan.points(_ENDS))
-        at_anchor = (np.diff(scan.anchor) == 0) & (np.diff(scan.side) > 0) & (scan.start[1:] < -1e4)
-        jump = np.abs(log_ratio[1:, 0] - log_ratio[:-1, 1]) > 1e3 * (noise[1:, 0] + noise[:-1, 1])
+        at_anchor = (np.diff(scan.anchor) == 0) & (np.diff(scan.side) > 0)
+        at_anchor &= (scan.start[1:] < -1e4) | (depth[1:] < -16)
         inside = np.isfinite(base.target.log_prior(scan.points(_ENDS)))
-        if (at_anchor & jump & inside[1:, 0] & inside[:-1, 1]).any():
-            return np.inf
         slopes = self._log_chords(scan, sign)
         best = float(slopes.max())
+        # A chord across an anchor is far steeper than any other if r jumps there.
+        sides = sign * np.column_stack([log_ratio[:-1, 1], log_ratio[1:, 0]])
+        across = self._log_rise(sides, 1e3 * (noise[1:, 0] + noise[:-1, 1]))
+        across -= np.logaddexp(scan.stop[:-1], scan.start[1:])
+        if (at_anchor & (across > best + 1) & inside[1:, 0] & inside[:-1, 1]).any():
+            return np.inf
         extreme = np.maximum(abs(scan.start), abs(scan.stop)) > 1e4
-        extreme |= noise.max(axis=1) > 1e-3
-        if best > slopes[~extreme].max(initial=-np.inf) + 1e-6:  # still rising at the scan's end
+        extreme |= (noise.max(axis=1) > 1e-3) | (depth < -16)
+        if best > slopes[~extreme].max(initial=-np.inf) + (0.01 if self._opaque else 1e-6):
+            # It is still rising where the scan ends.
             return np.inf
         padded = np.concatenate([[-np.inf], slopes, [-np.inf]])
         peaks = np.flatnonzero((slopes > padded[:-2]) & (slopes >= padded[2:]))
@@ -140,13 +151,15 @@ class RatioBounds:
 
     def _log_chords(self, steps: Panels, sign: float) -> Array:
         log_ratio, noise = self._log_ratio(steps.points(_ENDS))
-        log_ratio, noise = sign * log_ratio, noise.sum(axis=1)
-        rise = np.maximum(np.abs(log_ratio[:, 1] - log_ratio[:, 0]) - noise, 0)
+        log_run = np.maximum(steps.start, steps.stop) + np.log(-np.expm1(-2 * steps.half_width))
+        return np.fmax(self._log_rise(sign * log_ratio, noise.sum(axis=1)) - log_run, -np.inf)
+
+    def _log_rise(self, logs: Array, noise: Array) -> Array:
+        """log|Δr| between each row's two values of log r."""
+        rise = np.maximum(np.abs(logs[:, 1] - logs[:, 0]) - noise, 0)
         # Large shapes hide more rounding than `noise` shows, so tiny rises are not evidence.
         rise[rise < 1e-8 * min(1.0, self._moved.distance / self._pair[0].spread)] = 0
-        log_rise = log_ratio.max(axis=1) - noise + np.log(-np.expm1(-rise))
-        log_run = np.maximum(steps.start, steps.stop) + np.log(-np.expm1(-2 * steps.half_width))
-        return np.fmax(log_rise - log_run, -np.inf)
+        return logs.max(axis=1) - noise + np.log(-np.expm1(-rise))
 
 
 def _turns(values: Array, noise: Array) -> tuple[Array, Array]:

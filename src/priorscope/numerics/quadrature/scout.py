@@ -18,6 +18,7 @@ from priorscope.numerics.quadrature.target import FAR, Target, Term, log_likelih
 ORDERS = np.arange(3.0)
 NEGLIGIBLE = 45.0
 _NARROW_DROP = 40.0
+MOST_NARROW_PEAKS = 200
 _STEP, _OPAQUE_STEP = 1.2, 0.3
 
 
@@ -70,7 +71,11 @@ def _narrow_peaks(target: Target, term: Term, edges: Points, density: Array) -> 
     theta, density = theta[usable], density[usable]
     peaks = local_maxima(density, _NARROW_DROP)
     log_change = partial(_log_change, target, term)
-    return [climb(log_change, *theta[i - 1 : i + 2]) for i in peaks[:8]] if peaks.size else []
+    return (
+        [climb(log_change, *theta[i - 1 : i + 2]) for i in peaks[:MOST_NARROW_PEAKS]]
+        if peaks.size
+        else []
+    )
 
 
 def _log_change(target: Target, term: Term, theta: Array, centre: float) -> Array:
