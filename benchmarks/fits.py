@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import warnings
 
 import numpy as np
 import xarray as xr
@@ -35,6 +36,7 @@ def races(rng, folder):
     import arviz
 
     logging.disable(logging.WARNING)
+    warnings.simplefilter("ignore", FutureWarning)
     for size, targets in ((10, (2, 2)), (1000, (5, 4)), (10_000, (5, 4))):
         tree = simulated_tree(rng, size)
         psense = "ArviZ `psense_summary`", lambda tree=tree: arviz.psense_summary(tree)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -83,7 +83,9 @@ class Opaque(Kernel):
         return values - self.log_peak
 
     def log_error(self, points: Points) -> Array | float:
-        error = sum(law.slope_error * np.maximum(law.beyond(points), 0) for law in self._power_laws)
+        error: Any = sum(
+            law.slope_error * np.maximum(law.beyond(points), 0) for law in self._power_laws
+        )
         # Smaller rounding shows as noise; this much has flattened the function.
         error += 1.0 if EPS * abs(self.log_peak) > 1e-3 else 0.0
         if self._scan.floor > -1e300:

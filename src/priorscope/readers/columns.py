@@ -41,7 +41,7 @@ def from_rows(names: Sequence[str], table: Array) -> Draws:
         counter = chain  # counters restart in stacked chains, and must not interleave them
     kept = [i for i, name in enumerate(names) if name.casefold() not in (*_CHAINS, *_COUNTERS)]
     kept = [i for i in kept if not re.fullmatch(r"|Unnamed: 0|\.\.\.1", names[i])]
-    values = table[np.ix_(np.lexsort((counter, chain)), kept)].reshape(lengths.size, lengths[0], -1)
+    values = table[:, kept][np.lexsort((counter, chain))].reshape(lengths.size, lengths[0], -1)
     return from_columns([names[i] for i in kept], values)
 
 

@@ -78,7 +78,8 @@ def to_tree(
     """A DataTree of the draws, or of those `chosen`, with any weights in `sample_stats`."""
     import xarray as xr
 
-    arrays, coords = {}, {}
+    arrays: dict[str, Any] = {}
+    coords: dict[str, Any] = {}
     for name, variable in variables.items():
         values = as_columns(variable.values)[slice(None) if chosen is None else chosen]
         arrays[name] = (

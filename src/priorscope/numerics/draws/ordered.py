@@ -15,7 +15,7 @@ class Ordered:
     """`values` has one row a quantity. Weights have mean 1; None stands for equal weights."""
 
     def __init__(self, values: Array, chains: int) -> None:
-        self.finite = np.isfinite(values).all(axis=1)
+        self.finite: Array = np.logical_and.reduce(np.isfinite(values), axis=1)
         self.values = values if self.finite.all() else np.where(self.finite[:, None], values, 0.0)
         self.size, self._chains = values.shape[1], chains
         self.order = self.values.argsort(axis=1)
@@ -81,11 +81,13 @@ class Ordered:
         """
         largest = np.zeros(len(cdf))
         for p, q in ((self._even, cdf), (1 - self._even, 1 - cdf)):
-            q = np.maximum(q, 1e-300)
             both = p + q
-            terms = q * np.log(q) - both * np.log(both / 2) + p * np.log(p)
-            ratio = _row_dot(self.gaps, terms) / _row_dot(self.gaps, both) / np.log(2)
-            largest = np.fmax(largest, np.sqrt(ratio))
+            terms = np.log(np.maximum(q, 1e-300))
+            terms *= q
+            terms += p * np.log(2 * p)
+            total = np.einsum("ij,ij,ij->i", self.gaps, both, np.log(both))
+            divergence = _row_dot(self.gaps, terms) - total + np.log(2) * _row_dot(self.gaps, q)
+            largest = np.fmax(largest, np.sqrt(divergence / _row_dot(self.gaps, both) / np.log(2)))
         return largest
 
     def area_from_even(self, cdf: Array) -> Array:
