@@ -1,12 +1,21 @@
 """How much of a Bayesian conclusion comes from the prior?"""
 
+from priorscope.analyses.bayes_factor import bayes_factor
+from priorscope.analyses.bayes_factor_law import bayes_factor_law
+from priorscope.analyses.check_iid import check_iid
 from priorscope.analyses.compare import compare
 from priorscope.analyses.power_scale import power_scale
+from priorscope.analyses.select_variables import select_variables
+from priorscope.analyses.survey_mean import survey_mean
 from priorscope.errors import InputError
 from priorscope.models.conjugate import Binomial, Exponential, Poisson
 from priorscope.models.fits.fit import Fit
+from priorscope.models.groups.one_way import OneWay
+from priorscope.models.groups.variances import GroupVariances
 from priorscope.models.likelihood import Likelihood
 from priorscope.models.normal import Estimate, NormalMean, NormalSD, NormalVariance
+from priorscope.models.regression import Regression
+from priorscope.models.t_test import TTest
 from priorscope.priors.build import prior
 
 __version__ = "0.1.0"
@@ -16,13 +25,22 @@ __all__ = [
     "Estimate",
     "Exponential",
     "Fit",
+    "GroupVariances",
     "InputError",
     "Likelihood",
     "NormalMean",
     "NormalSD",
     "NormalVariance",
+    "OneWay",
     "Poisson",
+    "Regression",
+    "TTest",
+    "bayes_factor",
+    "bayes_factor_law",
+    "check_iid",
     "compare",
     "power_scale",
     "prior",
+    "select_variables",
+    "survey_mean",
 ]

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 from cyclopts import CycloptsError
 
-from priorscope.cli.commands import app
+from priorscope.cli import evidence_commands, impact_commands
+from priorscope.cli.app import app
 from priorscope.errors import InputError
 from priorscope.report.wording import printable
 

@@ -11,6 +11,8 @@ from priorscope.readers.table import Table, read_table
 
 _FILE = Parameter(group="Data file", allow_leading_hyphen=True)
 File = Annotated[str | None, _FILE]
+_GROUPS = Parameter(group="Groups and regressions", allow_leading_hyphen=True)
+ForGroups = Annotated[str | None, _GROUPS]
 ForFit = Annotated[list[str] | None, Parameter(group="Fits")]
 # A number, or with --data the name of a column.
 Summary = Annotated[
@@ -43,7 +45,7 @@ class Data:
     mean: Summary = None
     "normal-mean: the sample mean. normal-variance, normal-sd with --column: the known mean."
     sigma: Summary = None
-    "normal-mean: the known standard deviation of one observation."
+    "normal-mean, one-way: the known sd of one observation."
     sum_sq: Summary = None
     "normal-variance, normal-sd: the sum of squares about the known mean."
     value: Summary = None
@@ -68,6 +70,36 @@ class Data:
     ] = None
     "The parameter's range, such as 0 inf."
 
+    t: Summary = None
+    "t-test: the t statistic."
+    n2: Summary = None
+    "t-test: the second group's size."
+    r2: Summary = None
+    "regression: R squared."
+    p: Summary = None
+    "regression: the number of predictors."
+    group: ForGroups = None
+    "one-way, group-variances, t-test: the column of groups, which must be independent."
+    paired_with: ForGroups = None
+    "t-test: the column to subtract from --column."
+    predictors: Annotated[
+        list[str] | None, _GROUPS, Parameter(consume_multiple=True, allow_leading_hyphen=False)
+    ] = None
+    "regression: their columns. By default, all but --column."
+    means: ForGroups = None
+    "one-way: a column, or a quoted list such as '1.2 0.8 1.5'."
+    sizes: ForGroups = None
+    "one-way: the groups' sizes, likewise."
+    sds: ForGroups = None
+    "one-way: the groups' sds, if --sigma is not known."
+    df: ForGroups = None
+    "group-variances: the degrees of freedom of each --sum-sq."
+    null_mean: ForGroups = None
+    "one-way, t-test: the mean under the null."
+    null_prior: ForGroups = None
+    "group-variances: the prior of the common variance."
+    standardized: Annotated[bool | None, _GROUPS] = None
+    "one-way: the prior is in units of sigma."
     fitted: ForFit = None
     "A prior that the fit was made under: 'b ~ normal(0, 1)'. Repeat for more."
     bounds: ForFit = None

@@ -8,15 +8,21 @@ from typing import Any
 
 import numpy as np
 
+from priorscope.cli import groups
 from priorscope.cli.data import Data, option, typed_number
 from priorscope.cli.fits import fit_from
 from priorscope.cli.values import load_function
 from priorscope.errors import InputError, suggest
 from priorscope.models.conjugate import Binomial, Exponential, Poisson
 from priorscope.models.fits.fit import Fit
+from priorscope.models.groups.one_way import OneWay
+from priorscope.models.groups.variances import GroupVariances
 from priorscope.models.likelihood import Likelihood
 from priorscope.models.normal import Estimate, NormalMean, NormalSD, NormalVariance
 from priorscope.models.observations import Observations
+from priorscope.models.regression import Regression
+from priorscope.models.t_test import TTest
+from priorscope.priors.family import plain_name
 from priorscope.readers.table import Table
 
 MODELS: dict[str, Any] = {
@@ -28,8 +34,13 @@ MODELS: dict[str, Any] = {
     "normal-sd": NormalSD,
     "estimate": Estimate,
     "likelihood": Likelihood,
+    "t-test": TTest,
+    "regression": Regression,
+    "one-way": OneWay,
+    "group-variances": GroupVariances,
     "fit": Fit,
 }
+_WHOLE_COLUMNS = {Fit: fit_from, OneWay: groups.one_way_from, GroupVariances: groups.variances_from}
 # Rows of these models' summaries add up to a group's.
 _ADDITIVE = (Binomial, Poisson, Exponential, NormalVariance, NormalSD)
 _YES_NO_ARGUMENTS = ("outcomes", "events")
@@ -38,8 +49,15 @@ _YES_NO_ARGUMENTS = ("outcomes", "events")
 @contextmanager
 def model_from(name: str, data: Data) -> Iterator[Any]:
     """The model. An error in a row, here or in the analysis, comes out naming the file's line."""
-    key = name.casefold().replace("_", "-")
-    if key not in MODELS:
+    key = next(
+        (
+            known
+            for known in MODELS
+            if plain_name(known.replace("-", "")) == plain_name(name.replace("-", ""))
+        ),
+        None,
+    )
+    if key is None:
         raise InputError(f"Unknown model {name!r}. {suggest(name, MODELS)}")
     builder = _Builder(key, data)
     try:
@@ -61,8 +79,13 @@ class _Builder:
         self.lines: list[int] | None = None
 
     def build(self) -> Any:
-        if self._kind is Fit:
-            return fit_from(self._data)
+        if self._kind in _WHOLE_COLUMNS:
+            return _WHOLE_COLUMNS[self._kind](self._data)
+        if self._kind is TTest and self._data.column:
+            return groups.t_test_from_observations(self._data)
+        if self._kind is Regression and self._data.column:
+            predictors, response, notes = groups.predictors_and_response(self._data)
+            return Regression.from_data(predictors, response, missing="drop").with_notes(*notes)
         if self._kind is Likelihood:
             self._check(Likelihood, self._given)
             return Likelihood(load_function(self._given["log_likelihood"]), self._given["support"])

@@ -1,13 +1,13 @@
 """The options that say where a result goes."""
 
 import sys
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from cyclopts import Parameter
 
-from priorscope.analyses.result import Result
 from priorscope.report import files
 from priorscope.report.wording import printable
 
@@ -20,7 +20,10 @@ class Output:
     plot: Path | None = None
     "Also save a plot here: .png, .svg or .pdf."
 
-    def show(self, result: Result) -> None:
+    def show(self, result: Any, notes: Sequence[str] = ()) -> None:
+        """`notes` are about the file that the result came from."""
+        if notes:
+            result = replace(result, notes=(*result.notes, *notes))
         if self.plot:
             files.save_plot(result, self.plot)
         if self.format == "json":

@@ -33,6 +33,13 @@ def interval(text: str) -> tuple[float | None, float | None]:
     return typed_number(parts[0]), typed_number(parts[1])
 
 
+def null_value(text: str | None) -> Any:
+    """A number, or LOW:HIGH."""
+    if text is None or typed_number(text) is not None:
+        return text and typed_number(text)
+    return interval(text)
+
+
 def only_one(entries: Sequence[str] | None, option: str) -> str | None:
     if entries and entries[1:]:
         raise InputError(f"{option} is given {len(entries)} times, and this model takes one.")

@@ -28,9 +28,9 @@ class ConjugateModel(ScalarModel):
     def increments(self) -> tuple[Numbers, Numbers]:
         """What the data add to a conjugate prior's two parameters."""
 
-    def posterior(self, prior: Prior) -> Distribution:
+    def exact_posterior(self, prior: Prior) -> Distribution | None:
         parameters = prior.conjugate(self.law)
-        return self._updated(prior, parameters) if parameters else super().posterior(prior)
+        return self._updated(prior, parameters) if parameters else None
 
     def pair(self, first: Prior, second: Prior) -> Pair:
         one, two = first.conjugate(self.law), second.conjugate(self.law)

@@ -17,7 +17,7 @@ from priorscope.models.scalar import ScalarModel
 from priorscope.numerics.arrays import Array, Numbers, anywhere
 from priorscope.numerics.distribution import Distribution
 from priorscope.numerics.exact import laws, normal
-from priorscope.numerics.kernel import Kernel, Landmark
+from priorscope.numerics.kernel import Interval, Kernel, Landmark
 from priorscope.numerics.pair import Pair
 from priorscope.numerics.points import Points
 from priorscope.priors import families
@@ -28,6 +28,7 @@ class NormalLocation(ScalarModel):
     """A normal likelihood with a known standard error."""
 
     support = families.REAL
+    no_effect = 0.0
     references: ClassVar = {"jeffreys": families.Flat()}
 
     @staticmethod
@@ -38,10 +39,10 @@ class NormalLocation(ScalarModel):
     def kernel(self, **row: float) -> Kernel:
         return families.Normal(*self.estimate(**row))
 
-    def posterior(self, prior: Prior) -> Distribution:
+    def exact_posterior(self, prior: Prior) -> Distribution | None:
         if parameters := prior.conjugate(normal.Normal):
             return normal.update(*self.estimate(**self.batch.values), parameters)
-        return super().posterior(prior)
+        return None
 
     def pair(self, first: Prior, second: Prior) -> Pair:
         one, two = first.conjugate(normal.Normal), second.conjugate(normal.Normal)
@@ -139,6 +140,13 @@ class LogRatio(Estimate):
     """What `Estimate.from_ratio` returns. Priors and distances are on the log scale."""
 
     parameter = "log ratio"
+
+    def checked_null(self, null: Any) -> float | Interval:
+        if np.ndim(null) == 0 and null == 1:
+            raise InputError(
+                "null is on the log scale, where no effect is 0. Leave it out for a ratio of 1."
+            )
+        return super().checked_null(null)
 
 
 class _NormalSpread(ScalarModel):

@@ -1,22 +1,23 @@
 """What all one-parameter models share: choosing between closed forms and quadrature."""
 
-import copy
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
 from priorscope.errors import InputError
-from priorscope.models.batch import Batch
+from priorscope.models.base import Evidence, Model, require_proper
 from priorscope.numerics.arrays import Numbers
 from priorscope.numerics.distribution import Distribution, quiet
 from priorscope.numerics.kernel import Interval, Kernel
 from priorscope.numerics.pair import Pair
+from priorscope.numerics.points import Points
 from priorscope.numerics.quadrature.mesh import Divergent
 from priorscope.numerics.quadrature.pair import MeshPair
 from priorscope.numerics.quadrature.tabulated import tabulate
+from priorscope.numerics.quadrature.target import Target
 from priorscope.numerics.rowwise import Rows, RowwiseDistribution, RowwisePair
 from priorscope.priors import build
 from priorscope.priors.family import Family
@@ -25,57 +26,35 @@ from priorscope.priors.prior import Prior
 T = TypeVar("T")
 
 
-class ScalarModel(ABC):
+class ScalarModel(Model):
     """A likelihood for one parameter, or a batch of them.
 
-    A new model needs `parameter`, `support` and `kernel`. Its summaries are its attributes.
+    A new model needs `parameter`, `support` and `kernel`.
     """
 
     # What sentences call the parameter.
     parameter: ClassVar[str]
     support: Interval
     references: ClassVar[Mapping[str, Family]] = {}
-    notes: tuple[str, ...] = ()
-
-    def __init__(self, labels: Sequence[Any] | None, **summaries: Any) -> None:
-        self.batch = Batch(summaries, labels)
+    # The value that means no effect, if there is one.
+    no_effect: ClassVar[float | None] = None
 
     @abstractmethod
     def kernel(self, **summaries: float) -> Kernel:
         """The likelihood of one row, as a function of the parameter."""
 
-    def __getattr__(self, name: str) -> Numbers:
-        if name != "batch" and name in self.batch.values:
-            return self.batch.values[name]
-        raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        if "batch" in self.__dict__ and name in self.batch.values:
-            raise AttributeError(f"A model's summaries are fixed. Make a new one to change {name}.")
-        super().__setattr__(name, value)
-
-    def __repr__(self) -> str:
-        if self.batch.shape:
-            return f"{type(self).__name__}({np.prod(self.batch.shape):,} rows)"
-        summaries = ", ".join(f"{name}={value:.10g}" for name, value in self.batch.values.items())
-        return f"{type(self).__name__}({summaries})"
-
-    def with_notes(self, *notes: str) -> Self:
-        model = copy.copy(self)
-        model.notes = self.notes + notes
-        return model
-
-    def row(self, index: int) -> Self:
-        """One row of a batch, as a model of its own."""
-        model = copy.copy(self)
-        model.batch = Batch(self.batch.row(index))
-        return model
-
     def resolve(self, prior: build.PriorLike) -> Prior:
         """The prior on this model's parameter: reference priors spelled out, and cut to range."""
         return _resolved(build.scalar_prior(prior), self.support, type(self))
 
+    def exact_posterior(self, prior: Prior) -> Distribution | None:
+        """The posterior in closed form, if the prior is conjugate."""
+        return None
+
     def posterior(self, prior: Prior) -> Distribution:
+        if exact := self.exact_posterior(prior):
+            return exact
+
         def solve(row: int) -> Distribution:
             return self._on_row(row, [prior], lambda kernel: tabulate(prior.target(kernel)))
 
@@ -96,6 +75,62 @@ class ScalarModel(ABC):
         if not self.batch.shape:
             return solve(0)
         return RowwisePair(self._rows(solve), (self.posterior(first), self.posterior(second)))
+
+    def checked_null(self, null: Any) -> float | Interval:
+        """A point, or an interval."""
+        if null is None and self.no_effect is None:
+            raise InputError(
+                f"Say which {self.parameter} the null hypothesis holds, as in null=0.5."
+            )
+        null = self.no_effect if null is None else null
+        if np.ndim(null):
+            return build.checked_interval(null, "null")
+        if not (
+            isinstance(null, int | float | np.number)
+            and self.support[0] <= null <= self.support[1]
+            and np.isfinite(null)
+        ):
+            raise InputError(
+                f"null must be a possible {self.parameter}, or an interval; got {null!r}."
+            )
+        return float(null)
+
+    def evidence(self, prior: Any, null: Any) -> Evidence:
+        prior, null = self.resolve(prior), self.checked_null(null)
+        require_proper(prior)
+        inside = not isinstance(null, tuple) and self.support[0] < null < self.support[1]
+        if inside and (exact := self.exact_posterior(prior)):
+            return self._savage_dickey(prior, null, exact)
+        if isinstance(null, tuple):
+            sides = prior.target().outside(*null), prior.target().between(*null)
+            if not all(side.terms for side in sides):
+                raise InputError(
+                    f"The prior {prior} must have mass both inside and outside the null interval."
+                )
+        else:
+            sides = (prior.target(),)  # type: ignore[assignment]
+        masses = [tabulate(side).log_evidence for side in sides] if sides[1:] else [prior.log_mass]
+
+        def against_null(kernel: Kernel) -> tuple[float, float]:
+            tables = [tabulate(Target(side.terms, likelihood=kernel)) for side in sides]
+            logs = [table.log_evidence - mass for table, mass in zip(tables, masses, strict=True)]
+            error = sum(table.log_evidence_error for table in tables)
+            if tables[1:]:
+                return logs[0] - logs[1], error
+            point = Points.at([null])
+            return logs[0] - kernel.log_kernel(point)[0], error + np.sum(kernel.log_error(point))
+
+        value, error = self.by_row(lambda row: self._on_row(row, [prior], against_null))
+        return Evidence(value, error, prior, null)
+
+    def by_row(self, solve: Callable[[int], Sequence[Numbers]]) -> Sequence[Numbers]:
+        """The numbers that `solve` gives for a row: as they are, or as arrays for a batch."""
+        return self._rows(solve).collect(lambda answer: answer) if self.batch.shape else solve(0)
+
+    def _savage_dickey(self, prior: Prior, null: float, density: Distribution) -> Evidence:
+        before, after = float(prior.log_density(np.array(null))), density.logpdf(null)
+        error = 1e-12 * (1 + abs(before) + abs(after)) + 1e-14 * abs(null) / density.typical_width()
+        return Evidence(before - after, error, prior, null)
 
     def closed_form_bound(self, first: Prior, second: Prior) -> Numbers:
         """Ghaderinezhad and Ley's own upper bound, for the pairs that they work out."""

@@ -44,8 +44,22 @@ class Distribution(ABC):
     @abstractmethod
     def _tail(self, theta: Array, lower: Numbers) -> Numbers: ...
 
-    @abstractmethod
-    def _quantile(self, p: Array) -> Numbers: ...
+    def _quantile(self, p: Array) -> Numbers:
+        """By root-finding on the CDF, for distributions that have no better way."""
+        from scipy.optimize import brentq
+
+        def excess(theta: float, level: float) -> float:
+            return self.cdf(theta) - level if level < 0.5 else 1 - level - self.sf(theta)
+
+        quantiles, centre, sd = [], self.mean(), self.std()
+        for level in p.flat:
+            reach = sd if sd < np.inf else abs(centre) + 1
+            while excess(centre - reach, level) > 0 or excess(centre + reach, level) < 0:
+                reach *= 4
+            quantiles.append(
+                brentq(excess, centre - reach, centre + reach, (level,), 1e-13 * reach)
+            )
+        return np.reshape(quantiles, p.shape)
 
     def _stein_kernel(self, theta: Array) -> Numbers:
         raise InputError("This distribution is not a posterior, so it has no Stein kernel.")

@@ -10,6 +10,7 @@ import numpy as np
 from priorscope.numerics.arrays import Array, Numbers
 
 _MOST_POINTS = 4097
+_MOST_ENTRIES = 2**25
 
 
 def log_integrals(
@@ -28,7 +29,8 @@ def log_integrals(
     depth = 5 - np.log(tolerance)
     for _ in range(40):
         step = (high - low) / (points - 1)
-        values = np.fmax(log_function(low + step * np.arange(points)), -np.inf)
+        raw = log_function(low + step * np.arange(points))
+        values = np.fmax(raw, -np.inf)
         top = np.maximum(values.max(axis=-1, keepdims=True), -1e300)
         heavy = values > top - depth
         first = heavy.argmax(axis=-1, keepdims=True)
@@ -39,11 +41,16 @@ def log_integrals(
         error = np.abs(2 * alternate / np.maximum(total, 1e-300) - (total > 0)) ** 1.5
         open_below, open_above = heavy[..., :1], heavy[..., -1:]
         error = np.where((open_below | open_above)[..., 0], np.inf, error + tolerance / 100)
-        if (error <= tolerance).all() or points >= _MOST_POINTS:
+        if (error <= tolerance).all() or points >= _MOST_POINTS or values.size > _MOST_ENTRIES:
             break
         width, start = high - low, low
         low = np.where(open_below, low - width, start + step * np.maximum(first - 1, 0))
         high = np.where(open_above, high + width, start + step * np.minimum(last + 1, points - 1))
         if ((error > tolerance) & (np.abs((high - low) / width - 0.8) <= 0.2)[..., 0]).any():
             points = 2 * points - 1
+    # NaN is harmless only where the integrand has already died away.
+    broken = np.isnan(raw)
+    if broken.any():
+        beside = (broken[..., 1:] & heavy[..., :-1]) | (broken[..., :-1] & heavy[..., 1:])
+        error = np.where(beside.any(axis=-1) | broken.all(axis=-1), np.inf, error)
     return np.log(total * step[..., 0]) + top[..., 0], error

@@ -61,7 +61,7 @@ def scalar_prior(spec: PriorLike) -> Prior:
     """A prior for one number."""
     built = prior(spec)
     if not isinstance(built, Prior):
-        raise InputError(f"{built} is a prior for many parameters, and this model has only one.")
+        raise InputError(f"{built} is not a prior for this model's one parameter.")
     return built
 
 

@@ -14,6 +14,7 @@ from priorscope.numerics.kernel import Interval
 from priorscope.numerics.points import Points
 from priorscope.priors.families import REAL
 from priorscope.priors.family import plain_name
+from priorscope.priors.g_priors import G_PRIORS, GPrior
 from priorscope.priors.prior import Component, Prior
 from priorscope.priors.simplex import Dirichlet
 from priorscope.priors.text import components, family_named, is_distribution
@@ -56,12 +57,18 @@ class Formula:
         return components(self.body, {**values, **{f"#{i}": h for i, h in enumerate(hypers)}})
 
 
-AnyPrior = Prior | Formula | Dirichlet
+AnyPrior = Prior | Formula | Dirichlet | GPrior
 
 
 def from_tree(tree: Node) -> AnyPrior:
     if isinstance(tree, Call) and plain_name(tree.name) == "dirichlet" and not tree.keywords:
         return Dirichlet(tuple(float(evaluate(argument, {})) for argument in tree.arguments))
+    call = Call(tree.text, (), ()) if isinstance(tree, Name) else tree
+    if isinstance(call, Call) and plain_name(call.name) in G_PRIORS:
+        arguments = [*call.arguments, *(value for _, value in call.keywords)]
+        if isinstance(tree, Call) and (formula := Formula(tree, tree, ())).names:
+            return formula
+        return GPrior.named(plain_name(call.name), [float(evaluate(a, {})) for a in arguments])
     hyperpriors: list[Node] = []
     formula = Formula(tree, _lifted(tree, hyperpriors), tuple(hyperpriors))
     if isinstance(tree, Name) or not (formula.names or hyperpriors):
@@ -75,7 +82,7 @@ def from_tree(tree: Node) -> AnyPrior:
 
 def _check_hyperpriors(formula: Formula) -> None:
     extremes = (
-        hyper.ppf([1e-9, 1 - 1e-9]).reshape((2,) + (1,) * i)
+        hyper.ppf([1e-9, 1 - 1e-9]).clip(-1e100, 1e100).reshape((2,) + (1,) * i)
         for i, hyper in enumerate(formula.hypers)
     )
     try:
@@ -124,8 +131,13 @@ def _substituted(node: Node, values: Mapping[str, float]) -> Node:
     return node
 
 
-def log_density(parts: tuple[Component, ...], theta: Array, limits: Interval = REAL) -> Array:
-    """The log density of a mixture whose parameters are arrays, cut to `limits`."""
+def log_density(
+    parts: tuple[Component, ...],
+    theta: Array,
+    limits: Interval = REAL,
+    only: Component | None = None,
+) -> Array:
+    """The log density of a mixture whose parameters are arrays, cut to `limits`; or one term of it."""
     points, logs, kept = Points.at(theta), [], 0.0
     for part in parts:
         family = part.family
@@ -135,8 +147,9 @@ def log_density(parts: tuple[Component, ...], theta: Array, limits: Interval = R
         )
         weight = part.weight / _mass(part, low, high)
         kept = kept + weight * _mass(part, np.maximum(low, limits[0]), np.minimum(high, limits[1]))
-        values = family.log_kernel(points) + (family.log_constant + np.log(weight))
-        logs.append(np.where(points.within(low, high), values, -np.inf))
+        if only is None or part is only:
+            values = family.log_kernel(points) + (family.log_constant + np.log(weight))
+            logs.append(np.where(points.within(low, high), values, -np.inf))
     total = log_sum_exp(np.array(np.broadcast_arrays(*logs)), axis=0) if logs[1:] else logs[0]
     return total - np.log(kept)
 

@@ -14,18 +14,20 @@ from priorscope.priors.formula import Formula, log_density
 from priorscope.priors.prior import Component, Prior
 
 _BLOCK_ENTRIES = 2**21
+# From a point on the real line to a value, and the log of the measure there.
+Axis = Callable[[Array], tuple[Array, Array]]
 
 
 def to_axis(prior: Prior, y: Array) -> tuple[Array, Array]:
     """A hyperparameter's value at y on the real line, and its log prior density there."""
     low, high = prior.support()
-    y = np.clip(y, -600, 600)
+    y = np.clip(y, -300, 300)  # level from here on, so mass beyond reach shows as a failure
     if np.isfinite(high - low):
-        value = low + (high - low) * special.expit(np.clip(y, -600, 36))
+        value = low + (high - low) * special.expit(np.minimum(y, 36))
         log_stretch = np.log(high - low) + special.log_expit(y) + special.log_expit(-y)
     elif np.isfinite(low) or np.isfinite(high):
         end = low if np.isfinite(low) else high
-        reach = prior.centre[0] - end
+        reach = np.clip(prior.centre[0] - end, -1e150, 1e150)
         value, log_stretch = end + reach * np.exp(y), np.log(abs(reach)) + y
     else:
         middle, width = prior.centre
@@ -34,28 +36,32 @@ def to_axis(prior: Prior, y: Array) -> tuple[Array, Array]:
 
 
 def integrate_hypers(
-    hypers: Sequence[Prior], log_function: Callable[..., Array], rows: int, tolerance: float
+    axes: Sequence[Prior | Axis], log_function: Callable[..., Array], rows: int, tolerance: float
 ) -> tuple[Array, Array]:
-    """log ∫ exp(log_function) over the hyperpriors for each row, and its error.
+    """log ∫ exp(log_function) over hyperpriors, or other axes, for each row; and its error.
 
-    `log_function` gets one array a hyperparameter, each with an axis for the row and one for
-    every hyperparameter.
+    `log_function` gets one array an axis, each with a dimension for the row and one for every axis.
+    Where it is NaN the error is infinite.
     """
     errors = np.zeros(rows)
 
     def integral(outer: list[Array], shape: tuple[int, ...]) -> tuple[Array, Array]:
+        axis = axes[len(outer)]
+
         def integrand(y: Array) -> Array:
-            value, log_prior = to_axis(hypers[len(outer)], y)
+            value, log_prior = to_axis(axis, y) if isinstance(axis, Prior) else axis(y)
             values = [*(v[..., None] for v in outer), value]
-            if len(values) == len(hypers):
+            if len(values) == len(axes):
                 return log_function(*values) + log_prior
             inner, error = integral(values, y.shape)
             shares = special.softmax(inner + log_prior, axis=-1)
-            errors[:] = (np.minimum(error, 1) * shares).sum(axis=-1)
+            errors[:] = (np.minimum(error, 1) * shares).reshape(rows, -1).sum(axis=1)
             return inner + log_prior
 
         return log_integrals(integrand, np.full(shape, -12.0), np.full(shape, 8.0), tolerance)
 
+    if not axes:
+        return np.reshape(log_function(), rows), errors
     value, error = integral([], (rows,))
     return value, error + errors
 

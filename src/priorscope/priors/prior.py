@@ -1,7 +1,7 @@
 """A prior on one number: a weighted sum of families, each perhaps truncated."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -162,6 +162,9 @@ class Prior(Distribution):
         """The median, and half the central 68% interval."""
         low, middle, high = self.ppf([0.16, 0.5, 0.84])
         return float(middle), float(high - low) / 2
+
+    def expect(self, function: Callable[[Array], Array]) -> float:
+        return self._table.expect(function)
 
     def mean(self) -> float:
         return self._table.mean()

@@ -10,6 +10,7 @@ from priorscope.language.arithmetic import FUNCTIONS, evaluate
 from priorscope.language.syntax import Call, Chain, Name, Node, walk
 from priorscope.numerics.arrays import Numbers, anywhere, everywhere
 from priorscope.priors.family import FAMILIES, Family, plain_name
+from priorscope.priors.g_priors import G_PRIORS
 from priorscope.priors.prior import Component
 
 MOST_COMPONENTS = 200
@@ -91,8 +92,12 @@ def family_named(name: str) -> type[Family]:
     key = plain_name(name)
     if key in _AMBIGUOUS:
         raise InputError(f"{name}(...) could mean {_AMBIGUOUS[key]}. Write the one that you mean.")
+    if key in G_PRIORS:
+        raise InputError(f"{name} must stand alone. To mix or truncate jzs, write it as a cauchy.")
     if key not in FAMILIES:
-        known = dict.fromkeys(family.names[0] for family in FAMILIES.values())
+        known = dict.fromkeys(
+            [*(f.names[0] for f in FAMILIES.values()), *(g[0] for g in G_PRIORS.values())]
+        )
         raise InputError(f"Unknown prior family {name[:40]!r}. {suggest(name, known)}")
     return FAMILIES[key]
 

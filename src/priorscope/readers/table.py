@@ -126,12 +126,20 @@ class Table:
             notes.append(f"Skipped {self._empty_rows} empty row(s), which may be missing values.")
         return notes
 
+    def heading(self, column: str) -> str:
+        """The column's name as the file spells it."""
+        return self.header[self._place(column)]
+
     def cells(self, column: str) -> list[Any]:
+        place = self._place(column)
+        return [row[place] if place < len(row) else "" for row in self._rows]
+
+    def _place(self, column: str) -> int:
         places = self._places.get(column.strip())
         places = places or [i for i, cell in enumerate(self.header) if _key(cell) == _key(column)]
         if len(places) > 1:
             raise InputError(f"{self.name} has {len(places)} columns named {column!r}. Rename one.")
-        return [row[places[0]] if places[0] < len(row) else "" for row in self._rows]
+        return places[0]
 
     def labels(self, column: str) -> list[str | None]:
         """A column as text, with None for an empty cell or NA."""

@@ -1,7 +1,15 @@
 """Text, tables, plots and files from results. Nothing here computes a statistic."""
 
 # Each of these modules registers how one kind of result reads and looks.
-from priorscope.report import comparison, fit_comparison, power_scale  # noqa: F401
+from priorscope.report import (
+    bayes_factor,
+    check_iid,
+    comparison,
+    fit_comparison,
+    power_scale,
+    selection,
+    survey,
+)
 from priorscope.report.figures import plot
 from priorscope.report.page import as_html, as_text
 

@@ -89,10 +89,10 @@ def evidence_sentence(log_ratio: float) -> str:
     return f" The data are {times} times as likely under the {favoured} as under the {other}."
 
 
-def odds(log_value: float) -> str:
+def odds(log_value: float, digits: int = 3) -> str:
     """exp(log_value), as a power of ten where it would overflow or be unreadable."""
     if abs(log_value) < 13 or not np.isfinite(log_value):
-        return number(np.exp(log_value))
+        return number(np.exp(log_value), digits)
     exponent, fraction = divmod(log_value / np.log(10), 1)
     return (
         f"{10**fraction:.3g} x 10^{exponent:.0f}" if abs(exponent) < 1e9 else f"10^{exponent:.3g}"

@@ -50,14 +50,16 @@ def say_withheld(figure: "Figure") -> None:
     figure.text(0.5, 0.5, "The result is withheld. Its notes say why.", ha="center")
 
 
-def name_rows(axes: Any, names: Sequence[str], total: int, title: str) -> None:
+def name_rows(
+    axes: Any, names: Sequence[str], total: int, title: str, first: str = "worst"
+) -> None:
     """Finish a chart that has one row a name, the worst on top."""
     figure = axes.figure
     axes.set_yticks(range(len(names)), [literal(name, 28) for name in names])
     axes.set_ylim(len(names) - 0.5, -0.5)
     figure.set_figheight(max(2.8, 1.7 + 0.24 * len(names)))
-    scope = f"the {len(names)} worst of {total:,}" if len(names) < total else "worst first"
-    figure.suptitle(f"{title}: {scope}")
+    scope = f"the {len(names)} {first} of {total:,}" if len(names) < total else f"{first} first"
+    figure.suptitle(f"{title}: {scope}" if first and total > 2 else title)
     legend_below(figure, columns=4)
 
 

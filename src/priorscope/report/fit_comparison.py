@@ -7,9 +7,9 @@ import numpy as np
 
 from priorscope.analyses.compare_fit import FitComparison
 from priorscope.numerics.arrays import Array
-from priorscope.priors.prior import Prior
 from priorscope.report import figures
-from priorscope.report.comparison import CAUTION, evidence_sentence, tally, with_interval
+from priorscope.report.bayes_factor import echo_prior
+from priorscope.report.comparison import CAUTION, evidence_sentence, tally
 from priorscope.report.page import Block, Table, describe, rows_left_out
 from priorscope.report.wording import count, estimate, number
 
@@ -25,7 +25,7 @@ def worst_first(values: Array, most: int) -> Array:
 def _describe(result: FitComparison) -> Iterator[Block]:
     columns = result.columns()
     changes = [
-        f"The prior on {name} changes from {_echo(before)} to {_echo(after)}."
+        f"The prior on {name} changes from {echo_prior(before)} to {echo_prior(after)}."
         for name, before, after in result.changes[:6]
     ] + [f"{len(result.changes) - 6} more priors change."] * (len(result.changes) > 6)
     if not columns["reliable"].any():
@@ -60,10 +60,6 @@ def _describe(result: FitComparison) -> Iterator[Block]:
         f"Method: {result.method}; {result.effective_draws:,.0f} effective draws{k}."
         + evidence_sentence(result.log_evidence_ratio)
     )
-
-
-def _echo(prior: Any) -> str:
-    return with_interval(prior) if isinstance(prior, Prior) else str(prior)
 
 
 def _row(columns: Mapping[str, Array], row: int) -> list[str]:

@@ -1,7 +1,7 @@
 """A change of prior on a fit: its importance weights, and whether they can be trusted."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from priorscope.numerics.draws.forecast import (
     normal_scores,
     quadratic_forecast,
 )
-from priorscope.numerics.draws.ordered import Ordered
+from priorscope.numerics.draws.ordered import health
 from priorscope.numerics.draws.weights import Weights, most_pareto_k
 from priorscope.priors.prior import Prior
 
@@ -73,7 +73,7 @@ class Change:
         """Why the draws can't be trusted at all. No other prior or method would mend that."""
         if not self.swaps:
             return None
-        found = self._quantities.map(self._health, self.inputs)
+        found = self._quantities.map(partial(health, self.fit.draws.chains), self.inputs)
         if not found["finite"].all():
             names = self._quantities.describe(self.inputs[~found["finite"]])
             return f"Some draws of {names} are NaN or infinite. Mend or remove them."
@@ -86,10 +86,6 @@ class Change:
         if not self._survives_suggested_bounds[0]:
             return self._ask_for_bounds()
         return None
-
-    def _health(self, block: Array) -> dict[str, Array]:
-        ordered = Ordered(block, self.fit.draws.chains)
-        return {"finite": ordered.finite, "r_hat": ordered.r_hat()}
 
     @cached_property
     def problem(self) -> str | None:

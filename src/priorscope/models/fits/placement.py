@@ -14,6 +14,7 @@ from priorscope.priors import formula
 from priorscope.priors.build import any_prior
 from priorscope.priors.families import REAL, UNIT
 from priorscope.priors.formula import AnyPrior, Formula
+from priorscope.priors.g_priors import GPrior
 from priorscope.priors.hierarchy import marginal_log_density
 from priorscope.priors.prior import Prior
 from priorscope.priors.simplex import Dirichlet
@@ -83,7 +84,7 @@ class Placed:
                 parts = prior.components(self._arguments(quantities, numbers))
                 yield numbers, formula.log_density(parts, theta, self.limits)
         else:
-            assert prior is not None
+            assert isinstance(prior, Prior)
             for numbers, theta in quantities.blocks(self.selection):
                 yield numbers, prior.log_density(_off_the_ends(theta, *prior.support()))
 
@@ -140,6 +141,8 @@ def place(
         whole = Placed(
             selections[key][owner[selections[key]] == keys.index(key)], any_prior(priors[key])
         )
+        if isinstance(whole.prior, GPrior):
+            raise InputError(f"{whole.prior} is a default prior for Bayes factors, not for a fit.")
         whole.inputs(quantities)  # an unknown name in an argument is an error now
         pieces = split_by_bounds(whole, bounds)
         if pieces[1:] and whole.is_hierarchical:

@@ -94,6 +94,11 @@ class Ordered:
         return _row_dot(self.gaps, np.abs(cdf - self._even))
 
 
+def health(chains: int, block: Array) -> dict[str, Array]:
+    ordered = Ordered(block, chains)
+    return {"finite": ordered.finite, "r_hat": ordered.r_hat()}
+
+
 def _row_dot(a: Array, b: Array) -> Array:
     return np.einsum("ij,ij->i", a, b)
 

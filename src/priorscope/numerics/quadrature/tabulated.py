@@ -1,5 +1,6 @@
 """A distribution read off a mesh."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -38,6 +39,21 @@ class Tabulated(Distribution):
     def log_evidence(self) -> float:
         """The log of the target's integral."""
         return self._log_mass + self.target.log_constant
+
+    @property
+    def log_evidence_error(self) -> float:
+        doubt = sum(kernel.log_error(self.mesh.points) for kernel in self.target.kernels)
+        error = (
+            chebyshev.roughness(self._weight).sum()
+            + (self._weight * doubt @ chebyshev.WEIGHTS).sum()
+        )
+        return float(error + 1e-13 * (1 + abs(self.log_evidence)))
+
+    @quiet
+    def expect(self, function: Callable[[Array], Array]) -> float:
+        """The mean of a function that is smooth wherever there is mass."""
+        terms = np.where(self._weight > 0, self._weight * function(self.mesh.points.value), 0)
+        return float((terms @ chebyshev.WEIGHTS).sum())
 
     def log_evidence_over(self, other: "Tabulated") -> float:
         constants = self.target.log_constant - other.target.log_constant

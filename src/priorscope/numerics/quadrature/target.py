@@ -71,6 +71,12 @@ class Target:
         cut = (t._replace(lower=max(t.lower, lower), upper=min(t.upper, upper)) for t in self.terms)
         return replace(self, terms=tuple(term for term in cut if term.lower < term.upper))
 
+    def outside(self, lower: float, upper: float) -> "Target":
+        """The same function, set to zero inside the interval."""
+        return replace(
+            self, terms=self.between(-np.inf, lower).terms + self.between(upper, np.inf).terms
+        )
+
     def covers(self, other: "Target") -> bool:
         """Whether the union of this target's intervals holds every interval of the other."""
         for term in other.terms:

@@ -1,25 +1,14 @@
-"""One command a verb."""
+"""Commands that measure what a change of prior does."""
 
 from typing import Any, Literal
 
-from cyclopts import App, Parameter
-
 import priorscope as ps
 from priorscope.analyses.verdict import THRESHOLDS
+from priorscope.cli.app import NO_DATA, TEXT, app
 from priorscope.cli.data import Data
 from priorscope.cli.models import model_from
 from priorscope.cli.output import Output
 from priorscope.cli.values import only_one, priors_by_name
-
-app = App(
-    name="priorscope",
-    help=ps.__doc__,
-    version=ps.__version__,
-    default_parameter=Parameter(negative=()),
-    result_action="return_value",
-    suppress_keyboard_interrupt=False,
-)
-_NO_DATA, _TEXT = Data(), Output()
 
 
 @app.command
@@ -30,8 +19,8 @@ def compare(
     alternative: list[str],
     prior: list[str] | None = None,
     thresholds: tuple[float, float] = THRESHOLDS,
-    data: Data = _NO_DATA,
-    output: Output = _TEXT,
+    data: Data = NO_DATA,
+    output: Output = TEXT,
 ) -> None:
     """Say how far apart the posteriors under two priors are.
 
@@ -40,7 +29,7 @@ def compare(
 
     Args:
         model: binomial, poisson, exponential, normal-mean, normal-variance, normal-sd, estimate,
-            likelihood or fit.
+            t-test, likelihood or fit.
         prior: The prior to start from, such as jeffreys or "normal(0, 1)".
         alternative: The prior to try in its place. For a fit, "b ~ normal(0, 1)"; repeat for more.
         thresholds: The relative distances at which "moderate" and "large" begin.
@@ -57,8 +46,8 @@ def power_scale(
     *,
     only: list[str] | None = None,
     threshold: float = 0.05,
-    data: Data = _NO_DATA,
-    output: Output = _TEXT,
+    data: Data = NO_DATA,
+    output: Output = TEXT,
 ) -> None:
     """Screen a fit for sensitivity to its priors and its likelihood.
 

@@ -1,0 +1,144 @@
+"""`bayes_factor`: the evidence for an effect, and a check of the independent prior behind it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from priorscope.analyses.compare_scalar import cut_notes
+from priorscope.analyses.result import Result, field, labels_column
+from priorscope.errors import InputError, wrong_model
+from priorscope.models.base import Model
+from priorscope.models.groups.base import GroupModel
+from priorscope.models.groups.one_way import OneWay
+from priorscope.models.scalar import ScalarModel
+from priorscope.numerics.arrays import Numbers, anywhere, select
+from priorscope.numerics.distribution import quiet
+from priorscope.priors.build import PriorLike
+from priorscope.priors.prior import Prior
+
+FLAG_BELOW = 0.01
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class BayesFactor(Result):
+    """Natural logs. 1 is the alternative and 0 the null, so `log_bf10` > 0 favours an effect.
+
+    Attributes:
+        flagged: Whether the data contradict the spread that an independent prior all but fixes.
+        p_value: That of the check behind `flagged`; NaN for other priors.
+    """
+
+    model: Any
+    prior: Any
+    null: Any
+    log_bf10: Numbers
+    error: Numbers
+    reliable: Numbers
+    flagged: bool
+    p_value: float
+    notes: tuple[str, ...]
+
+    verb = "bayes_factor"
+
+    @property
+    def log_bf01(self) -> Numbers:
+        return field(-self.log_bf10)
+
+    def posterior_probability(self, prior_odds: float = 1) -> Numbers:
+        """The probability of the alternative, given its prior odds against the null."""
+        if not 0 < prior_odds < np.inf:
+            raise InputError(f"prior_odds must be positive; got {prior_odds}.")
+        return field(special.expit(self.log_bf10 + np.log(prior_odds)))
+
+    @cached_property
+    def hierarchical(self) -> "BayesFactor | None":
+        """For an independent prior on groups, the answer when their spread is learned."""
+        if isinstance(self.model, GroupModel) and isinstance(self.prior, Prior):
+            return bayes_factor(self.model, self.model.hierarchical_form(self.prior))
+        return None
+
+    @cached_property
+    def interval_excludes_null(self) -> bool:
+        """For one parameter and a point null, whether it is outside the 95% posterior interval."""
+        if (
+            not isinstance(self.model, ScalarModel)
+            or self.model.shape
+            or isinstance(self.null, tuple)
+        ):
+            return False
+        return bool(abs(self.model.posterior(self.prior).cdf(self.null) - 0.5) > 0.475)
+
+    def _columns(self) -> Mapping[str, Any]:
+        labels = self.model.batch.labels if np.ndim(self.log_bf10) else None
+        columns: dict[str, Any] = {} if labels is None else {"label": labels_column(labels)}
+        columns |= {
+            name: getattr(self, name) for name in ("log_bf10", "log_bf01", "error", "reliable")
+        }
+        columns |= {"posterior_probability": self.posterior_probability(), "flagged": self.flagged}
+        if self.hierarchical:
+            columns |= {
+                "p_value": self.p_value,
+                "hierarchical_log_bf10": self.hierarchical.log_bf10,
+            }
+        return columns
+
+    def _context(self) -> Mapping[str, Any]:
+        context = {"model": repr(self.model), "prior": self.prior, "null": self.null}
+        return context | (
+            {"hierarchical_prior": self.hierarchical.prior} if self.hierarchical else {}
+        )
+
+
+@quiet
+def bayes_factor(
+    model: Any, prior: PriorLike = None, null: Any = None, *, standardized: bool = False
+) -> BayesFactor:
+    """How much likelier the data are under the alternative, with this prior, than under the null.
+
+    Args:
+        model: A one-parameter model, `TTest`, `OneWay`, `Regression` or `GroupVariances`.
+        prior: A proper prior for the alternative. `TTest`, `OneWay` and `Regression` default to `jzs`.
+        null: A point, or an interval whose outside is tested against its inside. By default no effect.
+        standardized: For `OneWay`, confirms that the prior is in units of sigma.
+    """
+    if not isinstance(model, Model):
+        raise wrong_model(
+            "bayes_factor",
+            model,
+            "TTest, OneWay, Regression, GroupVariances or a one-parameter model",
+        )
+    if standardized:
+        if not isinstance(model, OneWay):
+            raise InputError("standardized applies only to OneWay.")
+        model = model.in_sigma_units()
+    if prior is None and model.default_prior is None:
+        raise InputError(f"{type(model).__name__} has no default prior. Give a proper one.")
+    value, error, prior, null = model.evidence(
+        model.default_prior if prior is None else prior, null
+    )
+    error = error + 1e-14 * (1 + select(abs(value) < np.inf, abs(value), 0.0))
+    reliable = (error <= 1e-4 + 1e-6 * abs(value)) & (error < np.inf)
+    notes = [*model.notes, *(cut_notes(prior) if isinstance(prior, Prior) else [])]
+    if anywhere(np.logical_not(reliable)):
+        notes.append(
+            "A Bayes factor is withheld because its integral did not converge. Use a smoother or "
+            "less extreme prior."
+        )
+    independent = isinstance(model, GroupModel) and isinstance(prior, Prior)
+    p_value = model.spread_p_value(prior) if independent else np.nan
+    value, error = (field(select(reliable, number, np.nan)) for number in (value, error))
+    return BayesFactor(
+        model,
+        prior,
+        null,
+        value,
+        error,
+        field(reliable),
+        p_value < FLAG_BELOW,
+        p_value,
+        tuple(notes),
+    )

@@ -1,0 +1,1 @@
+"""Models with one parameter a group, where independent priors do their harm."""

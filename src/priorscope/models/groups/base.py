@@ -1,0 +1,95 @@
+"""What the group models share: priors that are independent or hierarchical, and their check."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from priorscope.errors import InputError
+from priorscope.models.base import Model, require_proper
+from priorscope.numerics.arrays import Array, map_blocks
+from priorscope.numerics.distribution import quiet
+from priorscope.numerics.kernel import Interval
+from priorscope.priors import build
+from priorscope.priors.formula import Formula
+from priorscope.priors.prior import Component, Prior
+
+_BLOCK_ENTRIES = 2**12
+
+
+class GroupModel(Model):
+    """Its summaries have one entry a group, and together make one analysis."""
+
+    support: Interval
+
+    def __init__(self, labels: Sequence[Any] | None, **summaries: Any) -> None:
+        super().__init__(labels, **summaries)
+        if len(self.batch.shape) != 1:
+            raise InputError(f"{' and '.join(summaries)} must be lists with one entry a group.")
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return ()
+
+    @property
+    def groups(self) -> int:
+        return self.batch.shape[0]
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.groups:,} groups)"
+
+    @abstractmethod
+    def spread_p_value(self, prior: Prior) -> float:
+        """How well the groups agree with the centre and spread that an independent prior fixes."""
+
+    @abstractmethod
+    def hierarchical_form(self, prior: Prior) -> str:
+        """A prior like this one that learns those from the data."""
+
+    def resolve(self, prior: Any) -> Prior | Formula:
+        built = build.prior(prior)
+        if isinstance(built, Prior):
+            built = built.for_parameter(self.support, {})
+            require_proper(built)
+        elif not isinstance(built, Formula):
+            raise InputError(f"{built} is not a prior for {type(self).__name__}.")
+        return built
+
+
+def hypers_of(prior: Prior | Formula) -> tuple[Prior, ...]:
+    return prior.hypers if isinstance(prior, Formula) else ()
+
+
+def components_at(
+    prior: Prior | Formula, hypers: Sequence[Array], axes: int
+) -> tuple[Component, ...]:
+    """The prior's components, whose parameters end in that many further axes of length 1."""
+    if isinstance(prior, Prior):
+        return prior.components
+    parts = prior.components({}, *(value[(..., *[None] * axes)] for value in hypers))
+    if not all(part.family.proper for part in parts):
+        raise InputError(
+            f"A Bayes factor needs a proper prior on what is tested, and {prior} is improper."
+        )
+    return parts
+
+
+def sum_over_groups(
+    function: Callable[[slice], Array], groups: int, outer: Sequence[Array]
+) -> Array:
+    """The total of a function whose last axis is a block of groups."""
+    entries = int(np.prod(np.broadcast_shapes(*(value.shape for value in outer))))
+    blocks = map_blocks(
+        quiet(lambda rows: function(rows).sum(axis=-1)), groups, max(_BLOCK_ENTRIES // entries, 1)
+    )
+    return np.sum(blocks, axis=0)
+
+
+def predictive_cdf(prior: Prior, cdf_given: Callable[[float], Array]) -> Array:
+    """Each group's prior-predictive CDF, as a mean over the prior's quantiles."""
+    scores = np.linspace(-5, 5, 161)
+    weights = np.exp(-(scores**2) / 2)
+    levels = (weights.cumsum() - weights / 2) / weights.sum()
+    total = sum(w * cdf_given(theta) for w, theta in zip(weights, prior.ppf(levels), strict=True))
+    return np.clip(total / weights.sum(), 1e-12, 1 - 1e-12)

@@ -1,0 +1,274 @@
+"""The one-way layout: independent groups of normal observations with one variance."""
+
+import copy
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from priorscope.errors import InputError
+from priorscope.models.base import Evidence, require_no_null
+from priorscope.models.batch import Batch
+from priorscope.models.groups.base import (
+    GroupModel,
+    components_at,
+    hypers_of,
+    predictive_cdf,
+    sum_over_groups,
+)
+from priorscope.models.observations import Missing, Observations
+from priorscope.numerics.arrays import Array, Numbers, anywhere
+from priorscope.numerics.noncentral import log_tilted_chi
+from priorscope.numerics.scores import either, score_tests, spread_test
+from priorscope.priors import build, families
+from priorscope.priors.formula import Formula
+from priorscope.priors.g_priors import GPrior
+from priorscope.priors.hierarchy import Axis, integrate_hypers, plain_normal
+from priorscope.priors.marginal import log_marginals
+from priorscope.priors.prior import Prior
+
+
+class OneWay(GroupModel):
+    """Group `means` from `sizes` observations. The groups must be independent: no subject in two.
+
+    The prior is on each group's effect, its mean less the null mean.
+
+    Args:
+        sigma: The known sd of one observation. Priors are then in the data's units.
+        sds: In its place, each group's sample sd. Priors are then in units of the unknown sigma.
+        null_mean: The mean of all groups under the null, or None if it is unknown.
+        standardized: Confirms that priors are in units of sigma.
+    """
+
+    support = families.REAL
+    default_prior = "jzs"
+
+    def __init__(
+        self,
+        means: ArrayLike,
+        sizes: ArrayLike,
+        sigma: float | None = None,
+        sds: ArrayLike | None = None,
+        null_mean: float | None = None,
+        *,
+        standardized: bool = False,
+        labels: Sequence[Any] | None = None,
+    ):
+        if (sigma is None) == (sds is None):
+            raise InputError("Give either sigma, if it is known, or the groups' sds.")
+        if sds is not None and np.shape(sds) == np.shape(sizes):
+            sds = np.where(np.equal(sizes, 1), 0.0, sds)  # a group of one has no sd
+        super().__init__(labels, means=means, sizes=sizes, **({} if sds is None else {"sds": sds}))
+        self.batch.require(self.sizes > 0, "a group is empty; leave it out", "sizes")
+        self.batch.require_count("sizes", 1)
+        known = Batch(
+            {
+                "sigma": 1.0 if sigma is None else sigma,
+                "null_mean": 0.0 if null_mean is None else null_mean,
+            }
+        )
+        known.require_positive("sigma")
+        if known.shape:
+            raise InputError("sigma and null_mean must be single numbers.")
+        if null_mean is None and self.groups < 2:
+            raise InputError("One group can't differ from an unknown null mean. Give null_mean.")
+        self.sigma, self.null_mean, self.standardized = sigma, null_mean, standardized
+        self._within_df = np.inf if sds is None else float(self.sizes.sum() - self.groups)
+        self._unit = known.values["sigma"]
+        if sds is not None:
+            self.batch.require(self.sds >= 0, "sds can't be negative", "sds")
+            self._unit = np.sqrt((self.sizes - 1) @ self.sds**2 / max(self._within_df, 1))
+            if not self._unit > 1e-15 * np.abs(self.means).max():
+                raise InputError(
+                    "There is zero variance within groups, so sigma can't be estimated."
+                )
+        origin = np.average(self.means, weights=self.sizes) if null_mean is None else null_mean
+        self._scores = (self.means - origin) / self._unit
+
+    @classmethod
+    def from_data(
+        cls,
+        values: Any,
+        groups: Any,
+        sigma: float | None = None,
+        null_mean: float | None = None,
+        *,
+        standardized: bool = False,
+        missing: Missing = "refuse",
+    ) -> Self:
+        data = Observations({"values": values}, groups, missing)
+        values, sizes = data.columns["values"], data.count()
+        sds = (
+            np.sqrt(data.sum_of_squares(values) / np.maximum(sizes - 1, 1))
+            if sigma is None
+            else None
+        )
+        model = cls(
+            data.mean(values),
+            sizes,
+            sigma,
+            sds,
+            null_mean,
+            standardized=standardized,
+            labels=data.labels,
+        )
+        return model.with_notes(*data.notes)
+
+    def in_sigma_units(self) -> Self:
+        model = copy.copy(self)
+        model.standardized = True
+        return model
+
+    @property
+    def _prior_unit(self) -> float:
+        """Sigma, in the prior's units."""
+        return 1.0 if self.standardized else self._unit
+
+    def evidence(self, prior: Any, null: Any) -> Evidence:
+        require_no_null(self, null, " Its mean is the model's null_mean.")
+        prior = build.prior(prior)
+        if isinstance(prior, GPrior) and prior.kind == "jzs":
+            prior, size = prior.with_default_scale(0.5), self.sizes.mean()
+            likeliest = size * np.max(self._scores**2)
+            value, error = prior.integrate(
+                lambda g: self._for_normal(0.0, g / size), size, likeliest
+            )
+            return Evidence(value, error, prior, None)
+        prior = self.resolve(prior)
+        if self.sigma is None and not self.standardized:
+            raise InputError(
+                f"With sigma unknown, {prior} would be in units of sigma and not of the data. "
+                "If you mean that, pass standardized=True."
+            )
+        hypers = hypers_of(prior)
+        if plain_normal(components_at(prior, [np.array(hyper.median()) for hyper in hypers], 0)):
+
+            def given(*values: Array) -> Array:
+                normal = plain_normal(components_at(prior, values, 0))
+                assert normal
+                return self._for_normal(
+                    normal.mean / self._prior_unit, (normal.sd / self._prior_unit) ** 2
+                )
+
+            value, error = integrate_hypers(hypers, given, 1, 1e-9)
+            return Evidence(value[0], error[0], prior, None)
+        return Evidence(*self._for_any(prior), prior, None)
+
+    @cached_property
+    def _by_size(self) -> tuple[Array, Array, Array, Array]:
+        """For each distinct size: the groups' count, mean score and sum of squares about it."""
+        sizes, kind, counts = np.unique(self.sizes, return_inverse=True, return_counts=True)
+        means = np.bincount(kind, self._scores) / counts
+        return sizes, counts, means, np.bincount(kind, (self._scores - means[kind]) ** 2)
+
+    def _sums(self, variance: Numbers) -> tuple[Array, Array, Array]:
+        """The groups' total precision, their weighted mean, and their weighted squares about it."""
+        sizes, counts, means, squares = self._by_size
+        precisions = 1 / (1 / sizes + np.asarray(variance)[..., None])
+        total = precisions @ counts
+        mean = precisions @ (counts * means) / total
+        return (
+            total,
+            mean,
+            (precisions * (squares + counts * (means - mean[..., None]) ** 2)).sum(axis=-1),
+        )
+
+    def _for_normal(self, location: Numbers, variance: Numbers) -> Array:
+        """The log Bayes factor for effects that are normal(location, √variance) in units of sigma."""
+        sizes, counts, *_ = self._by_size
+        (total, mean, squares), (null_total, null_centre, null_squares) = (
+            self._sums(variance),
+            self._sums(0.0),
+        )
+        logs = -np.log1p(sizes * np.asarray(variance)[..., None]) @ counts / 2
+        order = self.sizes.sum() - (self.null_mean is None)
+        if self.null_mean is None:
+            logs = logs - np.log(total / null_total) / 2 + 0 * location
+        else:
+            null_squares = null_squares + null_total * null_centre**2
+            squares = squares + total * (mean - location * (self.sigma is not None)) ** 2
+        if self.sigma is not None:
+            return logs + (null_squares - squares) / 2
+        residual = self._within_df + squares
+        logs = logs + order / 2 * np.log1p((null_squares - squares) / residual)
+        if self.null_mean is None or not anywhere(location != 0):
+            return logs
+        tilt = location * total * mean / np.sqrt(residual)
+        return (
+            logs
+            + log_tilted_chi(order, tilt)
+            + (np.maximum(tilt, 0) ** 2 - total * location**2) / 2
+        )
+
+    def _for_any(self, prior: Prior | Formula) -> tuple[float, float]:
+        """Effects integrated numerically, inside integrals over whatever else is unknown."""
+        hypers, unit, total = hypers_of(prior), self._prior_unit, self.sizes.sum()
+        reach = (np.var(self._scores) / self.groups + 1 / total) ** 0.5
+        unknowns: dict[str, Axis] = {}
+        if self.null_mean is None:
+            unknowns["mean"] = lambda y: (reach * np.sinh(y / 2), np.log(np.cosh(y / 2)))
+        if self.sigma is None:
+            unknowns["sigma"] = lambda y: (np.exp(np.clip(y / total**0.5, -50, 50)), 0 * y)
+        if len(hypers) + len(unknowns) > 2:
+            raise InputError(
+                f"{prior} is not normal, so at most two of its hyperparameters, sigma and the null mean "
+                "may be unknown. Use a normal or jzs prior, or fit the model and use Fit."
+            )
+
+        def log_likelihood(*values: Array, null: bool = False) -> Array:
+            named = dict(zip(unknowns, values[len(values) - len(unknowns) :], strict=True))
+            mean, sigma = (
+                np.asarray(named.get(k, default)) for k, default in (("mean", 0.0), ("sigma", 1.0))
+            )
+
+            def by_group(rows: slice) -> Array:
+                peak = ((self._scores[rows] - mean[..., None]) / sigma[..., None] * unit)[..., None]
+                se = unit / np.sqrt(self.sizes[rows, None])
+                if null:
+                    return -((peak / se)[..., 0] ** 2) / 2
+                parts = components_at(prior, values[: len(hypers)], 2)
+                shape = np.broadcast_shapes(peak.shape, *((*v.shape, 1, 1) for v in values))
+                return log_marginals(
+                    parts,
+                    self.support,
+                    lambda x: -(((x - peak) / se) ** 2) / 2,
+                    np.broadcast_to(peak, shape),
+                    se,
+                )
+
+            within = (
+                0
+                if self.sigma is not None
+                else total * np.log(sigma) + self._within_df / sigma**2 / 2
+            )
+            return sum_over_groups(by_group, self.groups, values) - within
+
+        value, error = integrate_hypers([*hypers, *unknowns.values()], log_likelihood, 1, 1e-6)
+        null, null_error = integrate_hypers(
+            [*unknowns.values()], lambda *v: log_likelihood(*v, null=True), 1, 1e-8
+        )
+        return value[0] - null[0], error[0] + null_error[0] + 1e-9 * self.groups
+
+    def spread_p_value(self, prior: Prior) -> float:
+        effects, se = self._scores * self._prior_unit, self._prior_unit / np.sqrt(self.sizes)
+        if normal := plain_normal(prior.components):
+            scores = (effects - normal.mean) / np.hypot(normal.sd, se)
+            if self.null_mean is None:
+                squares = self._sums((normal.sd / self._prior_unit) ** 2)[2]
+                return float(spread_test(squares, self.groups - 1, self._within_df))
+        else:
+            effects = effects + (prior.median() - np.median(effects)) * (self.null_mean is None)
+            scores = special.ndtri(
+                predictive_cdf(prior, lambda theta: special.ndtr((effects - theta) / se))
+            )
+        mean, spread = score_tests(scores, self._within_df)
+        return float(spread if self.null_mean is None else either(mean, spread))
+
+    def hierarchical_form(self, prior: Prior) -> str:
+        middle, width = prior.centre[0], prior.typical_width()
+        return (
+            f"normal({middle if abs(middle) > 1e-9 * width else 0:.6g}, half_cauchy({width:.6g}))"
+        )

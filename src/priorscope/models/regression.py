@@ -1,0 +1,105 @@
+"""A linear model's slopes, under the g-prior family."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from priorscope.errors import InputError
+from priorscope.models.base import Evidence, Model, require_no_null
+from priorscope.models.batch import as_numbers, shared_index
+from priorscope.models.observations import Missing, Observations
+from priorscope.numerics.arrays import Array
+from priorscope.priors import build
+from priorscope.priors.g_priors import GPrior, linear_log_bayes_factor
+
+_MEDIUM = 2**0.5 / 4
+
+
+class Regression(Model):
+    """`r2` from `p` predictors and an intercept, on `n` observations. The null is the intercept alone."""
+
+    default_prior = "jzs"
+
+    def __init__(
+        self, r2: ArrayLike, n: ArrayLike, p: ArrayLike, *, labels: Sequence[Any] | None = None
+    ):
+        super().__init__(labels, r2=r2, n=n, p=p)
+        self.batch.require(
+            (self.r2 >= 0) & (self.r2 < 1), "r2 must be at least 0 and less than 1", "r2"
+        )
+        self.batch.require_count("p", 1)
+        self.batch.require_count("n", 3)
+        self.batch.require(self.n > self.p + 1, "n must exceed p + 1", "n", "p")
+
+    @classmethod
+    def from_data(cls, X: Any, y: Any, *, missing: Missing = "refuse") -> Self:
+        """`X` has one column a predictor, and none for the intercept."""
+        data = Design.of(X, y, missing)
+        explained = (data.triangle[:-1, -1] ** 2).sum()
+        return cls(explained, data.rows, len(data.names)).with_notes(*data.notes)
+
+    def evidence(self, prior: Any, null: Any) -> Evidence:
+        require_no_null(self, null)
+        slab = g_prior(prior)
+        return Evidence(
+            *linear_log_bayes_factor(slab, self.n, self.r2, 1 - self.r2, self.n - 1, self.p),
+            slab,
+            None,
+        )
+
+
+def g_prior(spec: Any) -> GPrior:
+    prior = build.prior(spec)
+    if not isinstance(prior, GPrior):
+        raise InputError(
+            f"A regression's prior must be jzs, unit_information, g(...) or hyper_g(...); got {prior}."
+        )
+    return prior.with_default_scale(_MEDIUM)
+
+
+class Design(NamedTuple):
+    """Predictors and response, centred and scaled, as the R of their QR decomposition."""
+
+    names: list[str]
+    rows: int
+    triangle: Array
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, X: Any, y: Any, missing: Missing, most: float = np.inf) -> "Design":
+        shared_index({"X": X.iloc[:, 0] if hasattr(X, "columns") and X.shape[1] else X, "y": y})
+        if hasattr(X, "keys") and not hasattr(X, "name"):
+            columns = {str(name): X[name] for name in X}
+        elif (matrix := as_numbers(X, "X")).ndim in (1, 2):
+            columns = {
+                f"x{j}": column for j, column in enumerate(matrix.reshape(len(matrix), -1).T)
+            }
+        else:
+            raise InputError("X must be a table with one column a predictor.")
+        if not 1 <= len(columns) <= most:
+            raise InputError(
+                f"There are {len(columns)} predictors, and from 1 to {most} are allowed."
+            )
+        data = Observations({**columns, "the response": y}, None, missing)
+        table = np.column_stack(list(data.columns.values()))
+        if len(table) < len(columns) + 2:
+            raise InputError(
+                f"{len(columns)} predictors need at least {len(columns) + 2} observations."
+            )
+        if constant := [name for name, values in data.columns.items() if np.ptp(values) == 0]:
+            raise InputError(
+                f"There is zero variance in {constant[0]}. (The intercept is added for you.)"
+            )
+        table = table - table.mean(axis=0)
+        table /= np.abs(table).max(axis=0)
+        triangle: Any = np.linalg.qr(table / np.linalg.norm(table, axis=0), mode="r")
+        if (redundant := np.abs(np.diag(triangle)) < 1e-5).any():
+            if redundant.argmax() == len(columns):
+                raise InputError("The predictors fit the response perfectly. Is it among them?")
+            name = list(columns)[redundant.argmax()]
+            raise InputError(
+                f"The predictors are collinear: {name} is a combination of those before it. Drop one."
+            )
+        return cls(list(columns), len(table), triangle, data.notes)

@@ -1,0 +1,135 @@
+"""The t test, whose parameter is the standardised effect."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from priorscope.errors import InputError
+from priorscope.models.base import Evidence
+from priorscope.models.observations import Missing, Observations
+from priorscope.models.scalar import ScalarModel
+from priorscope.numerics.arrays import Array, Numbers, map_blocks
+from priorscope.numerics.distribution import quiet
+from priorscope.numerics.kernel import Kernel, Landmark
+from priorscope.numerics.noncentral import log_tilted_chi
+from priorscope.numerics.points import Points
+from priorscope.priors import build, families
+from priorscope.priors.g_priors import GPrior, linear_log_bayes_factor
+from priorscope.priors.prior import Component, Prior
+
+_MEDIUM = 0.5**0.5
+
+
+class TTest(ScalarModel):
+    """A `t` statistic from `n` observations or pairs, or from two groups of `n` and `n2`.
+
+    The groups share one variance. `jzs(r)` is `cauchy(0, r)` on the effect, as in R's BayesFactor.
+    """
+
+    parameter = "standardised effect"
+    support = families.REAL
+    no_effect = 0.0
+    default_prior = "jzs"
+
+    def __init__(
+        self,
+        t: ArrayLike,
+        n: ArrayLike,
+        n2: ArrayLike | None = None,
+        *,
+        labels: Sequence[Any] | None = None,
+    ):
+        super().__init__(labels, t=t, n=n, **({} if n2 is None else {"n2": n2}))
+        self.batch.require_count("n", 2 if n2 is None else 1)
+        if n2 is not None:
+            self.batch.require_count("n2", 1)
+            self.batch.require(self.n + self.n2 > 2, "two groups need 3 observations", "n", "n2")
+
+    @classmethod
+    def from_data(
+        cls,
+        x: Any,
+        y: Any = None,
+        paired: bool = False,
+        null_mean: float = 0.0,
+        *,
+        missing: Missing = "refuse",
+    ) -> Self:
+        """One sample, pairs or two samples. The effect is x's mean less y's, less `null_mean`."""
+        if paired and y is None:
+            raise InputError("A paired test needs both x and y.")
+        named = [{"x": x, "y": y}] if paired else [{"x": x}] + [{"y": y}] * (y is not None)
+        observed = [Observations(columns, None, missing) for columns in named]
+        samples = [values for data in observed for values in data.columns.values()]
+        largest = max(np.abs(values).max() for values in samples)
+        samples = [samples[0] - samples[1]] if paired else samples
+        sizes = [values.size for values in samples]
+        size, df = _size_and_df(*sizes)
+        if df < 1:
+            raise InputError("There are too few observations to estimate a variance.")
+        sd = np.sqrt(sum(values.var() * values.size for values in samples) / df)
+        if sd <= 1e-15 * largest:
+            raise InputError("The data have zero variance, so there is no t statistic.")
+        difference = samples[0].mean() - sum(values.mean() for values in samples[1:]) - null_mean
+        model = cls(difference / sd * np.sqrt(size), *sizes)
+        return model.with_notes(*(note for data in observed for note in data.notes))
+
+    def kernel(self, **row: float) -> Kernel:
+        return _NoncentralT(row["t"], *_size_and_df(row["n"], row.get("n2")))
+
+    def resolve(self, prior: build.PriorLike) -> Prior:
+        built = build.prior(prior)
+        if isinstance(built, GPrior) and built.kind == "jzs":
+            built = Prior((Component(families.Cauchy(0.0, built.value or _MEDIUM)),), alias="jzs")
+        return super().resolve(built)
+
+    def evidence(self, prior: Any, null: Any) -> Evidence:
+        prior, null = self.resolve(prior), self.checked_null(null)
+        only, family = prior.components[0], prior.components[0].family
+        centred = isinstance(family, families.Cauchy) and family.location == 0
+        if not (centred and null == 0 and prior.components == (Component(only.family),)):
+            return super().evidence(prior, null)
+        jzs = GPrior("jzs", family.scale)
+        t, (size, df) = (
+            np.ravel(self.t),
+            map(np.ravel, _size_and_df(self.n, self.batch.values.get("n2"))),
+        )
+
+        @quiet
+        def one_block(rows: slice) -> tuple[Numbers, Numbers]:
+            total = df[rows] + t[rows] ** 2
+            shares = t[rows] ** 2 / total, df[rows] / total
+            return linear_log_bayes_factor(jzs, size[rows], *shares, df[rows] + 1, 1)
+
+        value, error = np.concatenate(map_blocks(one_block, t.size, 512), axis=1)
+        return Evidence(value.reshape(self.shape)[()], error.reshape(self.shape)[()], prior, null)
+
+
+def _size_and_df(n: Numbers, n2: Numbers = None) -> tuple[Numbers, Numbers]:
+    return (n, n - 1) if n2 is None else (n * n2 / (n + n2), n + n2 - 2)
+
+
+@dataclass(frozen=True)
+class _NoncentralT(Kernel):
+    t: float
+    size: float
+    df: float
+
+    support = families.REAL
+
+    @property
+    def landmarks(self) -> tuple[Landmark, ...]:
+        width = (1 + self.t**2 / (2 * self.df)) ** 0.5
+        return (Landmark(self.t / self.size**0.5, width / self.size**0.5),)
+
+    def log_kernel(self, points: Points) -> Array:
+        return self._against_zero(points.value) - self._against_zero(self.landmarks[0].position)
+
+    def _against_zero(self, effect: Numbers) -> Array:
+        shift, total = np.clip(effect * self.size**0.5, -1e100, 1e100), self.df + self.t**2
+        tilt = shift * self.t / total**0.5
+        decay = np.where(tilt > 0, self.df / total, 1.0) * shift**2 / 2
+        return log_tilted_chi(self.df + 1, tilt) - decay

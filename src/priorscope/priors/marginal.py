@@ -1,0 +1,67 @@
+"""Many one-dimensional integrals of a likelihood against a prior, all at once."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from scipy import special
+
+from priorscope.numerics.arrays import Array, Numbers, anywhere, log_sum_exp
+from priorscope.numerics.kernel import Interval
+from priorscope.numerics.windows import log_integrals
+from priorscope.priors.formula import log_density
+from priorscope.priors.prior import Component
+
+
+def log_marginals(
+    parts: Sequence[Component],
+    limits: Interval,
+    log_likelihood: Callable[[Array], Array],
+    peak: Array,
+    width: Array,
+) -> Array:
+    """log ∫ likelihood · prior, for each entry of `peak`. NaN where it did not converge.
+
+    Every array, the priors' parameters too, ends in an axis of length 1 for the integration. The
+    line is cut at the prior's centre and at the likelihood's peak, so that kinks and both bumps
+    are at the ends of pieces, where a log or logit axis resolves them.
+    """
+    logs, errors = [], []
+    for part in parts:
+        family = part.family
+        low = np.maximum(np.maximum(family.support[0], part.lower), limits[0])
+        high = np.minimum(np.minimum(family.support[1], part.upper), limits[1])
+        centre = getattr(family, family.location_name) if family.location_name else peak
+        cuts = [
+            np.clip(cut, low, high) for cut in (np.minimum(centre, peak), np.maximum(centre, peak))
+        ]
+
+        def integrand(theta: Array, part: Component = part) -> Array:
+            return log_density(tuple(parts), theta, limits, only=part) + log_likelihood(theta)
+
+        for start, stop in zip([low, *cuts], [*cuts, high], strict=True):
+            if anywhere(start < stop):
+                value, error = _piece(integrand, start, stop, width)
+                logs.append(value)
+                errors.append(np.log(np.minimum(error, 1)) + value)
+    total = log_sum_exp(np.array(np.broadcast_arrays(*logs)), axis=0)
+    return np.where(np.max(np.broadcast_arrays(*errors), axis=0) < total - 14, total, np.nan)
+
+
+def _piece(
+    integrand: Callable[[Array], Array], start: Numbers, stop: Numbers, width: Array
+) -> tuple[Array, Array]:
+    def on_axis(t: Array) -> Array:
+        y = np.clip(3 * np.sinh(t / 3), -700, 700)  # tails in y are exponential, so long
+        if np.all(np.isfinite(stop - start)):
+            near = (stop - start) * special.expit(-np.abs(y))
+            theta, stretch = (
+                np.where(y < 0, start + near, stop - near),
+                near * special.expit(np.abs(y)),
+            )
+        else:
+            stretch = width * np.exp(y)
+            theta = start + stretch if np.all(np.isfinite(start)) else stop - stretch
+        return integrand(theta) + np.log(stretch * np.cosh(t / 3)) - 1e4 * (np.abs(y) == 700)
+
+    reach = np.full(np.broadcast_shapes(np.shape(start), np.shape(stop), width.shape)[:-1], 9.5)
+    return log_integrals(on_axis, -reach, reach, 1e-7, 129)

@@ -1,0 +1,146 @@
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+
+import priorscope as ps
+from priorscope.numerics import subsets
+from tests.support.files import reference, shared
+
+
+@pytest.mark.parametrize(
+    "case", [c for c in reference("regression") if "g" in c], ids=lambda c: c["id"]
+)
+def test_selection_against_bms(case):
+    table, p, size = (
+        pd.read_csv(shared(f"data/{case['data']}")),
+        len(case["predictors"]),
+        case["prior_mean_size"],
+    )
+    inclusion = {"uniform": 0.5, "fixed": size / p, "random": f"beta(1, {(p - size) / size})"}[
+        case["model_prior"]
+    ]
+    slab = f"hyper_g({case['hyper_a']})" if case["hyper_a"] else "unit_information"
+    result = ps.select_variables(
+        table[case["predictors"]], table[case["response"]], inclusion, slab
+    )
+    assert result.inclusion.tolist() == approx(case["inclusion"], abs=1e-7)
+    assert result.size.pmf(range(p + 1)) == approx(case["posterior_size_pmf"], abs=1e-4)
+    assert set(result.top_models["predictors"][0]) == set(np.ravel(case["top_model"]))
+
+
+@pytest.mark.parametrize("slab", ["jzs", "hyper_g(3)", "g(50)"])
+@pytest.mark.parametrize("n", [12, 20_000])
+def test_selection_against_one_model_at_a_time(slab, n, monkeypatch):
+    monkeypatch.setattr(subsets, "_BLOCK_PREDICTORS", 3)
+    rng = np.random.default_rng(n)
+    X = rng.normal(size=(n, 5)) + rng.normal(size=(n, 1))
+    y = X @ [2, 3 / n**0.5, 0, 0, 0] + rng.normal(size=n)
+    masks = np.array(list(itertools.product([False, True], repeat=5)))
+    logs = np.array(
+        [
+            0,
+            *(
+                ps.bayes_factor(ps.Regression.from_data(X[:, m], y), slab).log_bf10
+                for m in masks[1:]
+            ),
+        ]
+    )
+    weights = np.exp(logs - logs.max()) * 0.25 ** masks.sum(axis=1)
+    result = ps.select_variables(X, y, 0.2, slab)
+    assert result.inclusion.tolist() == approx(weights @ masks / weights.sum(), abs=1e-7)
+    assert result.top_models["probability"][0] == approx(weights.max() / weights.sum())
+    assert (result.prior_size.mean(), result.size.mean()) == approx((1, result.inclusion.sum()))
+
+
+def test_selection_refuses_what_it_cannot_do():
+    X = np.random.default_rng(0).normal(size=(40, 27))
+    with pytest.raises(ps.InputError, match="26 predictors"):
+        ps.select_variables(X[:, :26], X[:, 26])
+    with pytest.raises(ps.InputError, match="collinear: c is"):
+        ps.select_variables({"a": X[:, 0], "b": X[:, 1], "c": X[:, 0] - X[:, 1]}, X[:, 2])
+
+
+@pytest.mark.parametrize("case", reference("survey_bayes"))
+def test_lockhart_s_survey(case):
+    result = ps.survey_mean(
+        successes=case["S"],
+        n=case["J"],
+        population=case["B"],
+        prior=f"beta({case['alpha0']}, {case['beta0']})",
+    )
+    found = {
+        "psi_hat": result.psi.mean(),
+        "psi_sd": result.psi.std(),
+        "bayes": result.hierarchical.estimate,
+        "bayes_sd": result.hierarchical.sd,
+        "correction": result.correction,
+        "correction_bound": result.correction_bound,
+        "iid": result.independent.estimate,
+        "iid_sd": result.independent.sd,
+        "ht": result.horvitz_thompson.estimate,
+    }
+    assert found == approx(
+        {k: np.nan if case[k] is None else case[k] for k in found}, rel=1e-9, abs=0, nan_ok=True
+    )
+
+
+def test_a_beta_prior_on_the_dispersion_against_simulation():
+    rng = np.random.default_rng(0)
+    psi, r = rng.beta(1, 1, (400_000, 1)), rng.beta(5, 2, (400_000, 1))
+    theta = rng.beta(psi * (1 / r - 1) + 1e-12, (1 - psi) * (1 / r - 1) + 1e-12, (400_000, 5))
+    seen = theta[:, 0] * theta[:, 1] * (1 - theta[:, 2])
+    mean = np.average(theta.mean(axis=1), weights=seen)
+    result = ps.survey_mean(successes=2, n=3, population=5, dispersion="beta(5, 2)")
+    assert result.hierarchical.estimate == approx(mean, abs=2e-3)
+    assert result.hierarchical.sd == approx(
+        np.average((theta.mean(axis=1) - mean) ** 2, weights=seen) ** 0.5, abs=2e-3
+    )
+    assert list(result.unit_estimates.values()) == approx(
+        np.average(theta, 0, seen)[[4, 0, 2]], abs=4e-3
+    )
+
+
+@pytest.mark.parametrize("case", reference("survey_design"))
+def test_design_based_estimates(case):
+    table = pd.read_csv(shared(f"data/{case['data']}"))
+    column, strata = case["outcome"].split()[0], case["strata"] and table[case["strata"]]
+    result = ps.survey_mean(
+        outcomes=table[column],
+        weights=table["pw"],
+        strata=strata,
+        population=case["N"],
+        fpc=case["fpc"],
+    )
+    found = (
+        result.horvitz_thompson.estimate,
+        result.horvitz_thompson.sd,
+        result.hajek.estimate,
+        result.hajek.sd,
+    )
+    assert found == approx(
+        [case[k] for k in ("ht_mean", "ht_mean_se", "hajek_mean", "hajek_se")], rel=1e-7
+    )
+    truth = {"sch.wide": 5122, "awards": 4167}[column] / 6194
+    assert abs(result.hierarchical.estimate - truth) < 2 * result.hierarchical.sd
+
+
+def test_continuous_weights_withhold_the_bayesian_estimates():
+    rng = np.random.default_rng(0)
+    weights = rng.uniform(1, 50, 400)
+    outcomes = rng.random(400) < weights / 50
+    result = ps.survey_mean(outcomes=outcomes, weights=weights)
+    assert np.isnan(result.hierarchical.estimate)
+    assert "continuously" in str(result)
+    assert not ps.survey_mean(
+        outcomes=outcomes, weights=weights, strata=np.arange(400) % 2
+    ).hierarchical.reliable
+    banded = ps.survey_mean(outcomes=outcomes, weights=weights, strata=weights // 10)
+    assert banded.hierarchical.estimate == approx(result.hajek.estimate, abs=0.02)
+
+
+def test_a_sample_larger_than_its_population():
+    with pytest.raises(ps.InputError, match="larger than its population"):
+        ps.survey_mean(successes=3, n=10, population=9)
