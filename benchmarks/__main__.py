@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.harness import HEADER, run
 
-SUITES = ["scalar", "fits", "evidence"]
+SUITES = ["scalar", "fits", "evidence", "decisions"]
 
 print(HEADER)
 with tempfile.TemporaryDirectory() as folder:

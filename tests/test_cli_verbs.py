@@ -59,6 +59,55 @@ CALLS = {
     "survey-mean --data in.csv --outcomes hit --weights w --strata g --fpc": lambda: ps.survey_mean(
         outcomes=TABLE.hit, weights=TABLE.w, strata=TABLE.g, fpc=True
     ),
+    "compare difference --arms binomial --first 'successes=14 n=24' --second 'successes=1, n=6' --prior flat --prior flat --alternative flat --alternative '0.8*beta(11, 32) + 0.2*beta(1, 1)' --decision 'P(theta > 0) > 0.975'": lambda: (
+        ps.compare(
+            ps.Difference(ps.Binomial(14, 24), ps.Binomial(1, 6)),
+            ("flat", "flat"),
+            ("flat", "0.8*beta(11, 32) + 0.2*beta(1, 1)"),
+            "P(theta > 0) > 0.975",
+        )
+    ),
+    "sweep difference --arms binomial --data in.csv --column hit --group g --prior flat --prior 'beta(a, a)' --over a=1:9 --points 3 --decision 'P(theta > 0) > 0.5'": lambda: (
+        ps.sweep(
+            ps.Difference(
+                ps.Binomial.from_data(TABLE.hit[::2]), ps.Binomial.from_data(TABLE.hit[1::2])
+            ),
+            ("flat", "beta(a, a)"),
+            {"a": (1, 9)},
+            "P(theta > 0) > 0.5",
+            points=3,
+        )
+    ),
+    "sweep t-test --t 2.8 --n 30 --prior 'jzs(r)' --over r=0.01:3 --points 9 --decision 'BF10 > 3'": lambda: (
+        ps.sweep(ps.TTest(2.8, 30), "jzs(r)", {"r": (0.01, 3)}, "BF10 > 3", points=9)
+    ),
+    "sweep estimate --value 1 --se 0.5 --prior 'normal(m, s)' --over m=-1:1 --over 's=0.5 1 2' --decision 'P(theta > 0) > 0.95'": lambda: (
+        ps.sweep(
+            ps.Estimate(1, 0.5),
+            "normal(m, s)",
+            {"m": (-1, 1), "s": [0.5, 1, 2]},
+            "P(theta > 0) > 0.95",
+        )
+    ),
+    f"sweep {FIT} --prior 'b[0] ~ normal(m, 1)' --over m=-9:9 --points 25 --decision 'P(b[0] > 0) > 0.6'": lambda: (
+        ps.sweep(fit(), {"b[0]": "normal(m, 1)"}, {"m": (-9, 9)}, "P(b[0] > 0) > 0.6", points=25)
+    ),
+    "worst-case binomial --successes 7 --n 20 --prior 'beta(2, 2)' --decision 'P(theta < 0.5) > 0.8'": lambda: (
+        ps.worst_case(ps.Binomial(7, 20), "beta(2, 2)", decision="P(theta < 0.5) > 0.8")
+    ),
+    f"worst-case {FIT} --parameter b[1]": lambda: ps.worst_case(fit(), "b[1]"),
+    "washout-size poisson --total 31 --n 10 --prior jeffreys --alternative 'gamma(9, 1)' --relative 0.1": lambda: (
+        ps.washout_size(ps.Poisson(31, 10), "jeffreys", "gamma(9, 1)", relative=0.1)
+    ),
+    "prior-ess binomial --successes 7 --n 20 --prior 'beta(11, 32)'": lambda: ps.prior_ess(
+        ps.Binomial(7, 20), "beta(11, 32)"
+    ),
+    "conflict poisson --total 31 --n 10 --prior 'gamma(9, 1)'": lambda: ps.conflict(
+        ps.Poisson(31, 10), "gamma(9, 1)"
+    ),
+    "across-outcomes binomial --n 20 --prior flat --alternative 'beta(11, 32)'": lambda: (
+        ps.across_outcomes(ps.Binomial, "flat", "beta(11, 32)", n=20)
+    ),
     f"check-iid {FIT}": lambda: ps.check_iid(fit()),
     f"power-scale {FIT}": lambda: ps.power_scale(fit()),
 }

@@ -228,9 +228,9 @@ def test_stored_log_priors_stand_in_for_stated_ones(text, truth, rng):
     )
     stated = ps.compare(ps.Fit({"x": x}, {"x": truth}), alternative={"x": "gamma(4, 2)"})
     assert str(stored.changes[0][1]) == text
-    assert (stored.distance["x"], stored.log_evidence_ratio) == approx(
-        (stated.distance["x"], stated.log_evidence_ratio)
-    )
+    evidence = np.nan if "stored" in text else stated.log_evidence_ratio
+    assert stored.distance["x"] == approx(stated.distance["x"])
+    assert stored.log_evidence_ratio == approx(evidence, nan_ok=True)
 
 
 def test_stated_priors_are_checked(rng):
@@ -290,3 +290,59 @@ def test_thousands_of_quantities_plot_the_worst_first(rng):
     labels = [label.get_text() for label in result.plot(Figure()).axes[0].get_yticklabels()]
     assert (labels[0], len(labels)) == ("b[4321]", 25)
     assert len(str(result).splitlines()) < 40
+
+
+def test_patterns_skip_derived_quantities_and_alternatives_beat_starts(rng):
+    draws = {"b_x": 1 + 0.3 * normal_chains(rng), "b_y": 1 + 0.3 * normal_chains(rng)}
+    fit = ps.Fit(draws, {"b_*": "normal(0, 5)"}, derived={"b_sum": "b_x + b_y"})
+    new = {"b_*": "normal(0, 1)"}
+    assert ps.compare(fit, alternative=new).distance["b_x"] == approx(0.08, abs=0.006)
+    assert ps.compare(fit, {"b_x": "normal(0, 2)"}, new).distance["b_x"] == approx(0.061, abs=0.006)
+
+
+def test_vector_arguments_are_matched_by_dimension_name(rng):
+    mu = normal_chains(rng, shape=(4, 1000, 3)) + np.array([0, 5, 10])
+    theta = mu[..., None] + 0.5 * normal_chains(rng, shape=(4, 1000, 3, 3))
+    data = xr.Dataset(
+        {"mu": (("chain", "draw", "g"), mu), "th": (("chain", "draw", "g", "k"), theta)}
+    )
+    result = ps.compare(
+        ps.Fit(data, {"th": "normal(mu, 2)"}), alternative={"th": "normal(mu, 1.5)"}
+    )
+    ratio = stats.norm.logpdf(theta, mu[..., None], 1.5) - stats.norm.logpdf(
+        theta, mu[..., None], 2
+    )
+    assert result.log_evidence_ratio == approx(np.log(np.exp(ratio.sum(axis=(2, 3))).mean()))
+
+
+def test_a_wrong_scale_prior_is_refuted_by_lprior():
+    with pytest.raises(ps.InputError, match="prior of tau"):
+        ps.Fit(shared("fits/stan_csv"), {"mu": "normal(0, 5)", "tau": "half_cauchy(1)"})
+    assert (
+        ps.Fit(shared("fits/stan_csv"), {"mu": "normal(0, 5)", "z": "normal(0, 1)"}).draws.size
+        == 4000
+    )
+
+
+def test_a_one_sided_likelihood_under_a_heavier_tail(rng):
+    model, priors = (
+        ps.Likelihood(lambda x: -3 * np.logaddexp(0, -x), (None, None)),
+        ("normal(0, 2.5)", "student_t(7, 0, 2.5)"),
+    )
+    truth = ps.compare(model, *priors).distance
+    results = [
+        ps.compare(simulated_fit(rng, model, priors[0]), alternative={"theta": priors[1]})
+        for _ in range(40)
+    ]
+    assert sum(abs(r.distance["theta"] - truth) > 2 * r.error["theta"] for r in results) <= 6
+
+
+def test_a_ratio_with_no_mean_is_withheld(rng):
+    draws = {"a": 1 + 0.3 * normal_chains(rng), "b": 0.3 + 0.3 * normal_chains(rng)}
+    fit = ps.Fit(draws, {"a": "normal(0, 5)"}, derived={"wild": "a / b", "tame": "b / (a + 3)"})
+    assert ps.compare(fit, alternative={"a": "normal(0, 1)"}).reliable.tolist() == [
+        True,
+        True,
+        False,
+        True,
+    ]

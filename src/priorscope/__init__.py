@@ -1,14 +1,21 @@
 """How much of a Bayesian conclusion comes from the prior?"""
 
+from priorscope.analyses.across_outcomes import across_outcomes
 from priorscope.analyses.bayes_factor import bayes_factor
 from priorscope.analyses.bayes_factor_law import bayes_factor_law
 from priorscope.analyses.check_iid import check_iid
 from priorscope.analyses.compare import compare
+from priorscope.analyses.conflict import conflict
 from priorscope.analyses.power_scale import power_scale
+from priorscope.analyses.prior_ess import prior_ess
 from priorscope.analyses.select_variables import select_variables
 from priorscope.analyses.survey_mean import survey_mean
+from priorscope.analyses.sweep import sweep
+from priorscope.analyses.washout_size import washout_size
+from priorscope.analyses.worst_case import worst_case
 from priorscope.errors import InputError
 from priorscope.models.conjugate import Binomial, Exponential, Poisson
+from priorscope.models.difference import Difference
 from priorscope.models.fits.fit import Fit
 from priorscope.models.groups.one_way import OneWay
 from priorscope.models.groups.variances import GroupVariances
@@ -22,6 +29,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Binomial",
+    "Difference",
     "Estimate",
     "Exponential",
     "Fit",
@@ -35,12 +43,18 @@ __all__ = [
     "Poisson",
     "Regression",
     "TTest",
+    "across_outcomes",
     "bayes_factor",
     "bayes_factor_law",
     "check_iid",
     "compare",
+    "conflict",
     "power_scale",
     "prior",
+    "prior_ess",
     "select_variables",
     "survey_mean",
+    "sweep",
+    "washout_size",
+    "worst_case",
 ]

@@ -117,11 +117,9 @@ def bayes_factor(
         model = model.in_sigma_units()
     if prior is None and model.default_prior is None:
         raise InputError(f"{type(model).__name__} has no default prior. Give a proper one.")
-    value, error, prior, null = model.evidence(
-        model.default_prior if prior is None else prior, null
-    )
+    evidence = model.evidence(model.default_prior if prior is None else prior, null)
+    (value, error, prior, null), reliable = evidence, evidence.reliable
     error = error + 1e-14 * (1 + select(abs(value) < np.inf, abs(value), 0.0))
-    reliable = (error <= 1e-4 + 1e-6 * abs(value)) & (error < np.inf)
     notes = [*model.notes, *(cut_notes(prior) if isinstance(prior, Prior) else [])]
     if anywhere(np.logical_not(reliable)):
         notes.append(

@@ -10,8 +10,10 @@ import numpy as np
 
 from priorscope.analyses.by_quantity import Column, FitResult, healthy
 from priorscope.analyses.compare_scalar import cut_notes
+from priorscope.analyses.decided import Decided
 from priorscope.analyses.verdict import verdict
 from priorscope.errors import InputError
+from priorscope.language.decisions import Decision
 from priorscope.models.fits.change import Change
 from priorscope.models.fits.fit import Fit
 from priorscope.numerics.arrays import Array
@@ -32,7 +34,7 @@ _SUMMARIES = ("mean", "sd", "low", "high")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class FitComparison(FitResult):
+class FitComparison(Decided, FitResult):
     """What a change of prior does to each quantity. `error` is one Monte Carlo standard error.
 
     Attributes:
@@ -48,6 +50,9 @@ class FitComparison(FitResult):
     log_evidence_error: float
     pareto_k: float
     effective_draws: float
+    decision: Decision | None
+    decision_values: tuple[float, float] | None
+    probability_errors: tuple[float, float] | None
     thresholds: tuple[float, float]
     notes: tuple[str, ...]
     _table: Mapping[str, Array]
@@ -115,20 +120,35 @@ class FitComparison(FitResult):
             "effective_draws",
         )
         changes = [dict(zip(("on", "prior", "alternative"), c, strict=True)) for c in self.changes]
-        return {"model": repr(self.fit), "changes": changes, **{n: getattr(self, n) for n in names}}
+        return {
+            "model": repr(self.fit),
+            "changes": changes,
+            "decision": self.decision,
+            **self._decision_columns(),
+            **{n: getattr(self, n) for n in names},
+        }
 
 
 @quiet
 def compare_fit(
-    fit: Fit, prior: Any, alternative: Any, thresholds: tuple[float, float]
+    fit: Fit,
+    prior: Any,
+    alternative: Any,
+    decision: Decision | None,
+    thresholds: tuple[float, float],
 ) -> FitComparison:
     start = Change(fit, {} if prior is None else prior, "prior")
-    both = {**prior, **alternative} if prior and isinstance(alternative, Mapping) else alternative
-    end = Change(fit, both)
+    end = Change(fit, alternative, after=start)
     problem = start.problem or end.problem
     weights = None if problem else (start.weights, end.weights)
     found = fit.quantities.map(partial(measure, fit.draws.chains, weights))
     reliable, health_notes = healthy(fit, found)
+    if (wild := reliable & found["wild"]).any():
+        reliable &= ~wild
+        health_notes.append(
+            f"Withheld for {fit.quantities.describe(np.flatnonzero(wild))}: its tails seem too heavy for a "
+            "mean, as when a denominator can be near 0. Use a decision, or a bounded function of it."
+        )
     placed = [piece.prior for piece in end.asked if isinstance(piece.prior, Prior)]
     notes = [f"The result is withheld. {problem}"] * bool(problem) + health_notes + fit.notes
     notes += cut_notes(*placed)
@@ -146,6 +166,18 @@ def compare_fit(
         evidence = end.weights.log_mean - start.weights.log_mean
         error = float(mean_error(end.weights.values - start.weights.values))
     found["upper_bound"] = _upper_bounds(start, end, found) if weights else found["distance"]
+    values = errors = None
+    if decision:
+        if not decision.event:
+            raise InputError(
+                "On a fit, a decision must be about a probability, such as 'P(b > 0) > 0.975'."
+            )
+        indicator = fit.indicator(decision.event)
+        values, errors = (
+            zip(*(w.expect(indicator) for w in weights), strict=True)
+            if weights
+            else [(np.nan,) * 2] * 2
+        )
     return FitComparison(
         fit,
         _changes(start, end),
@@ -154,6 +186,9 @@ def compare_fit(
         error,
         end.weights.pareto_k if end.usable else np.nan,
         end.weights.effective_draws if end.usable else 0.0,
+        decision,
+        values,
+        errors,
         thresholds,
         tuple(notes),
         _table(
@@ -178,6 +213,7 @@ def measure(chains: int, weights: Sequence[Weights] | None, block: Array) -> dic
     if weights and (pair[0] is not None or pair[1] is not None):
         noise = float(mean_error(weights[1].values - weights[0].values))
         return found | ordered.distance(pair, cdfs, noise)
+    found["wild"] = np.zeros(len(block), dtype=bool)
     return found | dict.fromkeys(("distance", "error", "lower_bound"), np.zeros(len(block)))
 
 

@@ -2,25 +2,42 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 
+from priorscope.analyses.conflict import conflict
+from priorscope.analyses.decided import Decided, decision_value
 from priorscope.analyses.result import Result, field, labels_column
 from priorscope.analyses.verdict import verdict
+from priorscope.language.decisions import Decision
+from priorscope.models.base import OneNumberModel
+from priorscope.models.difference import ARMS, Difference
 from priorscope.models.scalar import ScalarModel
-from priorscope.numerics.arrays import Numbers, anywhere, select
+from priorscope.numerics.arrays import Numbers, anywhere, everywhere, select
 from priorscope.numerics.distribution import Distribution, quiet
 from priorscope.numerics.pair import Pair, UpperBounds
 from priorscope.priors.build import PriorLike
 from priorscope.priors.families import Flat
 from priorscope.priors.prior import Prior
 
+ROLES = ("prior", "alternative")
+
+
+class _Measured:
+    """A field that comes with the distance."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, result: "Comparison | None", owner: type) -> Numbers:
+        return self if result is None else result._measured[self._name]
+
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Comparison(Result):
+class Comparison(Decided, Result):
     """The distance between two posteriors. Pairs are in the order (prior, alternative).
 
     Attributes:
@@ -31,19 +48,82 @@ class Comparison(Result):
         width: The first posterior's sd, or half its 68% interval if its tails are heavy.
     """
 
-    model: ScalarModel
-    priors: tuple[Prior, Prior]
-    distance: Numbers
-    error: Numbers
-    lower_bound: Numbers
-    relative: Numbers
-    width: Numbers
-    reliable: Numbers
+    model: OneNumberModel
+    priors: tuple[Any, Any]
+    decision: Decision | None
+    # With a decision: under each prior, its event's probability or log BF10.
+    decision_values: tuple[Numbers, Numbers] | None
     thresholds: tuple[float, float]
-    notes: tuple[str, ...]
     _pair: Pair
 
     verb = "compare"
+    distance = _Measured()
+    error = _Measured()
+    lower_bound = _Measured()
+    relative = _Measured()
+    width = _Measured()
+    reliable = _Measured()
+
+    @cached_property
+    @quiet
+    def _measured(self) -> dict[str, Numbers]:
+        (distance, error, lower), width = self._pair.distance(), self._pair.width()
+        reliable = (error <= 1e-4 * distance + 1e-7 * width) & (distance < np.inf) & (width > 0)
+        if not everywhere(reliable):
+            distance, error, lower = (select(reliable, v, np.nan) for v in (distance, error, lower))
+        distance = select(lower > distance, lower, distance)
+        found = {
+            "distance": distance,
+            "error": error,
+            "lower_bound": lower,
+            "relative": distance / width,
+        }
+        return {
+            name: field(value)
+            for name, value in (found | {"width": width, "reliable": reliable}).items()
+        }
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:  # type: ignore[override]
+        notes = [*self.model.notes, *cut_notes(*(prior for _, _, prior in self._arms))]
+        if anywhere(withheld := np.logical_not(self.reliable)):
+            notes.append(_withheld_note(self.model, withheld))
+        if self.decision_values and np.isnan(self.decision_values).any():
+            notes.append("The decision is withheld where its integral did not converge.")
+        return tuple(notes)
+
+    @property
+    def _arms(self) -> list[tuple[str, ScalarModel, Prior]]:
+        """Every prior on one parameter, with its role and its model."""
+        arms = []
+        for role, prior in zip(ROLES, self.priors, strict=True):
+            if isinstance(self.model, Difference):
+                arms += [
+                    (f"{role}, {arm}", getattr(self.model, arm), getattr(prior, arm))
+                    for arm in ARMS
+                ]
+            else:
+                arms.append((role, self.model, prior))
+        return arms
+
+    @cached_property
+    @quiet
+    def mixture_weights(self) -> tuple[Mapping[str, Any], ...]:
+        """For each mixture component: its weight `before` and `after`, and its conflict `p_value`."""
+        rows = []
+        for role, model, prior in self._arms:
+            for part in model.parts(prior) if len(prior.components) > 1 else ():
+                row = {
+                    "of": role,
+                    "component": str(part.prior),
+                    "before": part.before,
+                    "after": field(part.after),
+                }
+                testable = not model.shape and type(model).sampling is not ScalarModel.sampling
+                rows.append(
+                    row | {"p_value": conflict(model, part.prior).p_value if testable else np.nan}
+                )
+        return tuple(rows)
 
     @property
     def method(self) -> str:
@@ -119,6 +199,7 @@ class Comparison(Result):
             summary = (posterior.mean(), posterior.std(), *posterior.interval(0.95))
             for name, values in zip(("mean", "sd", "low", "high"), summary, strict=True):
                 columns[f"{name}_{when}"] = select(self.reliable, values, np.nan)
+        columns |= self._decision_columns()
         return columns | {k: v for k, v in self.model.batch.values.items() if k != "function"}
 
     def _context(self) -> Mapping[str, Any]:
@@ -128,30 +209,38 @@ class Comparison(Result):
             "prior": echo(self.priors[0]),
             "alternative": echo(self.priors[1]),
             "thresholds": self.thresholds,
+            "decision": self.decision,
+            "mixture_weights": self.mixture_weights,
         }
 
 
 @quiet
 def compare_scalar(
-    model: ScalarModel, prior: PriorLike, alternative: PriorLike, thresholds: tuple[float, float]
+    model: OneNumberModel,
+    prior: PriorLike,
+    alternative: PriorLike,
+    decision: Decision | None,
+    null: Any,
+    thresholds: tuple[float, float],
 ) -> Comparison:
     priors = model.resolve(prior), model.resolve(alternative)
-    pair = model.pair(*priors)
-    distance, error, lower = pair.distance()
-    width = pair.width()
-    reliable = (error <= 1e-4 * distance + 1e-7 * width) & (distance < np.inf) & (width > 0)
-    notes = [*model.notes, *cut_notes(*priors)]
-    if anywhere(withheld := np.logical_not(reliable)):
-        notes.append(_withheld_note(model, withheld))
-        distance, error, lower = (select(reliable, v, np.nan) for v in (distance, error, lower))
-    distance = select(lower > distance, lower, distance)
-    numbers = map(field, (distance, error, lower, distance / width, width, reliable))
-    return Comparison(model, priors, *numbers, thresholds, tuple(notes), pair)  # type: ignore[call-arg]
+    pair, values = model.pair(*priors), None
+    if decision:
+        before, after = map(partial(decision_value, model, decision, null), priors, pair.posteriors)
+        values = field(before), field(after)
+    result = Comparison(model, priors, decision, values, thresholds, pair)
+    # A batch of two-arm tests is often run for its probabilities alone, which cost far less.
+    if not (isinstance(model, Difference) and model.shape):
+        _ = result.distance
+    return result
 
 
-def echo(prior: Prior) -> dict[str, Any]:
+def echo(prior: Any) -> dict[str, Any]:
     """A prior as it was understood."""
-    return {"text": str(prior), "interval": prior.interval(0.95) if prior.proper else None}
+    return {
+        "text": str(prior),
+        "interval": prior.interval(0.95) if isinstance(prior, Prior) and prior.proper else None,
+    }
 
 
 def cut_notes(*priors: Prior) -> list[str]:
@@ -163,7 +252,7 @@ def cut_notes(*priors: Prior) -> list[str]:
     ]
 
 
-def _withheld_note(model: ScalarModel, withheld: Numbers) -> str:
+def _withheld_note(model: OneNumberModel, withheld: Numbers) -> str:
     where = ""
     if model.batch.shape:
         where = (

@@ -12,7 +12,8 @@ from priorscope.errors import InputError, wrong_model
 from priorscope.models.fits.fit import Fit
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.distribution import quiet
-from priorscope.numerics.draws.ordered import Ordered
+from priorscope.numerics.draws.chains import MOST_R_HAT
+from priorscope.numerics.draws.ordered import Ordered, health
 from priorscope.numerics.draws.weights import most_pareto_k, pareto_smoothed, tail_efficiency
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ class Scaling:
     """The weights that raise one log density to each of `POWERS`, or why there are none."""
 
     @quiet
-    def __init__(self, name: str, logs: Array | None) -> None:
+    def __init__(self, name: str, logs: Array | None, chains: int) -> None:
         self.weights: list[Array] = []
         self.pareto_k, self.problem = np.nan, ""
         self.constant = logs is not None and bool(
@@ -50,6 +51,8 @@ class Scaling:
                 f"The {name} is flat over the draws, so power-scaling can't test it. That does not "
                 f"make the result robust: its bounds may matter. {_REMEDY}"
             )
+        elif health(chains, logs[None])["r_hat"][0] > MOST_R_HAT:
+            self.problem = f"The chains have not converged in the log {name}, so it was not scaled."
         else:
             share = tail_efficiency(logs)
             weights, ks = zip(
@@ -108,7 +111,7 @@ class PowerScaling(FitResult):
 
     @cached_property
     def _scalings(self) -> list[Scaling]:
-        return [Scaling("prior", logs) for logs in self._log_priors.values()]
+        return [Scaling("prior", logs, self.fit.draws.chains) for logs in self._log_priors.values()]
 
     def _by_prior(self, selection: Array) -> Array:
         found = self.fit.quantities.map(
@@ -151,10 +154,13 @@ def power_scale(
     """
     if not isinstance(fit, Fit):
         raise wrong_model("power_scale", fit, "a Fit")
-    if not 0 < threshold < np.inf:
+    if not (isinstance(threshold, int | float) and 0 < threshold < np.inf):
         raise InputError(f"threshold must be positive; got {threshold}.")
-    log_priors, total, notes = _log_priors(fit, [only] if isinstance(only, str) else only)
-    prior, likelihood = Scaling("prior", total), Scaling("likelihood", fit.log_likelihood)
+    log_priors, total, notes = _log_priors(fit, None if only is None else np.ravel(only).tolist())
+    prior, likelihood = (
+        Scaling("prior", total, fit.draws.chains),
+        Scaling("likelihood", fit.log_likelihood, fit.draws.chains),
+    )
     found = fit.quantities.map(partial(_scores, fit.draws.chains, [prior, likelihood]))
     usable, health_notes = healthy(fit, found)
     scores, shifts = (np.where(usable, found[name], np.nan) for name in ("score", "shift"))
@@ -201,9 +207,9 @@ def _log_priors(fit: Fit, only: Sequence[str] | None) -> tuple[dict[str, Array],
     summed = fitted.summed() if only is None and not fitted.stated_explain_summed else None
     if summed is not None:
         name = ", ".join(fit.draws.summed_log_prior)
-        stored = [logs[key] for key in fit.draws.log_prior if key in logs]
-        note = f"The summed log prior, {name}, was scaled as a whole. State each prior to tell them apart."
-        return {name: summed, **logs}, np.sum([summed, *stored], axis=0), [note]
+        scaled = {name: summed, **{key: logs[key] for key in fit.draws.log_prior if key in logs}}
+        note = f"The summed log prior, {name}, was scaled as a whole. State all its terms to scale stated priors."
+        return scaled, np.sum(list(scaled.values()), axis=0), [note]
     if not logs:
         raise InputError(
             "No prior is known: the fit has no stored log prior. State the fitted priors, as in "

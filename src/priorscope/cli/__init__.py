@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from cyclopts import CycloptsError
 
-from priorscope.cli import evidence_commands, impact_commands
+from priorscope.cli import decision_commands, evidence_commands, impact_commands
 from priorscope.cli.app import app
 from priorscope.errors import InputError
 from priorscope.report.wording import printable

@@ -100,6 +100,12 @@ class Data:
     "group-variances: the prior of the common variance."
     standardized: Annotated[bool | None, _GROUPS] = None
     "one-way: the prior is in units of sigma."
+    arms: ForGroups = None
+    "difference: the model of each arm, such as binomial."
+    first: ForGroups = None
+    "difference: the first arm's summaries, such as 'successes=14 n=24'. Or use --group."
+    second: ForGroups = None
+    "difference: the second arm's. Give each prior option twice, once an arm."
     fitted: ForFit = None
     "A prior that the fit was made under: 'b ~ normal(0, 1)'. Repeat for more."
     bounds: ForFit = None

@@ -1,14 +1,14 @@
 """Commands that measure what a change of prior does."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import priorscope as ps
 from priorscope.analyses.verdict import THRESHOLDS
-from priorscope.cli.app import NO_DATA, TEXT, app
+from priorscope.cli.app import NO_DATA, TEXT, Signed, app
 from priorscope.cli.data import Data
-from priorscope.cli.models import model_from
+from priorscope.cli.models import model_from, prior_for
 from priorscope.cli.output import Output
-from priorscope.cli.values import only_one, priors_by_name
+from priorscope.cli.values import null_value
 
 
 @app.command
@@ -18,6 +18,8 @@ def compare(
     *,
     alternative: list[str],
     prior: list[str] | None = None,
+    decision: str | None = None,
+    null: Signed = None,
     thresholds: tuple[float, float] = THRESHOLDS,
     data: Data = NO_DATA,
     output: Output = TEXT,
@@ -29,14 +31,18 @@ def compare(
 
     Args:
         model: binomial, poisson, exponential, normal-mean, normal-variance, normal-sd, estimate,
-            t-test, likelihood or fit.
+            t-test, likelihood, difference or fit.
         prior: The prior to start from, such as jeffreys or "normal(0, 1)".
         alternative: The prior to try in its place. For a fit, "b ~ normal(0, 1)"; repeat for more.
+        decision: A conclusion to test under both, such as "P(theta > 0) > 0.975".
+        null: For a decision on BF10: a value, or LOW:HIGH.
         thresholds: The relative distances at which "moderate" and "large" begin.
     """
     with model_from(model, data) as built:
-        priors = _priors(built, prior, "--prior"), _priors(built, alternative, "--alternative")
-        output.show(ps.compare(built, *priors, thresholds=thresholds))
+        priors = prior_for(built, prior, "--prior"), prior_for(built, alternative, "--alternative")
+        output.show(
+            ps.compare(built, *priors, decision, null=null_value(null), thresholds=thresholds)
+        )
 
 
 @app.command
@@ -59,9 +65,3 @@ def power_scale(
     """
     with model_from(model, data) as built:
         output.show(ps.power_scale(built, only, threshold=threshold))
-
-
-def _priors(model: Any, entries: list[str] | None, option: str) -> Any:
-    return (
-        priors_by_name(entries) or None if isinstance(model, ps.Fit) else only_one(entries, option)
-    )

@@ -2,8 +2,9 @@
 
 import inspect
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,10 @@ import numpy as np
 from priorscope.cli import groups
 from priorscope.cli.data import Data, option, typed_number
 from priorscope.cli.fits import fit_from
-from priorscope.cli.values import load_function
+from priorscope.cli.values import load_function, named, priors_by_name
 from priorscope.errors import InputError, suggest
 from priorscope.models.conjugate import Binomial, Exponential, Poisson
+from priorscope.models.difference import Difference
 from priorscope.models.fits.fit import Fit
 from priorscope.models.groups.one_way import OneWay
 from priorscope.models.groups.variances import GroupVariances
@@ -38,6 +40,7 @@ MODELS: dict[str, Any] = {
     "regression": Regression,
     "one-way": OneWay,
     "group-variances": GroupVariances,
+    "difference": Difference,
     "fit": Fit,
 }
 _WHOLE_COLUMNS = {Fit: fit_from, OneWay: groups.one_way_from, GroupVariances: groups.variances_from}
@@ -46,20 +49,33 @@ _ADDITIVE = (Binomial, Poisson, Exponential, NormalVariance, NormalSD)
 _YES_NO_ARGUMENTS = ("outcomes", "events")
 
 
+def kind_named(name: str) -> Any:
+    for known, kind in MODELS.items():
+        if plain_name(known.replace("-", "")) == plain_name(name.replace("-", "")):
+            return kind
+    raise InputError(f"Unknown model {name!r}. {suggest(name, MODELS)}")
+
+
+def prior_for(model: Any, entries: Sequence[str] | None, option: str) -> Any:
+    """An option's priors in the form that the model takes: one, a pair, or a dict."""
+    if not entries:
+        return None
+    if isinstance(model, Fit):
+        return priors_by_name(entries)
+    if len(entries) != 1 + isinstance(model, Difference):
+        wanted = (
+            "twice, for the first arm and then the second"
+            if isinstance(model, Difference)
+            else "once"
+        )
+        raise InputError(f"For this model, give {option} {wanted}.")
+    return tuple(entries) if entries[1:] else entries[0]
+
+
 @contextmanager
 def model_from(name: str, data: Data) -> Iterator[Any]:
     """The model. An error in a row, here or in the analysis, comes out naming the file's line."""
-    key = next(
-        (
-            known
-            for known in MODELS
-            if plain_name(known.replace("-", "")) == plain_name(name.replace("-", ""))
-        ),
-        None,
-    )
-    if key is None:
-        raise InputError(f"Unknown model {name!r}. {suggest(name, MODELS)}")
-    builder = _Builder(key, data)
+    builder = _Builder(name, data)
     try:
         yield builder.build()
     except InputError as error:
@@ -73,7 +89,7 @@ def model_from(name: str, data: Data) -> Iterator[Any]:
 
 class _Builder:
     def __init__(self, name: str, data: Data) -> None:
-        self._name, self._kind, self._data, self._given = name, MODELS[name], data, data.given()
+        self._name, self._kind, self._data, self._given = name, kind_named(name), data, data.given()
         self.table: Table | None = None
         # The file's line for each row that an error could now name, if rows are lines.
         self.lines: list[int] | None = None
@@ -81,6 +97,8 @@ class _Builder:
     def build(self) -> Any:
         if self._kind in _WHOLE_COLUMNS:
             return _WHOLE_COLUMNS[self._kind](self._data)
+        if self._kind is Difference:
+            return self._two_arms()
         if self._kind is TTest and self._data.column:
             return groups.t_test_from_observations(self._data)
         if self._kind is Regression and self._data.column:
@@ -97,6 +115,36 @@ class _Builder:
         self._check(make, self._given)
         values = self._values(self._given, by)
         return self._from_rows(make, values, by) if self.table else make(**values)
+
+    def _two_arms(self) -> Difference:
+        data = self._data
+        if data.arms is None:
+            raise InputError("difference needs --arms, the model of each arm, such as binomial.")
+        if data.first or data.second:
+            groups.allow(data, "difference", "arms", "first", "second")
+            arms = []
+            for text in (data.first, data.second):
+                options: dict[str, Any] = named(
+                    re.split(r"[,\s]+(?=[\w-]+=)", (text or "").strip()), "=", "successes=14 n=24"
+                )
+                if unknown := options.keys() - {f.name for f in fields(Data)}:
+                    raise InputError(f"{min(unknown)} is not one of an arm's summaries.")
+                arms.append(
+                    _Builder(
+                        data.arms,
+                        Data(data.data, sheet=data.sheet, decimal=data.decimal, **options),
+                    ).build()
+                )
+            return Difference(*arms)
+        both = _Builder(
+            data.arms, replace(data, arms=None, group=None, by=data.group or data.by)
+        ).build()
+        if both.shape != (2,) or not (data.group or data.by):
+            raise InputError(
+                "Give --first and --second, as in 'successes=14 n=24', or --data and a --group with two values."
+            )
+        note = "The difference is {} minus {}.".format(*both.batch.labels)
+        return Difference(both.row(0).with_notes(note), both.row(1))
 
     def _from_observations(self, by: str | None) -> Any:
         if self._data.data is None:

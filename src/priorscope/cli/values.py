@@ -40,12 +40,6 @@ def null_value(text: str | None) -> Any:
     return interval(text)
 
 
-def only_one(entries: Sequence[str] | None, option: str) -> str | None:
-    if entries and entries[1:]:
-        raise InputError(f"{option} is given {len(entries)} times, and this model takes one.")
-    return entries[0] if entries else None
-
-
 def load_function(reference: str) -> Callable[..., Any]:
     path, _, name = reference.rpartition(":")
     if not path.endswith(".py"):

@@ -2,14 +2,18 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from priorscope.errors import InputError
+from priorscope.language.decisions import Event
 from priorscope.models.batch import Batch
-from priorscope.numerics.arrays import Numbers
+from priorscope.numerics.arrays import Array, Numbers
+from priorscope.numerics.distribution import Distribution
+from priorscope.numerics.pair import Pair
+from priorscope.priors.formula import Formula
 from priorscope.priors.prior import Prior
 
 
@@ -20,6 +24,10 @@ class Evidence(NamedTuple):
     error: Numbers
     prior: Any
     null: Any
+
+    @property
+    def reliable(self) -> Numbers:
+        return (self.error <= 1e-4 + 1e-6 * abs(self.log_bf10)) & (self.error < np.inf)
 
 
 class Model(ABC):
@@ -33,6 +41,14 @@ class Model(ABC):
 
     @abstractmethod
     def evidence(self, prior: Any, null: Any) -> Evidence: ...
+
+    def evidence_along(self, formula: Formula, values: Mapping[str, Array], null: Any) -> Array:
+        """log BF10 at each entry of the names' values; NaN where it did not converge."""
+        rows = zip(*values.values(), strict=True)
+        found = [
+            self.evidence(formula.bind(dict(zip(values, row, strict=True))), null) for row in rows
+        ]
+        return np.array([e.log_bf10 if e.reliable else np.nan for e in found])
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -65,6 +81,31 @@ class Model(ABC):
         model = copy.copy(self)
         model.batch = Batch(self.batch.row(index))
         return model
+
+
+class OneNumberModel(Model):
+    """A model whose posterior is about one number, so that two of them can be compared."""
+
+    # What sentences call the parameter.
+    parameter: ClassVar[str]
+
+    @abstractmethod
+    def resolve(self, prior: Any) -> Any: ...
+
+    @abstractmethod
+    def posterior(self, prior: Any) -> Distribution: ...
+
+    @abstractmethod
+    def pair(self, first: Any, second: Any) -> Pair:
+        """The posteriors under two resolved priors. Both must be proper and have means."""
+
+    @abstractmethod
+    def probability(self, event: Event, prior: Any, posterior: Any = None) -> Numbers:
+        """The event's posterior probability. Pass the posterior if it is at hand."""
+
+    def closed_form_bound(self, first: Any, second: Any) -> Numbers:
+        """Ghaderinezhad and Ley's own upper bound, for the pairs that they work out."""
+        return np.inf
 
 
 def require_proper(prior: Prior) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from priorscope.models.observations import Missing, Observations, as_outcomes
+from priorscope.models.sampling import Count, Sampling, Successes, WaitingTime
 from priorscope.models.scalar import ScalarModel, improper, no_mean
 from priorscope.numerics.arrays import Numbers
 from priorscope.numerics.distribution import Distribution
@@ -83,6 +84,9 @@ class Binomial(ConjugateModel):
     def kernel(self, **row: float) -> Kernel:
         return families.Beta(row["successes"] + 1, row["n"] - row["successes"] + 1)
 
+    def sampling(self) -> Sampling:
+        return Successes(self.size)
+
     def closed_form_bound(self, first: Prior, second: Prior) -> Numbers:
         if not (other := self._against_limit(first, second)):
             return np.inf
@@ -123,6 +127,9 @@ class Poisson(ConjugateModel):
     def kernel(self, **row: float) -> Kernel:
         return families.Gamma(row["total"] + 1, row["n"])
 
+    def sampling(self) -> Sampling:
+        return Count(self.size)
+
     def closed_form_bound(self, first: Prior, second: Prior) -> Numbers:
         one, two = first.conjugate(self.law), second.conjugate(self.law)
         if not (one and two) or np.sign(two[0] - one[0]) * np.sign(two[1] - one[1]) > 0:
@@ -162,3 +169,6 @@ class Exponential(ConjugateModel):
 
     def kernel(self, **row: float) -> Kernel:
         return families.Gamma(row["n"] + 1, row["total"])
+
+    def sampling(self) -> Sampling:
+        return WaitingTime(self.size)

@@ -69,6 +69,10 @@ class Likelihood(ScalarModel):
     def kernel(self, **row: float) -> Kernel:
         return self._kernels[int(row["function"])]
 
+    def scaled(self, factor: float) -> Self:
+        function = self.kernel(**self.batch.row(0)).function  # type: ignore[attr-defined]
+        return type(self)(lambda theta: factor * function(theta), self.support)
+
     def __repr__(self) -> str:
         if self.batch.shape:
             return super().__repr__()

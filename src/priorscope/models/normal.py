@@ -13,6 +13,7 @@ from priorscope.errors import InputError
 from priorscope.models.batch import Batch
 from priorscope.models.conjugate import ConjugateModel
 from priorscope.models.observations import Missing, Observations
+from priorscope.models.sampling import Mean, Sampling, SumOfSquares
 from priorscope.models.scalar import ScalarModel
 from priorscope.numerics.arrays import Array, Numbers, anywhere
 from priorscope.numerics.distribution import Distribution
@@ -81,11 +82,15 @@ class NormalMean(NormalLocation):
     def estimate(**summaries: Numbers) -> tuple[Numbers, Numbers]:
         return summaries["mean"], summaries["sigma"] / summaries["n"] ** 0.5
 
+    def sampling(self) -> Sampling:
+        return Mean(self.size, float(self.sigma))
+
 
 class Estimate(NormalLocation):
     """A published `value` with its standard error `se`, taken as a normal likelihood."""
 
     parameter = "effect"
+    growth: ClassVar = {"se": -0.5}
 
     def __init__(self, value: ArrayLike, se: ArrayLike, *, labels: Sequence[Any] | None = None):
         super().__init__(labels, value=value, se=se)
@@ -135,11 +140,15 @@ class Estimate(NormalLocation):
     def estimate(**summaries: Numbers) -> tuple[Numbers, Numbers]:
         return summaries["value"], summaries["se"]
 
+    def sampling(self) -> Sampling:
+        return Mean(1.0, float(self.se), "value")
+
 
 class LogRatio(Estimate):
     """What `Estimate.from_ratio` returns. Priors and distances are on the log scale."""
 
     parameter = "log ratio"
+    names = (("ratio", np.exp), ("log_ratio", np.positive))
 
     def checked_null(self, null: Any) -> float | Interval:
         if np.ndim(null) == 0 and null == 1:
@@ -181,6 +190,9 @@ class NormalVariance(_NormalSpread, ConjugateModel):
     def kernel(self, **row: float) -> Kernel:
         return families.InverseGamma(row["n"] / 2 - 1, row["sum_sq"] / 2)
 
+    def sampling(self) -> Sampling:
+        return SumOfSquares(self.size, power=1)
+
     def closed_form_bound(self, first: Prior, second: Prior) -> Numbers:
         if not (other := self._against_limit(first, second)):
             return np.inf
@@ -196,6 +208,9 @@ class NormalSD(_NormalSpread):
 
     def kernel(self, **row: float) -> Kernel:
         return _SDLikelihood(row["n"], (row["sum_sq"] / row["n"]) ** 0.5)
+
+    def sampling(self) -> Sampling:
+        return SumOfSquares(self.size, power=2)
 
 
 @dataclass(frozen=True)

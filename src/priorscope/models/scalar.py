@@ -1,14 +1,20 @@
 """What all one-parameter models share: choosing between closed forms and quadrature."""
 
+import copy
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
+from scipy import special
 
 from priorscope.errors import InputError
-from priorscope.models.base import Evidence, Model, require_proper
+from priorscope.language.decisions import Event
+from priorscope.models import events
+from priorscope.models.base import Evidence, OneNumberModel, require_proper
+from priorscope.models.batch import Batch
+from priorscope.models.sampling import Sampling
 from priorscope.numerics.arrays import Numbers
 from priorscope.numerics.distribution import Distribution, quiet
 from priorscope.numerics.kernel import Interval, Kernel
@@ -26,18 +32,29 @@ from priorscope.priors.prior import Prior
 T = TypeVar("T")
 
 
-class ScalarModel(Model):
+class Part(NamedTuple):
+    prior: Prior
+    before: float
+    after: Numbers
+    posterior: Distribution
+
+
+class ScalarModel(OneNumberModel):
     """A likelihood for one parameter, or a batch of them.
 
     A new model needs `parameter`, `support` and `kernel`.
     """
 
-    # What sentences call the parameter.
-    parameter: ClassVar[str]
     support: Interval
     references: ClassVar[Mapping[str, Family]] = {}
     # The value that means no effect, if there is one.
     no_effect: ClassVar[float | None] = None
+    # What decisions call the parameter and its transforms.
+    names: ClassVar[events.Names] = (("theta", np.positive),)
+    # The power of the sample size by which each summary grows.
+    growth: ClassVar[Mapping[str, float]] = dict.fromkeys(
+        ("n", "n2", "successes", "total", "sum_sq"), 1
+    )
 
     @abstractmethod
     def kernel(self, **summaries: float) -> Kernel:
@@ -63,8 +80,6 @@ class ScalarModel(Model):
         return RowwiseDistribution(self._rows(solve), prior.support())
 
     def pair(self, first: Prior, second: Prior) -> Pair:
-        """The posteriors under two resolved priors. Both must be proper and have means."""
-
         def solve(row: int) -> Pair:
             pair = self._on_row(row, [first, second], lambda k: _PriorPair(k, first, second))
             for prior, posterior in zip((first, second), pair.posteriors, strict=True):
@@ -96,7 +111,9 @@ class ScalarModel(Model):
         return float(null)
 
     def evidence(self, prior: Any, null: Any) -> Evidence:
-        prior, null = self.resolve(prior), self.checked_null(null)
+        return self._against(self.resolve(prior), self.checked_null(null))
+
+    def _against(self, prior: Prior, null: Any) -> Evidence:
         require_proper(prior)
         inside = not isinstance(null, tuple) and self.support[0] < null < self.support[1]
         if inside and (exact := self.exact_posterior(prior)):
@@ -132,9 +149,51 @@ class ScalarModel(Model):
         error = 1e-12 * (1 + abs(before) + abs(after)) + 1e-14 * abs(null) / density.typical_width()
         return Evidence(before - after, error, prior, null)
 
-    def closed_form_bound(self, first: Prior, second: Prior) -> Numbers:
-        """Ghaderinezhad and Ley's own upper bound, for the pairs that they work out."""
-        return np.inf
+    def region(self, event: Event) -> tuple[Interval, ...]:
+        return events.intervals(event, self.names, self.support)
+
+    def probability(self, event: Event, prior: Prior, posterior: Any = None) -> Numbers:
+        return events.probability(posterior or self.posterior(prior), self.region(event))
+
+    def parts(self, prior: Prior) -> list[Part]:
+        """The posterior as a mixture, with one part for each of the prior's components."""
+        if len(prior.parts) == 1:
+            return [Part(prior.parts[0][1], 1.0, 1.0, self.posterior(prior.parts[0][1]))]
+        # Bayes factors against any one point are in proportion to the parts' evidence.
+        posteriors = [self.posterior(part) for _, part in prior.parts]
+        point = float(
+            np.clip(
+                np.median(posteriors[0].median()),
+                np.nextafter(self.support[0], 1),
+                np.nextafter(self.support[1], 0),
+            )
+        )
+        logs = np.array(
+            [np.log(w) + self._against(part, point).log_bf10 for w, part in prior.parts]
+        )
+        after = special.softmax(logs, axis=0)
+        return [
+            Part(p, w, *rest) for (w, p), *rest in zip(prior.parts, after, posteriors, strict=True)
+        ]
+
+    def sampling(self) -> Sampling:
+        """How the statistic of one analysis varies between studies."""
+        raise InputError(
+            f"{type(self).__name__} has no sampling law of its own, which this verb needs."
+        )
+
+    @property
+    def size(self) -> float:
+        """The number of observations; 1 for a model that knows only the whole study."""
+        return float(self.batch.values.get("n", 1))
+
+    def scaled(self, factor: float) -> Self:
+        """The model for data like these, but `factor` times as many. Counts need not stay whole."""
+        model = copy.copy(self)
+        model.batch = Batch(
+            {k: v * factor ** self.growth.get(k, 0) for k, v in self.batch.values.items()}
+        )
+        return model
 
     def _rows(self, solve: Callable[[int], T]) -> Rows[T]:
         return Rows(solve, list(self.batch.values.values()))

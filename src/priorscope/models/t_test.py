@@ -1,13 +1,15 @@
 """The t test, whose parameter is the standardised effect."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from priorscope.errors import InputError
+from priorscope.language.arithmetic import evaluate
+from priorscope.language.syntax import Call, Number
 from priorscope.models.base import Evidence
 from priorscope.models.observations import Missing, Observations
 from priorscope.models.scalar import ScalarModel
@@ -17,10 +19,11 @@ from priorscope.numerics.kernel import Kernel, Landmark
 from priorscope.numerics.noncentral import log_tilted_chi
 from priorscope.numerics.points import Points
 from priorscope.priors import build, families
+from priorscope.priors.formula import Formula
 from priorscope.priors.g_priors import GPrior, linear_log_bayes_factor
 from priorscope.priors.prior import Component, Prior
 
-_MEDIUM = 0.5**0.5
+_MEDIUM, _UNIT_JZS = 0.5**0.5, GPrior("jzs", 1.0)
 
 
 class TTest(ScalarModel):
@@ -33,6 +36,7 @@ class TTest(ScalarModel):
     support = families.REAL
     no_effect = 0.0
     default_prior = "jzs"
+    growth: ClassVar = {"t": 0.5, "n": 1, "n2": 1}
 
     def __init__(
         self,
@@ -92,20 +96,35 @@ class TTest(ScalarModel):
         centred = isinstance(family, families.Cauchy) and family.location == 0
         if not (centred and null == 0 and prior.components == (Component(only.family),)):
             return super().evidence(prior, null)
-        jzs = GPrior("jzs", family.scale)
-        t, (size, df) = (
-            np.ravel(self.t),
-            map(np.ravel, _size_and_df(self.n, self.batch.values.get("n2"))),
+        value, error = self._for_cauchy(family.scale)
+        return Evidence(value, error, prior, null)
+
+    def evidence_along(self, formula: Formula, values: Mapping[str, Array], null: Any) -> Array:
+        match formula.tree:
+            case Call("jzs", (scale,), ()) | Call("cauchy", (Number(0), scale), ()) if (
+                self.checked_null(null) == 0
+            ):
+                value, error = self._for_cauchy(evaluate(scale, values))
+                return np.where(error < 1e-6, value, np.nan)
+        return super().evidence_along(formula, values, null)
+
+    def _for_cauchy(self, scale: Numbers) -> tuple[Numbers, Numbers]:
+        size, df = _size_and_df(self.n, self.batch.values.get("n2"))
+        # Only size · scale² matters.
+        columns = self.t**2, size * scale**2, df
+        if not np.ndim(columns[1]):
+            return _jzs(*columns)
+        squares, strength, df = np.broadcast_arrays(*columns)
+        blocks = map_blocks(
+            quiet(lambda i: _jzs(squares.flat[i], strength.flat[i], df.flat[i])), df.size, 512
         )
+        value, error = np.concatenate(blocks, axis=1).reshape(2, *df.shape)
+        return value, error
 
-        @quiet
-        def one_block(rows: slice) -> tuple[Numbers, Numbers]:
-            total = df[rows] + t[rows] ** 2
-            shares = t[rows] ** 2 / total, df[rows] / total
-            return linear_log_bayes_factor(jzs, size[rows], *shares, df[rows] + 1, 1)
 
-        value, error = np.concatenate(map_blocks(one_block, t.size, 512), axis=1)
-        return Evidence(value.reshape(self.shape)[()], error.reshape(self.shape)[()], prior, null)
+def _jzs(t_squared: Numbers, strength: Numbers, df: Numbers) -> tuple[Numbers, Numbers]:
+    total = df + t_squared
+    return linear_log_bayes_factor(_UNIT_JZS, strength, t_squared / total, df / total, df + 1, 1)
 
 
 def _size_and_df(n: Numbers, n2: Numbers = None) -> tuple[Numbers, Numbers]:

@@ -45,7 +45,7 @@ class Opaque(Kernel):
         name: str,
         hints: Sequence[float] = (),
     ) -> None:
-        self._function = function
+        self.function = function
         self._support = support
         try:
             places = np.array(() if hints is None else hints, dtype=float, ndmin=1)
@@ -95,7 +95,7 @@ class Opaque(Kernel):
     def _call(self, theta: Array) -> Array:
         try:
             with np.errstate(all="ignore"):
-                values = np.asarray(self._function(theta), dtype=float)
+                values = np.asarray(self.function(theta), dtype=float)
             values = np.broadcast_to(values, theta.shape) if self._is_flat(values) else values
         except Exception as error:
             raise InputError(

@@ -41,7 +41,11 @@ def prior(
         if spec is None or support is not None:
             raise InputError("Give a prior as text or a distribution, or log_density and support.")
         built = any_prior(spec)
-        return built.bind({}) if isinstance(built, Formula) and built.names else built
+        if isinstance(built, Formula) and built.names:
+            raise InputError(
+                f"The name {built.names[0]!r} has no value in {built}. Put a number in its place."
+            )
+        return built
     if spec is not None or not callable(log_density):
         raise InputError(
             "log_density must be a function, given in place of text or a distribution."

@@ -48,9 +48,7 @@ class Formula:
         return priors
 
     def bind(self, values: Mapping[str, float]) -> "AnyPrior":
-        """The prior with a number in place of each name."""
-        for name in self.names:
-            evaluate(Name(name), values)
+        """The prior with a number in place of each name that has one."""
         return from_tree(_substituted(self.tree, values))
 
     def components(self, values: Mapping[str, Numbers], *hypers: Numbers) -> tuple[Component, ...]:
@@ -62,6 +60,8 @@ AnyPrior = Prior | Formula | Dirichlet | GPrior
 
 def from_tree(tree: Node) -> AnyPrior:
     if isinstance(tree, Call) and plain_name(tree.name) == "dirichlet" and not tree.keywords:
+        if (formula := Formula(tree, tree, ())).names:
+            return formula
         return Dirichlet(tuple(float(evaluate(argument, {})) for argument in tree.arguments))
     call = Call(tree.text, (), ()) if isinstance(tree, Name) else tree
     if isinstance(call, Call) and plain_name(call.name) in G_PRIORS:

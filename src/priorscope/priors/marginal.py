@@ -1,6 +1,7 @@
 """Many one-dimensional integrals of a likelihood against a prior, all at once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy import special
@@ -9,11 +10,11 @@ from priorscope.numerics.arrays import Array, Numbers, anywhere, log_sum_exp
 from priorscope.numerics.kernel import Interval
 from priorscope.numerics.windows import log_integrals
 from priorscope.priors.formula import log_density
-from priorscope.priors.prior import Component
+from priorscope.priors.prior import Component, Prior
 
 
 def log_marginals(
-    parts: Sequence[Component],
+    parts: Prior | tuple[Component, ...],
     limits: Interval,
     log_likelihood: Callable[[Array], Array],
     peak: Array,
@@ -26,7 +27,7 @@ def log_marginals(
     are at the ends of pieces, where a log or logit axis resolves them.
     """
     logs, errors = [], []
-    for part in parts:
+    for part, log_prior in _terms(parts, limits):
         family = part.family
         low = np.maximum(np.maximum(family.support[0], part.lower), limits[0])
         high = np.minimum(np.minimum(family.support[1], part.upper), limits[1])
@@ -35,8 +36,8 @@ def log_marginals(
             np.clip(cut, low, high) for cut in (np.minimum(centre, peak), np.maximum(centre, peak))
         ]
 
-        def integrand(theta: Array, part: Component = part) -> Array:
-            return log_density(tuple(parts), theta, limits, only=part) + log_likelihood(theta)
+        def integrand(theta: Array, log_prior: Callable[[Array], Array] = log_prior) -> Array:
+            return log_prior(theta) + log_likelihood(theta)
 
         for start, stop in zip([low, *cuts], [*cuts, high], strict=True):
             if anywhere(start < stop):
@@ -45,6 +46,21 @@ def log_marginals(
                 errors.append(np.log(np.minimum(error, 1)) + value)
     total = log_sum_exp(np.array(np.broadcast_arrays(*logs)), axis=0)
     return np.where(np.max(np.broadcast_arrays(*errors), axis=0) < total - 14, total, np.nan)
+
+
+def _terms(
+    parts: Prior | tuple[Component, ...], limits: Interval
+) -> list[tuple[Component, Callable[[Array], Array]]]:
+    """Each component with its term of the mixture's log density."""
+    if isinstance(parts, Prior):
+        return [
+            (part.components[0], partial(_weighted, weight, part)) for weight, part in parts.parts
+        ]
+    return [(part, partial(log_density, parts, limits=limits, only=part)) for part in parts]
+
+
+def _weighted(weight: float, part: Prior, theta: Array) -> Array:
+    return np.log(weight) + part.log_density(theta)
 
 
 def _piece(
@@ -61,7 +77,8 @@ def _piece(
         else:
             stretch = width * np.exp(y)
             theta = start + stretch if np.all(np.isfinite(start)) else stop - stretch
-        return integrand(theta) + np.log(stretch * np.cosh(t / 3)) - 1e4 * (np.abs(y) == 700)
+        inside = (theta > start) & (theta < stop) & (np.abs(y) < 700)
+        return np.where(inside, integrand(theta) + np.log(stretch * np.cosh(t / 3)), -np.inf)
 
     reach = np.full(np.broadcast_shapes(np.shape(start), np.shape(stop), width.shape)[:-1], 9.5)
     return log_integrals(on_axis, -reach, reach, 1e-7, 129)

@@ -81,6 +81,23 @@ class Prior(Distribution):
         low, high = self.limits
         return any(c.support[0] < low or c.support[1] > high for c in self.components)
 
+    @cached_property
+    def parts(self) -> tuple[tuple[float, "Prior"], ...]:
+        """Each component as a prior of its own, with its weight once the mixture is cut."""
+        if len(self.components) == 1:
+            return ((1.0, self),)
+        alone = [Prior((replace(c, weight=1.0),), self.limits) for c in self.components]
+        logs = np.array(
+            [
+                w + p.log_mass if p.terms else -np.inf
+                for w, p in zip(self._log_weights, alone, strict=True)
+            ]
+        )
+        weights = np.exp(logs - logs.max())
+        return tuple(
+            (float(w), p) for w, p in zip(weights / weights.sum(), alone, strict=True) if w > 0
+        )
+
     def conjugate(self, law: type[Distribution]) -> tuple[float, float] | None:
         only, *others = self.components
         if others or only.lower > self.limits[0] or only.upper < self.limits[1]:

@@ -63,6 +63,7 @@ def _variable(name: str, elements: dict[Any, int], values: Array) -> Variable:
         return Variable(values[..., elements[None]])
     indices = [label.split(",") for label in elements]
     axes = [list(dict.fromkeys(axis)) for axis in zip(*indices, strict=False)]
+    axes = [sorted(axis, key=int) if all(map(str.isdecimal, axis)) else axis for axis in axes]
     if len(set(map(len, indices))) > 1 or np.prod([len(axis) for axis in axes]) != len(elements):
         axes = [list(elements)]  # not a full grid
     coords = {f"{name}_dim_{i}": axis for i, axis in enumerate(axes)}

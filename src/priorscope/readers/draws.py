@@ -107,10 +107,10 @@ def assemble(
                 f"Arrays must all be shaped (chain, draw, ...), but {first} has {(chains, length)} "
                 f"and {name} has {variable.values.shape[:2]}."
             )
-    if length < LEAST_DRAWS:
+    if length < LEAST_DRAWS or chains > max(length, 256):
         raise InputError(
             f"The fit has {chains} chain(s) of {length} draw(s), and at least {LEAST_DRAWS} draws a "
-            "chain are needed. Arrays must be shaped (chain, draw, ...)."
+            "chain are needed, and more draws than chains. Arrays must be shaped (chain, draw, ...)."
         )
     summed = {
         k: log_prior.pop(k)

@@ -6,9 +6,12 @@ from priorscope.report import (
     check_iid,
     comparison,
     fit_comparison,
+    planning,
     power_scale,
     selection,
     survey,
+    sweep,
+    worst_case,
 )
 from priorscope.report.figures import plot
 from priorscope.report.page import as_html, as_text

@@ -112,7 +112,7 @@ def _describe_batch(result: BayesFactor) -> Iterator[Block]:
 def _draw(result: BayesFactor, figure: Any) -> None:
     values = np.ravel(result.log_bf10)
     if np.isnan(values).all():
-        figures.say_withheld(figure)
+        figures.say_withheld(figure, result.notes)
         return
     rows = np.argsort(-np.nan_to_num(np.abs(values)), kind="stable")[: figures.MOST_BARS]
     names, shown = [f"stated prior{' (flagged)' * result.flagged}"], values[rows]

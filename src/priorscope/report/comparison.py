@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from priorscope.analyses.compare_scalar import Comparison, echo
+from priorscope.analyses.compare_scalar import ROLES, Comparison, echo
+from priorscope.analyses.conflict import CONFLICT_BELOW
+from priorscope.analyses.decided import Decided
 from priorscope.analyses.verdict import VERDICTS
 from priorscope.models.normal import LogRatio
 from priorscope.numerics.arrays import Array
@@ -19,11 +21,12 @@ from priorscope.report.wording import count, estimate, listing, located, number,
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-ROLES = ("prior", "alternative")
 CAUTION = "A small shift means that these two priors agree here, not that either is right."
 
 
-def with_interval(prior: Prior) -> str:
+def with_interval(prior: Any) -> str:
+    if isinstance(prior, tuple):
+        return "{} on first and {} on second".format(*map(with_interval, prior))
     interval = echo(prior)["interval"]
     return f"{prior} ({f'95% of it from {span(*interval)}' if interval else 'improper'})"
 
@@ -56,6 +59,7 @@ def _describe_one(result: Comparison, row: Mapping[str, Any]) -> Iterator[Block]
         f"{parameter} by {number(result.distance)}, which is {number(result.relative, 2)} "
         f"{yardstick}.{f' {CAUTION}' if result.verdict == 'negligible' else ''}"
     )
+    yield from decision_sentences(result)
     yield _setting(result)
     on_log_scale = isinstance(result.model, LogRatio)
     rows = []
@@ -66,6 +70,7 @@ def _describe_one(result: Comparison, row: Mapping[str, Any]) -> Iterator[Block]
     yield Table(
         ["posterior under", "mean", "sd", "95% interval", *["as a ratio"] * on_log_scale], rows
     )
+    yield from _mixture_weights(result)
     if result.monotone:
         bounds = "The priors' ratio is monotone, so it equals the difference of the means."
     elif result.upper_bound < np.inf:
@@ -77,6 +82,43 @@ def _describe_one(result: Comparison, row: Mapping[str, Any]) -> Iterator[Block]
         f"The Wasserstein distance is {number(result.distance, 6)} ({result.method}; numerical "
         f"error at most {result.error:.0e}). {bounds}{evidence_sentence(result.log_evidence_ratio)}"
     ).replace("0e+00", "0")
+
+
+def decision_sentences(result: Decided) -> Iterator[str]:
+    decision, values, holds = result.decision, result.decision_values, result.holds
+    if not (decision and values and holds):
+        return
+    if np.ndim(values[0]):
+        flips = np.sum(np.equal(result.flips, True))
+        yield f"The decision {decision} flips in {flips:,} of {np.size(values[0]):,} rows."
+    elif result.flips is None:
+        yield f"The decision {decision} is withheld."
+    else:
+        before, after = (number(v, 4) if decision.event else odds(v) for v in values)
+        outcome = "holds under both priors" if holds[0] else "fails under both priors"
+        if result.flips:
+            outcome = f"flips: it holds only under the {ROLES[not holds[0]]}"
+        errors = getattr(result, "probability_errors", None)
+        noise = f" (Monte Carlo error {number(max(errors), 1)})" if errors else ""
+        yield f"The decision {decision} {outcome}. {decision.subject} goes from {before} to {after}{noise}."
+
+
+def _mixture_weights(result: Comparison) -> Iterator[Block]:
+    if not (rows := result.mixture_weights):
+        return
+    yield Table(
+        ["mixture component", "of", "weight before", "after", "conflict p"],
+        [
+            [
+                row["component"],
+                row["of"],
+                *(number(row[k], 2) for k in ("before", "after", "p_value")),
+            ]
+            for row in rows
+        ],
+    )
+    if rejected := [row["component"] for row in rows if row["p_value"] < CONFLICT_BELOW]:
+        yield f"The data conflict with {listing(list(dict.fromkeys(rejected)))}."
 
 
 def evidence_sentence(log_ratio: float) -> str:
@@ -131,6 +173,7 @@ def _describe_batch(result: Comparison) -> Iterator[Block]:
             f"of the {result.model.parameter} by {number(distance[worst[0]])}."
         )
     yield sentence
+    yield from decision_sentences(result)
     yield _setting(result)
     rows = np.arange(min(distance.size, MOST_ROWS))
     summaries = _summaries(result, rows)
@@ -152,7 +195,7 @@ def _draw(result: Comparison, figure: Any) -> None:
     elif result.reliable:
         _draw_one(result, figure)
     else:
-        figures.say_withheld(figure)
+        figures.say_withheld(figure, result.notes)
 
 
 def plotting_grid(*distributions: Distribution) -> Array:
@@ -182,13 +225,15 @@ def _draw_one(result: Comparison, figure: "Figure") -> None:
         # A singular end or a spike may leave the frame, so that the rest stays visible.
         peak = max(peak, min(height.max(), 4 * np.percentile(height, 80)))
         densities.plot(grid, height, linewidth=2, label=f"posterior under the {role}", **style)
+        cdfs.plot(grid, posterior.cdf(grid), linewidth=1.5, **style)
+        if not isinstance(prior, Prior):  # two arms have no one prior density
+            continue
         name = figures.literal(f"{role}: {prior}", 50) + ("" if prior.proper else " (improper)")
         logs = np.fmax(prior.log_density(grid), -np.inf)
         if not prior.proper:
             logs += np.log(height.mean() / 3) - np.median(logs[np.isfinite(logs)])
         shape = np.exp(logs)
         densities.plot(grid, shape, linewidth=1, alpha=0.7, label=name, **style)
-        cdfs.plot(grid, posterior.cdf(grid), linewidth=1.5, **style)
     curves = [posterior.cdf(grid) for posterior in result.posteriors]
     area = f"area between = distance = {number(result.distance)}"
     cdfs.legend(

@@ -1,5 +1,6 @@
 """What all plots share. Matplotlib's global settings are never changed."""
 
+import textwrap
 from collections.abc import Sequence
 from functools import singledispatch
 from typing import TYPE_CHECKING, Any
@@ -46,8 +47,10 @@ def literal(text: object, most: int = 70) -> str:
     return (text if len(text) <= most else text[: most - 1] + "…").replace("$", r"\$")
 
 
-def say_withheld(figure: "Figure") -> None:
-    figure.text(0.5, 0.5, "The result is withheld. Its notes say why.", ha="center")
+def say_withheld(figure: "Figure", notes: Sequence[str]) -> None:
+    text = "\n\n".join(textwrap.fill(literal(note, 400), 75) for note in notes[:3])
+    figure.text(0.5, 0.5, text, ha="center", va="center")
+    figure.suptitle("The result is withheld")
 
 
 def name_rows(

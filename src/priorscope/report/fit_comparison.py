@@ -9,7 +9,7 @@ from priorscope.analyses.compare_fit import FitComparison
 from priorscope.numerics.arrays import Array
 from priorscope.report import figures
 from priorscope.report.bayes_factor import echo_prior
-from priorscope.report.comparison import CAUTION, evidence_sentence, tally
+from priorscope.report.comparison import CAUTION, decision_sentences, evidence_sentence, tally
 from priorscope.report.page import Block, Table, describe, rows_left_out
 from priorscope.report.wording import count, estimate, number
 
@@ -43,6 +43,7 @@ def _describe(result: FitComparison) -> Iterator[Block]:
         + f" {CAUTION}"
         * (top["verdict"] == "negligible")
     )
+    yield from decision_sentences(result)
     yield " ".join(changes)
     header = [
         "quantity",
@@ -89,7 +90,7 @@ def _describe_approximate(columns: Mapping[str, Array]) -> Iterator[Block]:
 def _draw(result: FitComparison, figure: Any) -> None:
     columns = result.columns()
     if not columns["reliable"].any():
-        figures.say_withheld(figure)
+        figures.say_withheld(figure, result.notes)
         return
     rows = worst_first(columns["relative"], figures.MOST_BARS)
     shown = {name: column[rows] for name, column in columns.items()}

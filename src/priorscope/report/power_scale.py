@@ -20,7 +20,9 @@ def _describe(result: PowerScaling) -> Iterator[Block]:
     culprits = dict(zip(flagged, result.responsible(flagged), strict=True))
     judged = count(int(columns["prior_reliable"].sum()), "quantity", "quantities")
     if flagged.size:
-        culprit = f", mainly to the prior on {culprits[rows[0]]}" if culprits[rows[0]] else ""
+        culprit = f", mainly to the prior on {culprits[rows[0]]}" * bool(
+            culprits[rows[0]] and result.scaled[1:]
+        )
         yield (
             f"Of {judged}, {sensitive.sum():,} {'is' if sensitive.sum() == 1 else 'are'} sensitive to "
             f"the prior. {result.names[rows[0]]} is the most so{culprit}: doubling the priors' power "

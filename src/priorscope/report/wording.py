@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 
+from priorscope.numerics.arrays import Numbers
+
 
 def printable(text: object) -> str:
     """Text with control characters spelled out, so that it can't drive a terminal."""
@@ -12,7 +14,7 @@ def printable(text: object) -> str:
     return "".join(c if c.isprintable() or c == "\u00a0" else repr(c)[1:-1] for c in text)
 
 
-def number(value: float, digits: int = 3) -> str:
+def number(value: Numbers, digits: int = 3) -> str:
     if math.isnan(value):
         return "-"
     if 10**digits <= abs(value) < 1e7:
@@ -32,7 +34,7 @@ def span(low: float, high: float) -> str:
     return f"{located(low, high - low)} to {located(high, high - low)}"
 
 
-def estimate(centre: float, low: float, high: float) -> str:
+def estimate(centre: Numbers, low: Numbers, high: Numbers) -> str:
     return "-" if math.isnan(centre) else f"{located(centre, high - low)} ({span(low, high)})"
 
 

@@ -30,12 +30,34 @@ _LEVELS = np.concatenate([[0], np.linspace(0.001, 0.999, 25), [1]])
 REFIT = "Refit under the new prior, or attach the model with Fit(..., model=...)."
 
 
+def uneven(weights: Weights) -> str | None:
+    """Why the weights' own spread rules them out."""
+    # k ignores scale, so it can be high for weights that barely differ.
+    # Above 0.5 their variance is infinite, and once some are large, error bars stop holding.
+    largest, most = weights.values.max(), most_pareto_k(weights.values.size)
+    if largest > 2 and weights.pareto_k > (min(most, 0.5) if largest > 6 else most):
+        return f"A few draws carry the weight (Pareto k is {weights.pareto_k:.2f}). {REFIT}"
+    if weights.effective_draws < LEAST_EFFECTIVE:
+        return (
+            f"Only {weights.effective_draws:.0f} effective draws are left, and {LEAST_EFFECTIVE} are "
+            f"needed. Draw more. Otherwise: {REFIT}"
+        )
+    return None
+
+
 class Change:
     """Call its methods with floating-point warnings off."""
 
-    def __init__(self, fit: Fit, priors: Any, argument: str = "alternative") -> None:
+    def __init__(
+        self, fit: Fit, priors: Any, argument: str = "alternative", after: "Change | None" = None
+    ) -> None:
+        """Where `priors` are silent, those of the change `after` hold."""
         self.fit, self._quantities = fit, fit.quantities
         self.asked = fit.place(priors, argument)
+        named = np.concatenate([[], *(piece.selection for piece in self.asked)])
+        for piece in after.asked if after else ():
+            if (rest := np.setdiff1d(piece.selection, named)).size:
+                self.asked.append(piece.on(rest))
         self.fitted = {new: fit.fitted.on(new.selection) for new in self.asked}
         # Priors that really differ, each with the fitted ones that it replaces.
         self.swaps = {
@@ -135,16 +157,7 @@ class Change:
             return f"A prior's density can't be computed at some of the draws. {REFIT}"
         if not self.usable:
             return f"No draw lies where the new prior has mass. {REFIT}"
-        weights = self.weights
-        # k ignores scale, so it can be high for weights that barely differ.
-        if weights.values.max() > 2 and weights.pareto_k > most_pareto_k(weights.values.size):
-            return f"A few draws carry the weight (Pareto k is {weights.pareto_k:.2f}). {REFIT}"
-        if weights.effective_draws < LEAST_EFFECTIVE:
-            return (
-                f"Only {weights.effective_draws:.0f} effective draws are left, and "
-                f"{LEAST_EFFECTIVE} are needed. Draw more. Otherwise: {REFIT}"
-            )
-        return None
+        return uneven(self.weights)
 
     def _out_of_reach(self) -> str | None:
         costs = [quadratic_forecast(normal_scores(self.sample), self.weights.log_ratio).log_cost]
@@ -198,6 +211,8 @@ class Change:
     def forecast(self) -> Forecast | None:
         """A rough new posterior for `sample`, for when the weights fail."""
         if self.flaw or not self.swaps:
+            return None
+        if not self._marginal_forecast and any(self._wider_supports()):
             return None
         if self._marginal_forecast or np.isfinite(self.weights.log_ratio).sum() <= 4 * len(
             self.sample
@@ -256,6 +271,9 @@ class Change:
     def evidence_problem(self) -> str | None:
         """Why the weights' mean is not the evidence ratio."""
         for piece in (piece for new, olds in self.swaps.items() for piece in (new, *olds)):
+            if piece.prior is None:
+                name = self._quantities.describe(piece.selection)
+                return f"The stored log prior of {name} may lack its constant. State that prior."
             if isinstance(piece.prior, Prior) and not piece.prior.proper:
                 return f"The prior {piece.prior} is improper."
         return None if self._survives_suggested_bounds[1] else self._ask_for_bounds()

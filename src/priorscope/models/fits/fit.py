@@ -8,11 +8,14 @@ import numpy as np
 
 from priorscope.errors import InputError
 from priorscope.language.arithmetic import CONSTANTS, evaluate
+from priorscope.language.decisions import Event
 from priorscope.language.syntax import Name, Node, parse, walk
 from priorscope.models.fits.fitted import FittedPriors
 from priorscope.models.fits.placement import Placed, place
 from priorscope.models.fits.quantities import Quantities
 from priorscope.numerics.arrays import Array
+from priorscope.numerics.draws.chains import MOST_R_HAT
+from priorscope.numerics.draws.ordered import health
 from priorscope.numerics.kernel import Interval
 from priorscope.priors.build import PriorLike, checked_interval
 from priorscope.readers.draws import Variable, from_array
@@ -45,6 +48,9 @@ class Fit:
         *,
         derived: Mapping[str, str | Function] | None = None,
     ) -> None:
+        for argument, given in (("bounds", bounds), ("derived", derived)):
+            if not isinstance(given, Mapping | None):
+                raise InputError(f"{argument} must be a dict by name; got {given!r}.")
         self.draws = read_draws(draws)
         if log_likelihood is not None and not callable(log_likelihood):
             raise InputError("log_likelihood must be a function of a dict of arrays.")
@@ -69,6 +75,18 @@ class Fit:
             "miss part of the posterior. Fix those before you rely on this result."
         ]
 
+    def indicator(self, event: Event) -> Array:
+        """Whether the event holds at each draw; NaN if a quantity in it has unusable draws."""
+        values = {name: self.quantities.shaped(name) for name in event.names}
+        if vectors := [name for name, draws in values.items() if draws.ndim > 1]:
+            first = self.quantities.names[self.quantities.select(vectors[0])[0]]
+            raise InputError(
+                f"A decision needs single quantities, such as {first}, and {vectors[0]} has several."
+            )
+        found = health(self.draws.chains, np.array(list(values.values())))
+        usable = found["finite"].all() and found["r_hat"].max() <= MOST_R_HAT
+        return event.holds(values) * (1.0 if usable else np.nan)
+
     def place(self, priors: Any, argument: str) -> list[Placed]:
         return place(priors, self.quantities, self.bounds, argument)
 
@@ -83,7 +101,7 @@ class Fit:
                 values = call_on(definition, quantities, f"The function for {name}")
             shape = next(iter(variables.values())).values.shape[:2]
             derived = from_array(name, values.reshape(*shape, *values.shape[1:]))
-            quantities = Quantities({**quantities.variables, name: derived})
+            quantities = Quantities({**quantities.variables, name: derived}, self.derived)
         return quantities
 
     @cached_property
@@ -117,14 +135,11 @@ def evaluate_on(node: Node, quantities: Quantities) -> Array:
     names = {n for n in names if n in quantities.variables or n.casefold() not in CONSTANTS}
     if not names:
         raise InputError("The formula names none of the fit's quantities.")
-    try:
-        return np.asarray(evaluate(node, {name: quantities.shaped(name) for name in names}))
-    except InputError:
-        raise
-    except ValueError:
-        raise InputError(
-            f"The shapes of {' and '.join(sorted(names))} don't fit together."
-        ) from None
+    vectors = sorted(
+        name for name in names if name in quantities.variables and quantities.variables[name].shape
+    )
+    like = max(vectors, key=lambda name: len(quantities.variables[name].shape), default="")
+    return np.asarray(evaluate(node, {name: quantities.aligned(name, like) for name in names}))
 
 
 class _ByName(Mapping[str, Array]):

@@ -87,28 +87,38 @@ class FittedPriors:
         if summed is None or not pieces or len(pieces) > self._draws.size / 20:
             return False
         terms = [self._logs[piece] for piece in pieces]
-        moments = []
-        for piece in pieces:
-            blocks = [
-                (b.sum(axis=0), (b * b).sum(axis=0))
-                for _, b in self._quantities.blocks(piece.selection)
-            ]
-            moments += list(np.sum(blocks, axis=0))
-        if not np.isfinite([summed, *terms, *moments]).all():
+        if not np.isfinite([summed, *terms]).all():
             return False
         multiples = _multiples(summed, terms)
         if _is_constant(summed - np.round(multiples).clip(0, 1) @ terms, summed):
             return True
-        # If the stated variables alone account for the sum, no term of it was left unstated.
-        for features in (terms, terms + moments):
-            multiples = _multiples(summed, features)
-            if _is_constant(summed - multiples @ features, summed):
-                parts = multiples[:, None] * np.array(features)
-                for i, piece in enumerate(pieces):
-                    own = parts[i] + parts[len(pieces) + 2 * i :][:2].sum(axis=0)
-                    if not (_is_constant(own, summed) or _is_constant(own - terms[i], summed)):
-                        raise self._disagreement(piece, piece.selection, "the summed log prior")
+        # If smooth functions of the stated variables account for the sum, no term was left unstated.
+        bases = [
+            np.vstack([term, self._smooth_basis(piece)])
+            for piece, term in zip(pieces, terms, strict=True)
+        ]
+        parts = _multiples(summed, list(np.vstack(bases)))[:, None] * np.vstack(bases)
+        if (
+            len(parts) < self._draws.size / 10
+            and np.std(summed - parts.sum(axis=0)) < 0.01 * summed.std()
+        ):
+            for piece, term, own in zip(
+                pieces, terms, parts.reshape(len(pieces), -1, summed.size).sum(axis=1), strict=True
+            ):
+                if min(own.std(), (own - term).std()) > 0.03 * summed.std():
+                    raise self._disagreement(piece, piece.selection, "the summed log prior")
         return False
+
+    def _smooth_basis(self, piece: Placed) -> Array:
+        """Sums over the elements of θ, θ² and a few polynomials in a bounded transform of θ."""
+        total = np.zeros((12, self._draws.size))
+        for _, block in self._quantities.blocks(piece.selection[:200]):
+            bounded = np.arcsinh((block - block.mean()) / (block.std() or 1))
+            powers = np.polynomial.chebyshev.chebvander(bounded / (np.abs(bounded).max() or 1), 10)
+            total += np.vstack(
+                [block.sum(axis=0), (block**2).sum(axis=0), powers.sum(axis=0).T[1:]]
+            )
+        return total
 
     def _recognise(self, name: str) -> Prior | None:
         if name not in self._recognised:

@@ -70,7 +70,9 @@ class Placed:
             for name, places in quantities.split(self.selection):
                 shape = quantities.variables[name].shape
                 if not shape or places.size < quantities.variables[name].size:
-                    raise InputError(f"{prior} is a prior for a whole vector, which {name} is not.")
+                    raise InputError(
+                        f"{prior} applies only to a whole vector, so give one prior for all of {name}."
+                    )
                 vectors = quantities.shaped(name).reshape(places.size // shape[-1], shape[-1], -1)
                 yield quantities.of(name), np.array([prior.log_density(row) for row in vectors])
         elif isinstance(prior, Formula) and prior.hyperpriors:
@@ -97,8 +99,7 @@ class Placed:
                 rows = []
                 for variable, places in quantities.split(selection):
                     shape = (*quantities.variables[variable].shape, values.shape[-1])
-                    if np.shape(values) != shape[len(shape) - values.ndim :]:
-                        raise InputError(f"The shape of {name} does not fit that of {variable}.")
+                    values = quantities.aligned(name, variable)
                     rows.append(np.broadcast_to(values, shape).reshape(-1, shape[-1])[places])
                 named[name] = np.concatenate(rows)
         return named

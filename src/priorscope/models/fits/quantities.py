@@ -1,7 +1,7 @@
 """The scalar quantities in a fit: their names, and their draws a block at a time."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from functools import cached_property, partial
 from typing import Any
 
@@ -20,7 +20,8 @@ _BLOCK_ENTRIES = 2**17
 class Quantities:
     """Quantities are numbered in order. A selection is a sorted array of those numbers."""
 
-    def __init__(self, variables: Mapping[str, Variable]) -> None:
+    def __init__(self, variables: Mapping[str, Variable], derived: Container[str] = ()) -> None:
+        self._derived = derived
         self.variables = dict(variables)
         sizes = [variable.size for variable in variables.values()]
         self._starts = dict(zip(variables, np.cumsum([0, *sizes]).tolist(), strict=False))
@@ -60,7 +61,9 @@ class Quantities:
             found = [number for number, name in enumerate(self.names) if pattern.fullmatch(name)]
         else:
             found = [n for name in self.variables if pattern.fullmatch(name) for n in self.of(name)]
-        if not found:
+        # A prior placed by pattern must not land on the user's own sums and ratios.
+        skipped = {n for name in self.variables if name in self._derived for n in self.of(name)}
+        if not (found := [number for number in found if number not in skipped]):
             known = self.names if "[" in key else self.variables
             raise InputError(f"The fit has no quantity {key!r}. {suggest(key, known)}")
         return np.array(found)
@@ -88,6 +91,22 @@ class Quantities:
         if len(values) > 1:
             raise InputError(f"{key!r} matches several quantities, and here one is needed.")
         return values[0]
+
+    def aligned(self, key: str, like: str) -> Array:
+        """As `shaped`, but arranged to broadcast against a variable by dimension name and label."""
+        values = self.shaped(key)
+        if values.ndim == 1:
+            return values
+        own, theirs = self.variables[key].coords, self.variables[like].coords
+        dims = list(own) if set(own) <= set(theirs) else list(theirs)[-len(own) :]
+        if len(dims) != len(own) or [len(theirs[dim]) for dim in dims] != list(values.shape[:-1]):
+            raise InputError(f"The shape of {key} does not fit that of {like}.")
+        for axis, (labels, dim) in enumerate(zip(own.values(), dims, strict=True)):
+            places = {label: place for place, label in enumerate(labels)}
+            if len(places) == len(labels) and set(places) == set(theirs[dim]):
+                values = values.take([places[label] for label in theirs[dim]], axis)
+        values = values.transpose(*(dims.index(dim) for dim in theirs if dim in dims), len(dims))
+        return values.reshape(*(len(theirs[dim]) if dim in dims else 1 for dim in theirs), -1)
 
     def values(self, selection: Array) -> Array:
         """One row a quantity."""

@@ -229,7 +229,7 @@ class OneWay(GroupModel):
                 se = unit / np.sqrt(self.sizes[rows, None])
                 if null:
                     return -((peak / se)[..., 0] ** 2) / 2
-                parts = components_at(prior, values[: len(hypers)], 2)
+                parts: Any = components_at(prior, values[: len(hypers)], 2) if hypers else prior
                 shape = np.broadcast_shapes(peak.shape, *((*v.shape, 1, 1) for v in values))
                 return log_marginals(
                     parts,

@@ -117,7 +117,7 @@ def _log_marginal(prior: Prior | Formula, sum_sq: Array, df: Array) -> tuple[flo
                 )[..., 0]
             shape = np.broadcast_shapes(estimate.shape, *((*value.shape, 1, 1) for value in hypers))
             return log_marginals(
-                parts,
+                prior if isinstance(prior, Prior) else parts,
                 families.POSITIVE,
                 log_likelihood,
                 np.broadcast_to(estimate, shape),

@@ -68,11 +68,21 @@ class Ordered:
         bias = _row_dot(
             np.diff(thinned[:, : level.size], axis=1), (floor[:, 1:] + floor[:, :-1]) / 2
         )
+        distance = _row_dot(signed, gap)
+        outermost = _row_dot(signed[:, :5], gap[:, :5]) + _row_dot(signed[:, -5:], gap[:, -5:])
         return {
-            "distance": _row_dot(signed, gap),
+            "distance": distance,
+            "wild": (outermost > distance / 4) & (self._tail_index() > 0.75),
             "error": np.hypot(mean_error(influence), bias),
             "lower_bound": np.abs(_row_dot(self.gaps, gap)),
         }
+
+    def _tail_index(self) -> Array:
+        """Hill's estimate for the outermost 1% of draws. From 1 on there is no mean."""
+        count = max(self.size // 100, 10)
+        ends = np.hstack([self.sorted[:, : count + 1], self.sorted[:, -count - 1 :]])
+        logs = np.sort(np.log(np.abs(ends - self.sorted[:, [self.size // 2]])))[:, -count - 1 :]
+        return np.nan_to_num(logs[:, 1:].mean(axis=1) - logs[:, 0], posinf=0)
 
     def jensen_shannon(self, cdf: Array) -> Array:
         """The cumulative Jensen-Shannon distance from equal weights, as priorsense defines it.

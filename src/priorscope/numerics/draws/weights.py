@@ -66,9 +66,10 @@ class Weights:
         """log E₁ρ, the log evidence ratio if both priors are normalised."""
         return float(self.log_ratio.max() - np.log(self.values.max()))
 
-    @property
-    def log_mean_error(self) -> float:
-        return float(mean_error(self.values))
+    def expect(self, values: Array) -> tuple[float, float]:
+        """The weighted mean and its Monte Carlo error."""
+        mean = np.mean(self.values * values)
+        return float(mean), float(mean_error(self.values * (values - mean)))
 
 
 def tail_efficiency(values: Array) -> float:

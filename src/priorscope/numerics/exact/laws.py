@@ -94,7 +94,8 @@ class Law(Distribution):
 
     def _logpdf(self, theta: Array) -> Numbers:
         inside = self.log_density_inside(theta)
-        return np.where(np.isnan(inside), self._logpdf_at_end(theta), inside)
+        at_end = np.isnan(inside)
+        return np.where(at_end, self._logpdf_at_end(theta), inside) if anywhere(at_end) else inside
 
     @abstractmethod
     def _logpdf_at_end(self, theta: Array) -> Numbers: ...

@@ -1,0 +1,65 @@
+"""`prior_ess`: how many observations a prior is worth."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from priorscope.analyses.compare_scalar import cut_notes
+from priorscope.analyses.one_analysis import single_model
+from priorscope.analyses.result import Result
+from priorscope.models.information import Information
+from priorscope.models.scalar import ScalarModel
+from priorscope.numerics.distribution import quiet
+from priorscope.priors.build import PriorLike
+from priorscope.priors.prior import Prior
+
+DEFINITIONS = {"elir": "ELIR", "moment": "moment", "morita": "Morita"}
+_CAUSES = {
+    "elir": "its integral diverges or is negative, as when a shape is below 1",
+    "moment": "no conjugate prior has this mean and variance",
+    "morita": "the prior has no mean, or is not curved at its mode",
+}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class PriorSize(Result):
+    """Effective sample sizes by three definitions. One that is undefined is NaN."""
+
+    model: ScalarModel
+    prior: Prior
+    elir: float
+    moment: float
+    morita: float
+    notes: tuple[str, ...]
+
+    verb = "prior_ess"
+
+    def _columns(self) -> Mapping[str, Any]:
+        return {name: getattr(self, name) for name in DEFINITIONS}
+
+    def _context(self) -> Mapping[str, Any]:
+        return {"model": repr(self.model), "prior": self.prior}
+
+
+@quiet
+def prior_ess(model: ScalarModel, prior: PriorLike) -> PriorSize:
+    """The prior's effective sample size. Of the model, only what one observation is worth matters."""
+    model = single_model("prior_ess", model)
+    resolved = model.resolve(prior)
+    information, notes = Information(model.sampling(), resolved), cut_notes(resolved)
+    sizes = dict.fromkeys(DEFINITIONS, np.nan)
+    for name, label in DEFINITIONS.items():
+        cause = _CAUSES[name]
+        if not resolved.proper:
+            cause = "the prior is improper"
+        elif name != "moment" and not information.smooth:
+            cause = "it needs a named family with a smooth density"
+        elif (size := getattr(information, name)()) > -1e-7:
+            sizes[name] = max(float(size), 0.0)
+            continue
+        notes.append(f"The {label} size is undefined: {cause}.")
+    if "n" not in model.batch.values:
+        notes.append("Sizes are in multiples of the whole study behind the estimate.")
+    return PriorSize(model, resolved, sizes["elir"], sizes["moment"], sizes["morita"], tuple(notes))

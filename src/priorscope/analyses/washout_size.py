@@ -1,0 +1,139 @@
+"""`washout_size`: how much data it takes for two priors to agree."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from priorscope.analyses.compare_scalar import Comparison, compare_scalar
+from priorscope.analyses.one_analysis import single_model
+from priorscope.analyses.result import Result
+from priorscope.analyses.verdict import THRESHOLDS
+from priorscope.errors import InputError
+from priorscope.models.scalar import ScalarModel
+from priorscope.numerics.arrays import Array
+from priorscope.numerics.distribution import quiet
+from priorscope.numerics.roots import summit
+from priorscope.priors.build import PriorLike
+from priorscope.priors.prior import Prior
+
+MOST = 10**12
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Washout(Result):
+    """`n` is the least sample size from which the priors stay within `limit`; infinite if none is."""
+
+    model: ScalarModel
+    priors: tuple[Prior, Prior]
+    measure: str  # "distance" or "relative"
+    limit: float
+    n: float
+    notes: tuple[str, ...]
+
+    verb = "washout_size"
+
+    @cached_property
+    def curve(self) -> Mapping[str, Array]:
+        """The measure and Stein's bounds on it, against the sample size."""
+        top = 30 * max(self.model.size, self.n if self.n < np.inf else 1e4)
+        found = {
+            n: _at(self.model, self.priors, n)
+            for n in np.unique(np.round(np.geomspace(1, top, 30)))
+        }
+        rows = [
+            (
+                n,
+                *np.divide(
+                    [c.distance, c.lower_bound, c.upper_bounds["stein"]],
+                    c.width if self.measure == "relative" else 1,
+                ),
+            )
+            for n, c in found.items()
+            if c
+        ]
+        return dict(
+            zip(("n", self.measure, "lower_bound", "upper_bound"), np.transpose(rows), strict=True)
+        )
+
+    def _columns(self) -> Mapping[str, Any]:
+        return {
+            "n": self.n,
+            "washes_out": self.n < np.inf,
+            "measure": self.measure,
+            "limit": self.limit,
+        }
+
+    def _context(self) -> Mapping[str, Any]:
+        return {"model": repr(self.model), "priors": self.priors}
+
+
+@quiet
+def washout_size(
+    model: ScalarModel,
+    prior: PriorLike,
+    alternative: PriorLike,
+    tolerance: float | None = None,
+    relative: float | None = None,
+) -> Washout:
+    """The least n from which the distance stays below a limit, for data like those seen.
+
+    Args:
+        tolerance: The limit in the parameter's units.
+        relative: In its place, the limit in posterior standard deviations.
+    """
+    model = single_model("washout_size", model)
+    limit = relative if tolerance is None else tolerance
+    if (tolerance is None) == (relative is None) or limit is None or not 0 < limit < np.inf:
+        raise InputError("Give either tolerance or relative, as a positive number.")
+    priors, measure = (
+        (model.resolve(prior), model.resolve(alternative)),
+        "relative" if tolerance is None else "distance",
+    )
+    model.pair(*priors)  # bad input is an error at the observed size
+
+    def value(n: float) -> float:
+        found = _at(model, priors, n)
+        return getattr(found, measure) if found else np.inf
+
+    # The distance can rise before it falls, so look at every size and take the last excess.
+    sizes = np.unique(np.round(np.geomspace(1, MOST, 100)))
+    values = np.array([value(n) for n in sizes])
+    known = dict(zip(sizes, values, strict=True))
+    for i in (
+        np.flatnonzero(
+            (values[1:-1] > values[:-2]) & (values[1:-1] > values[2:]) & (values[1:-1] > limit / 2)
+        )
+        + 1
+    ):
+        peak = summit(value, sizes, int(i))[0]
+        known |= {n: value(n) for n in (np.floor(peak), np.ceil(peak))}
+    low = max((n for n, found in known.items() if found >= limit), default=0)
+    high = min((n for n, found in known.items() if n > low and found < limit), default=np.inf)
+    notes = list(model.notes)
+    while high - low > 1 and high < np.inf:
+        middle = (low + high) // 2
+        low, high = (low, middle) if value(middle) < limit else (middle, high)
+    if low < MOST and (high == np.inf or np.isnan(value(max(low, 1)))):
+        high = np.nan
+        notes.append(
+            "The size is withheld: the distances near it are too noisy. Use a larger limit."
+        )
+    if "n" not in model.batch.values:
+        notes.append("n counts multiples of the whole study.")
+    return Washout(
+        model, priors, measure, limit, int(high) if high < np.inf else high, tuple(notes)
+    )
+
+
+def _at(model: ScalarModel, priors: tuple[Prior, Prior], n: float) -> Comparison | None:
+    """None if there is no distance at that size, as when a posterior is improper."""
+    scaled = model.scaled(n / model.size)
+    if "t" in scaled.batch.values and scaled.size + scaled.batch.values.get("n2", 1) < 3 - 1e-9:
+        return None
+    try:
+        return compare_scalar(scaled, *priors, None, None, THRESHOLDS)
+    except InputError:
+        return None

@@ -1,0 +1,163 @@
+"""Two independent arms, and the difference of their parameters."""
+
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from priorscope.errors import InputError
+from priorscope.language.decisions import Event
+from priorscope.models import events
+from priorscope.models.base import Evidence, OneNumberModel
+from priorscope.models.scalar import ScalarModel
+from priorscope.numerics.arrays import Numbers, select
+from priorscope.numerics.pair import Distance, Pair, UpperBounds
+from priorscope.numerics.two_arms import DifferenceLaw, difference_distance, exceedance
+from priorscope.priors.prior import Prior
+
+ARMS = ("first", "second")
+
+
+class ArmPriors(NamedTuple):
+    first: Prior
+    second: Prior
+
+    def __repr__(self) -> str:
+        return f"{self.first} on first and {self.second} on second"
+
+    @property
+    def proper(self) -> bool:
+        return self.first.proper and self.second.proper
+
+
+class Difference(OneNumberModel):
+    """`first`'s parameter less `second`'s. Its prior is a pair, one for each arm.
+
+    Decisions may use `theta`, the difference, and also `first` and `second`.
+    """
+
+    parameter = "difference"
+
+    def __init__(self, first: ScalarModel, second: ScalarModel) -> None:
+        if not (isinstance(first, ScalarModel) and isinstance(second, ScalarModel)):
+            raise InputError("Difference takes two one-parameter models, such as Binomial.")
+        if first.parameter != second.parameter:
+            raise InputError(
+                f"A {first.parameter} and a {second.parameter} have no meaningful difference."
+            )
+        arms = zip(ARMS, (first, second), strict=True)
+        labels = first.batch.labels or second.batch.labels
+        if second.batch.labels not in (None, labels):
+            raise InputError("The arms' rows have different labels. Put them in one order.")
+        super().__init__(
+            labels,
+            **{f"{arm}_{k}": v for arm, model in arms for k, v in model.batch.values.items()},
+        )
+        self.first, self.second, self.notes = (
+            first,
+            second,
+            tuple(dict.fromkeys(first.notes + second.notes)),
+        )
+
+    def __repr__(self) -> str:
+        return f"Difference({self.first}, {self.second})"
+
+    def row(self, index: int) -> Self:
+        places = (
+            np.broadcast_to(np.arange(np.prod(arm.shape, dtype=int)).reshape(arm.shape), self.shape)
+            for arm in self._arms
+        )
+        return type(self)(
+            *(arm.row(p.flat[index]) for arm, p in zip(self._arms, places, strict=True))
+        )
+
+    @property
+    def _arms(self) -> tuple[ScalarModel, ScalarModel]:
+        return self.first, self.second
+
+    def resolve(self, prior: Any) -> ArmPriors:
+        if not (isinstance(prior, tuple | list) and len(prior) == 2):
+            raise InputError(
+                "A Difference's prior is a pair, one for each arm: ('flat', 'beta(11, 32)')."
+            )
+        return ArmPriors(self.first.resolve(prior[0]), self.second.resolve(prior[1]))
+
+    def posterior(self, prior: ArmPriors) -> DifferenceLaw:
+        parts = [arm.parts(own) for arm, own in zip(self._arms, prior, strict=True)]
+        if self.shape and not all(
+            arm.exact_posterior(part.prior)
+            for arm, own in zip(self._arms, parts, strict=True)
+            for part in own
+        ):
+            raise InputError(
+                "A batch of differences needs conjugate priors or mixtures of them. Loop over its rows."
+            )
+        first, second = ([(part.after, part.posterior) for part in own] for own in parts)
+        return DifferenceLaw(first, second)
+
+    def pair(self, first: ArmPriors, second: ArmPriors) -> Pair:
+        return _DifferencePair(self, first, second)
+
+    def probability(self, event: Event, prior: ArmPriors, posterior: Any = None) -> Numbers:
+        event.require_names_in(events.two_arm_names(0, 0))
+        for name, arm, own in zip(ARMS, self._arms, prior, strict=True):
+            if event.names == (name,):
+                region = events.intervals(event, ((name, np.positive),), arm.support)
+                return events.probability(arm.posterior(own), region) + np.zeros(self.shape)[()]
+        posterior, total, error = posterior or self.posterior(prior), 1.0, 0.0
+        # No two comparisons fail together, so their chances of failing add up.
+        for boundary, above in events.boundaries(event, (self.first.support, self.second.support)):
+            value, doubt = exceedance(posterior.arms[0], posterior.arms[1], boundary)
+            total, error = total - (1 - value if above else value), error + doubt
+        return select(error < 1e-5, np.clip(total, 0, 1), np.nan)
+
+    def evidence(self, prior: Any, null: Any) -> Evidence:
+        raise InputError(
+            "Difference has no Bayes factor. Use a decision such as 'P(theta > 0) > 0.975'."
+        )
+
+
+class _DifferencePair(Pair):
+    method = "quadrature"
+
+    def __init__(self, model: Difference, first: ArmPriors, second: ArmPriors) -> None:
+        self._model, self._priors = model, (first, second)
+        self._posteriors = model.posterior(first), model.posterior(second)
+
+    @cached_property
+    def _arms(self) -> list[Pair]:
+        return [
+            arm.pair(*priors) for arm, *priors in zip(self._model._arms, *self._priors, strict=True)
+        ]
+
+    @property
+    def posteriors(self) -> tuple[DifferenceLaw, DifferenceLaw]:
+        return self._posteriors
+
+    def distance(self) -> Distance:
+        arms = [pair.distance() for pair in self._arms]  # which also checks that means exist
+        shift = abs(self._posteriors[1].mean() - self._posteriors[0].mean())
+        # Moving each arm separately is one way to move the difference, so often these two meet.
+        most, error = arms[0].value + arms[1].value + 0 * shift, arms[0].error + arms[1].error
+        found = np.array([shift, np.abs(most - shift) + error + 1e-15 * shift], ndmin=2).reshape(
+            2, -1
+        )
+        for row in np.flatnonzero(found[1] > 1e-8 * found[0]):
+            one = self._model.row(int(row))
+            found[:, row] = difference_distance(*(one.posterior(prior) for prior in self._priors))[
+                :2
+            ]
+        value, error = found.reshape(2, *self._model.shape)
+        return Distance(np.minimum(value, most), error, shift)
+
+    def upper_bounds(self) -> UpperBounds:
+        first, second = (pair.upper_bounds() for pair in self._arms)
+        stein = first.stein + second.stein + np.zeros(self._model.shape)[()]
+        return UpperBounds(
+            stein,
+            first.variance + second.variance + 0 * stein,
+            np.zeros(self._model.shape, dtype=bool)[()],
+        )
+
+    def log_evidence_ratio(self) -> Numbers:
+        return self._arms[0].log_evidence_ratio() + self._arms[1].log_evidence_ratio()

@@ -1,0 +1,114 @@
+"""The prior-predictive law of a model's statistic."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from priorscope.errors import InputError
+from priorscope.models.sampling import Sampling, Successes
+from priorscope.numerics.arrays import Array, log_sum_exp, map_blocks
+from priorscope.numerics.distribution import quiet
+from priorscope.numerics.exact import laws
+from priorscope.priors.marginal import log_marginals
+from priorscope.priors.prior import Prior
+
+_SCORES = np.linspace(-6.5, 6.5, 41)
+# Outcomes this close in log density are ties: the integrals are good to a hundredth of it.
+_TIE = 1e-6
+_MOST_OUTCOMES = 2_000_000
+
+
+class Predictive:
+    def __init__(self, sampling: Sampling, prior: Prior) -> None:
+        if not prior.proper:
+            raise InputError(
+                f"The prior {prior} is improper, so it predicts nothing about the data."
+            )
+        self.sampling, self._prior = sampling, prior
+
+    @cached_property
+    def _betas(self) -> list[tuple[float, float, float]] | None:
+        """Weights and shapes, if the law is a mixture of beta-binomials that is short enough to list."""
+        if not isinstance(self.sampling, Successes) or self.sampling.n > _MOST_OUTCOMES:
+            return None
+        parts = [(weight, part.conjugate(laws.Beta)) for weight, part in self._prior.parts]
+        return [(w, *shapes) for w, shapes in parts if shapes] if all(s for _, s in parts) else None
+
+    def log_density(self, t: Array) -> Array:
+        if self._betas:
+            theta, n = self.sampling.estimate(t), self.sampling.n
+            terms = [
+                np.log(w)
+                + laws.Beta(a, b).log_density_inside(theta)
+                - laws.Beta(a + t, b + n - t).log_density_inside(theta)
+                for w, a, b in self._betas
+            ]
+            return log_sum_exp(np.array(terms), axis=0) + self.sampling.log_density(t, theta)
+        return self._integrated(self.sampling.log_density, t)
+
+    def cdf(self, t: Array) -> Array:
+        def log_cdf(t: Array, theta: Array) -> Array:
+            return np.log(np.maximum(self.sampling.cdf(t, theta), 1e-300))
+
+        total = self._integrated(lambda t, theta: 0 * theta, t[:1])
+        return np.exp(self._integrated(log_cdf, t) - total)
+
+    def _integrated(self, log_function: Callable[[Array, Array], Array], t: Array) -> Array:
+        @quiet
+        def one_block(rows: slice) -> Array:
+            peak = self.sampling.estimate(t[rows, None])
+            width = np.sqrt(self.sampling.unit_variance(peak) / self.sampling.n)
+            return log_marginals(
+                self._prior,
+                self._prior.limits,
+                lambda x: log_function(t[rows, None], x),
+                peak,
+                width,
+            )
+
+        return np.concatenate(map_blocks(one_block, t.size, 256))
+
+    def grid(self) -> Array:
+        """Values of the statistic that follow the law's features, out to its far tails."""
+        quantiles = np.array([part.ppf(special.ndtr(_SCORES)) for _, part in self._prior.parts])
+        t = [self.sampling.typical(quantiles, z) for z in (0 * _SCORES, _SCORES, -_SCORES)]
+        t += [self.sampling.typical(quantiles[:, [_SCORES.size // 2]], _SCORES)]
+        low, high = self.sampling.range
+        values = np.clip(np.ravel(t), low, high)
+        values = np.append(np.round(values), 0) if self.sampling.discrete else values[values > low]
+        return np.unique(values[np.abs(values) < (1e15 if self.sampling.discrete else 1e300)])
+
+    def tail_probability(self, observed: float) -> float:
+        """The probability of an outcome that is no likelier than the observed one."""
+        level = self.log_density(np.array([observed]))[0] + _TIE * self.sampling.discrete
+        if self._betas:
+            logs = self.log_density(np.arange(self.sampling.n + 1))
+            return float(min(np.exp(logs[logs <= level]).sum(), 1))
+        grid = np.union1d(self.grid(), [observed])
+        logs = self.log_density(grid)
+        if not self.sampling.discrete and (np.abs(logs - level) < 1e-8).sum() > 3:
+            level += _TIE  # on a plateau, as under a wide uniform prior
+        rare = (logs <= level) | (grid == observed)
+        if np.isnan(level) or np.isnan(logs).mean() > 0.2:
+            return np.nan
+        changes = np.flatnonzero(np.diff(rare))
+        if not changes.size:
+            return 1.0
+        # Each cut is the last value before the change.
+        cuts = np.array(
+            [self._cut(grid[i], grid[i + 1], level, bool(rare[i + 1])) for i in changes]
+        )
+        masses = np.diff([0, *self.cdf(cuts), 1])
+        return float(np.clip(masses[np.append(rare[changes], rare[-1])].sum(), 0, 1))
+
+    def _cut(self, low: float, high: float, level: float, rare_after: bool) -> float:
+        for _ in range(12 if self.sampling.discrete else 7):
+            points = np.linspace(low, high, 33)
+            points = np.unique(np.round(points)) if self.sampling.discrete else points
+            if points.size < 3:
+                break
+            changed = np.append((self.log_density(points[1:-1]) <= level) == rare_after, True)
+            low, high = points[changed.argmax()], points[changed.argmax() + 1]
+        return low

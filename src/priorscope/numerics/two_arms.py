@@ -1,0 +1,239 @@
+"""Probabilities about two independent posteriors, each a mixture of one-peaked parts."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import fields, replace
+from functools import cached_property
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import special
+
+from priorscope.numerics.arrays import Array, Numbers, map_blocks, revise, take
+from priorscope.numerics.distribution import Distribution, quiet
+from priorscope.numerics.exact.laws import Law
+from priorscope.numerics.exact.normal import Normal
+from priorscope.numerics.pair import Distance
+from priorscope.numerics.quadrature import chebyshev
+
+Parts = Sequence[tuple[Numbers, Distribution]]
+_LEVELS = special.ndtr(np.linspace(-6.5, 6.5, 45))[:, None]
+_RULES = [np.polynomial.legendre.leggauss(order) for order in (4, 7)]
+_HALVES = np.array([chebyshev.NODES + 1, chebyshev.NODES + 3])[..., None] / 4
+
+
+class Line(NamedTuple):
+    """The boundary first = slope · second + intercept, with a positive slope."""
+
+    slope: float
+    intercept: Numbers
+
+    def first_at(self, second: Array) -> Array:
+        return self.slope * second + self.intercept
+
+    def second_at(self, first: Array) -> Array:
+        return (first - self.intercept) / self.slope
+
+
+class Curve(NamedTuple):
+    first_at: Callable[[Array], Array]
+    second_at: Callable[[Array], Array]
+
+
+def exceedance(first: Parts, second: Parts, boundary: Line | Curve) -> tuple[Numbers, Numbers]:
+    """P(first > boundary(second)), and its error."""
+    total = error = 0.0
+    for (weight, one), (other_weight, other) in product(first, second):
+        value, doubt = _for_one_pair(one, other, boundary)
+        total, error = total + weight * other_weight * value, error + weight * other_weight * doubt
+    return np.clip(total, 0, 1), error
+
+
+def _for_one_pair(first: Distribution, second: Distribution, boundary: Line | Curve) -> Array:
+    intercept = boundary.intercept if isinstance(boundary, Line) else 0
+    shape = np.broadcast_shapes(
+        np.shape(first.mean()), np.shape(second.mean()), np.shape(intercept)
+    )
+
+    def flat(values: Numbers) -> Numbers:
+        return np.broadcast_to(values, shape).ravel() if np.ndim(values) else values
+
+    whole = [_changed(flat, part) for part in (first, second, boundary)]
+
+    @quiet
+    def one_block(rows: slice) -> Sequence[Array]:
+        block = _taken(whole, rows)
+        found: Sequence[Array] = np.full((2, rows.stop - rows.start), np.inf)  # type: ignore[assignment]
+        if isinstance(boundary, Line):
+            found = _on_overlap(*block)
+        return revise(found, ~(found[1] < 1e-8), lambda bad: _by_cells(*_taken(block, bad)))
+
+    return np.concatenate(map_blocks(one_block, int(np.prod(shape)), 1024), axis=1).reshape(
+        2, *shape
+    )
+
+
+def _changed(change: Callable[[Numbers], Numbers], part: Any) -> Any:
+    """A distribution or a boundary, with `change` made to its batched numbers."""
+    if isinstance(part, Line):
+        return Line(part.slope, change(part.intercept))
+    if isinstance(part, Law | Normal):
+        return replace(
+            part, **{field.name: change(getattr(part, field.name)) for field in fields(part)}
+        )
+    return part
+
+
+def _taken(parts: Sequence[Any], rows: Any) -> list[Any]:
+    return [_changed(lambda values: take(values, rows), part) for part in parts]
+
+
+def _bulk(part: Distribution) -> tuple[Numbers, Numbers]:
+    (low, high), mean, sd = part.support(), part.mean(), part.std()
+    # Close to one end of the support, the other tail is long.
+    below, above = (7.2 + 18 * sd / room for room in (high - mean, mean - low))
+    return np.maximum(mean - below * sd, low), np.minimum(mean + above * sd, high)
+
+
+def _on_overlap(first: Distribution, second: Distribution, line: Line) -> Sequence[Array]:
+    """For smooth densities: one Chebyshev rule where they overlap gives the inner CDF too."""
+    (low1, high1), (low2, high2) = _bulk(first), _bulk(second)
+    low, high = np.atleast_1d(
+        np.maximum(line.second_at(low1), low2), np.minimum(line.second_at(high1), high2)
+    )
+    low, high = np.minimum(low, (low + high) / 2), np.maximum(high, (low + high) / 2)
+    nodes, scale = low + (high - low) * _HALVES, (high - low) / 4
+    inner, outer = first.pdf(line.first_at(nodes)) * (line.slope * scale), second.pdf(nodes) * scale
+    running = chebyshev.TO_RUNNING_INTEGRAL.T @ inner
+    running[1] += running[0, -1]
+    first_below, second_below = first.cdf(line.first_at(low)), second.cdf(low)
+    terms = outer * (1 - first_below - running)
+    error = sum(chebyshev.roughness(values.swapaxes(1, 2)).sum(axis=0) for values in (inner, terms))
+    error = error + first_below * second_below + first.sf(line.first_at(high)) * second.sf(high)
+    return second_below + (chebyshev.WEIGHTS @ terms).sum(axis=0), error
+
+
+def _by_cells(first: Distribution, second: Distribution, boundary: Line | Curve) -> Sequence[Array]:
+    """For any densities: cells between both arms' quantiles, each given its exact mass."""
+    own, others = np.broadcast_arrays(second.ppf(_LEVELS), boundary.second_at(first.ppf(_LEVELS)))
+    edges = np.sort(np.concatenate([own, np.clip(others, own[0], own[-1])]), axis=0)
+    masses, results = np.diff(second.cdf(edges), axis=0), []
+    for nodes, weights in _RULES:
+        points = edges[:-1] + np.diff(edges, axis=0) * (nodes[:, None, None] + 1) / 2
+        density = np.clip(second.pdf(points), 1e-300, 1e300) * weights[:, None, None]
+        results.append(
+            (masses * np.average(first.sf(boundary.first_at(points)), 0, density)).sum(axis=0)
+        )
+    return results[1], np.abs(results[1] - results[0]) + np.abs(1 - masses.sum(axis=0))
+
+
+class DifferenceLaw(Distribution):
+    """The first arm's parameter less the second's."""
+
+    def __init__(self, first: Parts, second: Parts) -> None:
+        self.arms = first, second
+
+    @cached_property
+    def pieces(self) -> list[tuple[Numbers, Numbers, Numbers, Numbers]]:
+        """For each pair of parts: the weight, the mean, the sd, and a width that is finite."""
+        return [
+            (
+                w1 * w2,
+                a.mean() - b.mean(),
+                np.hypot(a.std(), b.std()),
+                np.hypot(a.typical_width(), b.typical_width()),
+            )
+            for (w1, a), (w2, b) in product(*self.arms)
+        ]
+
+    def mean(self) -> Numbers:
+        return sum(weight * mean for weight, mean, *_ in self.pieces)
+
+    def _spread(self, which: int) -> Numbers:
+        return np.sqrt(sum(p[0] * (p[which] ** 2 + (p[1] - self.mean()) ** 2) for p in self.pieces))
+
+    def std(self) -> Numbers:
+        return self._spread(2)
+
+    def typical_width(self) -> Numbers:
+        return self._spread(3)
+
+    def support(self) -> tuple[float, float]:
+        first, second = (np.array([part.support() for _, part in arm]) for arm in self.arms)
+        return float(first.min() - second.max()), float(first.max() - second.min())
+
+    def survival(self, theta: Array) -> tuple[Numbers, Numbers]:
+        return exceedance(*self.arms, Line(1.0, np.clip(np.nan_to_num(theta), -1e300, 1e300)))
+
+    def _tail(self, theta: Array, lower: Numbers) -> Numbers:
+        return 1 - self.survival(theta)[0] if lower else self.survival(theta)[0]
+
+    def _logpdf(self, theta: Array) -> Numbers:
+        step = 1e-3 * np.min([piece[3] for piece in self.pieces], axis=0)
+        return np.log(np.maximum(self.sf(theta - step) - self.sf(theta + step), 0) / (2 * step))
+
+    def _quantile(self, p: Array) -> Numbers:
+        from scipy.optimize import elementwise
+
+        # The search passes on only the rows that are left, so each call fills in the whole batch.
+        mean, width, p = np.broadcast_arrays(self.mean(), self.typical_width(), p)
+        places = np.arange(p.size).reshape(p.shape)
+
+        def excess(z: Array, rows: Array) -> Array:
+            theta = mean.astype(float)
+            theta.flat[rows.astype(int)] = (
+                mean.flat[rows.astype(int)] + z * width.flat[rows.astype(int)]
+            )
+            return np.ravel(
+                special.ndtri(np.clip(self.cdf(theta), 1e-16, 1 - 1e-16)) - special.ndtri(p)
+            )[rows.astype(int)]
+
+        reach = 10 + 1 / np.minimum(p, 1 - p)
+        found = elementwise.find_root(
+            excess, (-reach, reach), args=(places,), tolerances={"xatol": 1e-9}
+        )
+        return mean + width * found.x
+
+
+_STEPS = np.array([-1e4, -300, -30, -8, -3, 0, 3, 8, 30, 300, 1e4])
+_FINE = (
+    np.polynomial.chebyshev.chebvander(np.linspace(-1, 1, 513), chebyshev.SIZE)
+    @ chebyshev.TO_INTEGRAL_SERIES.T
+)
+
+
+def difference_distance(before: DifferenceLaw, after: DifferenceLaw) -> Distance:
+    """∫|F₁ − F₂| for one analysis, on panels that are split until the CDFs are smooth on them."""
+    pieces = [piece for law in (before, after) for piece in law.pieces if piece[0] > 1e-12]
+    width, shift = min(piece[3] for piece in pieces), after.mean() - before.mean()
+    edges = np.unique([*np.ravel([mean + scale * _STEPS for _, mean, _, scale in pieces])])
+    edges = np.clip(
+        edges,
+        min(before.support()[0], after.support()[0]),
+        max(before.support()[1], after.support()[1]),
+    )
+    edges = edges[
+        np.unique(np.round((edges - edges.mean()) / width), return_index=True)[1]
+    ].tolist() + [edges[-1]]
+    starts, stops = np.array(edges[:-1]), np.array(edges[1:])
+    distance = signed = error = 0.0
+    for rounds_left in reversed(range(6)):
+        half = (stops - starts)[:, None] / 2
+        (first, first_error), (second, second_error) = (
+            law.survival(starts[:, None] + half * (chebyshev.NODES + 1)) for law in (before, after)
+        )
+        gap = (second - first) * half
+        rough = chebyshev.roughness(gap)
+        done = (rough < 1e-8 * width) | (rounds_left == 0)
+        running = gap[done] @ _FINE.T
+        distance, signed = distance + np.abs(np.diff(running)).sum(), signed + running[:, -1].sum()
+        doubt = np.minimum(first_error + second_error, np.abs(second - first) + 1e-14) * half
+        error += rough[done].sum() + (doubt[done] @ chebyshev.WEIGHTS).sum()
+        middles = (starts + stops)[~done] / 2
+        starts, stops = np.append(starts[~done], middles), np.append(middles, stops[~done])
+        if not starts.size:
+            break
+    # The signed area must equal the shift of the mean, which is known exactly.
+    return Distance(
+        distance, error + abs(signed - shift) + 3e-5 * (distance - abs(signed)), abs(shift)
+    )
