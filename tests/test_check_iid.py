@@ -38,3 +38,14 @@ def test_real_fits():
     }
     with pytest.raises(ps.InputError, match="no vector"):
         ps.check_iid(ps.Fit(shared("fits/oneway_pymc.nc")))
+
+
+@pytest.mark.parametrize("spread", [0.32, 1])
+def test_the_supported_spread_of_positive_parameters(spread):
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(5 * rng.gamma(spread**-2, spread**2, 150))
+    result = ps.check_iid(
+        ps.Fit({"a": rng.gamma(1 + counts, 1 / 6, (2, 500, 150))}, {"a": "gamma(1, 1)"})
+    )
+    assert result.supported_sd["a"] == approx(spread, rel=0.25)
+    assert result.flagged["a"] == (spread < 1)

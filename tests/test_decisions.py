@@ -441,3 +441,36 @@ MODEL = ps.Estimate(1, 1)
 def test_bad_input(call, message):
     with pytest.raises(ps.InputError, match=message):
         call()
+
+
+def test_vague_conjugate_priors():
+    for a in (0.01, 0.001):
+        assert ps.conflict(ps.Poisson(10, 5), f"gamma({a}, {a})").p_value == approx(
+            stats.nbinom(a, a / (5 + a)).sf(9)
+        )
+    assert ps.prior_ess(ps.Poisson(3, 20), "gamma(1.02, 5)").elir == 5
+    with pytest.raises(ps.InputError, match="too vague"):
+        ps.across_outcomes(ps.NormalVariance, "inv_gamma(0.001, 0.001)", "inv_gamma(2, 1)", n=10)
+
+
+def test_a_list_that_spans_decades_misses_no_tipping_point():
+    result = ps.sweep(
+        ps.NormalMean(0.8, 10, 1), "normal(0, s)", {"s": [0.01, 100, 1000]}, "BF10 > 3"
+    )
+    assert result.tipping_points == approx([0.27555, 2.43143], abs=1e-5)
+
+
+def test_two_ratios_are_compared_as_a_ratio():
+    first, second = ps.Estimate.from_ratio(0.5, 0.3, 0.83), ps.Estimate.from_ratio(0.8, 0.6, 1.07)
+    arguments = ps.Difference(first, second), ("flat", "flat"), ("flat", "flat")
+    expected = stats.norm.cdf(
+        (np.log(0.9) + second.value - first.value) / np.hypot(first.se, second.se)
+    )
+    assert ps.compare(*arguments, "P(ratio < 0.9) > 0.5").probabilities[0] == approx(expected)
+    with pytest.raises(ps.InputError, match="ratio, log_ratio"):
+        ps.compare(*arguments, "P(second < 1) > 0.5")
+
+
+def test_the_worst_case_of_a_t_test_is_finite():
+    low, high = ps.worst_case(ps.TTest(2.8, 30), "jzs").mean_range
+    assert 0.4 < low < high < 0.55

@@ -1,11 +1,13 @@
 """How much of a Bayesian conclusion comes from the prior?"""
 
 from priorscope.analyses.across_outcomes import across_outcomes
+from priorscope.analyses.audit import audit
 from priorscope.analyses.bayes_factor import bayes_factor
 from priorscope.analyses.bayes_factor_law import bayes_factor_law
 from priorscope.analyses.check_iid import check_iid
 from priorscope.analyses.compare import compare
 from priorscope.analyses.conflict import conflict
+from priorscope.analyses.marginal_likelihood import marginal_likelihood
 from priorscope.analyses.power_scale import power_scale
 from priorscope.analyses.prior_ess import prior_ess
 from priorscope.analyses.select_variables import select_variables
@@ -44,11 +46,13 @@ __all__ = [
     "Regression",
     "TTest",
     "across_outcomes",
+    "audit",
     "bayes_factor",
     "bayes_factor_law",
     "check_iid",
     "compare",
     "conflict",
+    "marginal_likelihood",
     "power_scale",
     "prior",
     "prior_ess",

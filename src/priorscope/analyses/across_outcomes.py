@@ -139,6 +139,12 @@ def _outcomes(predictive: Predictive | None, most: float) -> tuple[Array, Array]
         raise InputError("One of the priors must be proper, to say which outcomes are plausible.")
     grid = predictive.grid()
     levels = predictive.cdf(grid)
+    if not levels[-1] > 1 - _TAIL or grid[np.argmax(levels > 1 - _TAIL)] > 1e9 * (
+        abs(grid[np.argmax(levels > 0.5)]) + abs(grid[np.argmax(levels > 0.8)])
+    ):
+        raise InputError(
+            "The prior is too vague to say which outcomes are plausible. Put the informative one first."
+        )
     bulk = np.flatnonzero((levels > _TAIL) & (levels < 1 - _TAIL))
     grid = grid[max(bulk.min(initial=grid.size) - 1, 0) * bool(bulk.size) : bulk.max(initial=0) + 2]
     if predictive.sampling.discrete and grid[-1] - grid[0] <= _MOST_OUTCOMES:

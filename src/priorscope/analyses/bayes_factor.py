@@ -8,10 +8,13 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from priorscope.analyses.check_iid import check_iid, independent_vectors
 from priorscope.analyses.compare_scalar import cut_notes
+from priorscope.analyses.marginal_likelihood import between_fits
 from priorscope.analyses.result import Result, field, labels_column
 from priorscope.errors import InputError, wrong_model
 from priorscope.models.base import Model
+from priorscope.models.fits.fit import Fit
 from priorscope.models.groups.base import GroupModel
 from priorscope.models.groups.one_way import OneWay
 from priorscope.models.scalar import ScalarModel
@@ -95,16 +98,24 @@ class BayesFactor(Result):
 
 @quiet
 def bayes_factor(
-    model: Any, prior: PriorLike = None, null: Any = None, *, standardized: bool = False
+    model: Any,
+    prior: PriorLike = None,
+    null: Any = None,
+    *,
+    standardized: bool = False,
+    seed: int = 0,
 ) -> BayesFactor:
     """How much likelier the data are under the alternative, with this prior, than under the null.
 
     Args:
-        model: A one-parameter model, `TTest`, `OneWay`, `Regression` or `GroupVariances`.
+        model: A one-parameter model, `TTest`, `OneWay`, `Regression` or `GroupVariances`; or a
+            `Fit` with its model, whose `null` is another such fit.
         prior: A proper prior for the alternative. `TTest`, `OneWay` and `Regression` default to `jzs`.
         null: A point, or an interval whose outside is tested against its inside. By default no effect.
         standardized: For `OneWay`, confirms that the prior is in units of sigma.
     """
+    if isinstance(model, Fit):
+        return _between_fits(model, prior, null, seed)
     if not isinstance(model, Model):
         raise wrong_model(
             "bayes_factor",
@@ -139,4 +150,35 @@ def bayes_factor(
         p_value < FLAG_BELOW,
         p_value,
         tuple(notes),
+    )
+
+
+def _between_fits(fit: Fit, prior: PriorLike, null: Any, seed: int) -> BayesFactor:
+    if prior is not None:
+        raise InputError(
+            "A fit has its priors already. Pass the other fit as null=; to vary a prior, use sweep."
+        )
+    value, error, notes = between_fits(fit, null, seed)
+    p_values = []
+    for role, one in (("alternative", fit), ("null", null)):
+        columns = (
+            check_iid(one).columns() if independent_vectors(one) else {"flagged": np.array([])}
+        )
+        for i in np.flatnonzero(columns["flagged"]):
+            p_values.append(float(columns["p_value"][i]))
+            notes += (
+                f"In the {role}, the data contradict the independent prior on {columns['variable'][i]}: its sd is "
+                f"{columns['prior_sd'][i]:.2g}, and they support {columns['supported_sd'][i]:.2g}. "
+                f"Use {columns['hierarchical'][i]}.",
+            )
+    return BayesFactor(
+        fit,
+        None,
+        null,
+        value,
+        error,
+        not np.isnan(value),
+        bool(p_values),
+        min(p_values, default=np.nan),
+        notes,
     )

@@ -141,6 +141,11 @@ def _check(fit: Fit, placed: Placed, level: float) -> dict[str, Any]:
 
 def _supported(values: Array, prior: Prior, marks: Array) -> tuple[float, float, float]:
     """The sd and mean of the true values by maximum likelihood, once the prior is divided out."""
+    if prior.support() in (POSITIVE, UNIT):
+        mean, sd, shifts = ImpliedLikelihood(
+            values[:300], prior.log_density, prior.support(), marks
+        ).population()
+        return sd, mean, float(np.median(np.abs(shifts)))
     implied = ImpliedLikelihood(values, prior.log_density, REAL, np.append(marks, prior.support()))
     precision = np.maximum(implied.precision, 1e-6) / implied.scale**2
     estimate = implied.centre + implied.pull / implied.scale / precision
@@ -159,7 +164,9 @@ def _supported(values: Array, prior: Prior, marks: Array) -> tuple[float, float,
         mean + kept * (estimate - mean) - implied.centre,
         abs(np.sqrt(kept / precision) - implied.scale),
     )
-    return sd if best < len(sds) - 1 else np.nan, mean, float(np.median(moved / implied.scale))
+    if best == len(sds) - 1 or np.median(implied.precision) < 0.05:  # the data say next to nothing
+        return np.nan, np.nan, np.nan
+    return sd, mean, float(np.median(moved / implied.scale))
 
 
 def _hierarchical(prior: Prior, free_mean: bool) -> str:

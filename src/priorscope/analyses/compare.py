@@ -20,6 +20,7 @@ def compare(
     *,
     null: Any = None,
     thresholds: tuple[float, float] = THRESHOLDS,
+    seed: int = 0,
 ) -> Comparison | FitComparison:
     """How far apart are the posteriors under two priors, in the parameter's own units?
 
@@ -31,12 +32,13 @@ def compare(
         decision: A conclusion to test under both, such as "P(theta > 0) > 0.975" or "BF10 > 3".
         null: The null hypothesis, for a decision on a Bayes factor.
         thresholds: The relative distances at which "moderate" and "large" begin.
+        seed: For moving a fit's draws, when its model is attached and weights alone fail.
     """
     thresholds = checked_thresholds(thresholds)
     if isinstance(model, Fit):
         if not alternative:
             raise InputError("Name the priors to change: alternative={'b': 'normal(0, 1)'}.")
-        return compare_fit(model, prior, alternative, as_decision(decision), thresholds)
+        return compare_fit(model, prior, alternative, as_decision(decision), null, thresholds, seed)
     if not isinstance(model, OneNumberModel):
         raise wrong_model(
             "compare", model, "a one-parameter model, such as Binomial, a Difference or a Fit"

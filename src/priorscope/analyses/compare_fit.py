@@ -1,6 +1,6 @@
 """`compare` for a fit: the draws against the same draws, re-weighted."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from types import MappingProxyType
@@ -10,18 +10,18 @@ import numpy as np
 
 from priorscope.analyses.by_quantity import Column, FitResult, healthy
 from priorscope.analyses.compare_scalar import cut_notes
-from priorscope.analyses.decided import Decided
+from priorscope.analyses.decided import Decided, fit_decision_value
+from priorscope.analyses.shifts import measure_all
 from priorscope.analyses.verdict import verdict
 from priorscope.errors import InputError
 from priorscope.language.decisions import Decision
-from priorscope.models.fits.change import Change
+from priorscope.models.fits.change import Change, Sample
 from priorscope.models.fits.fit import Fit
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.distribution import quiet
-from priorscope.numerics.draws.chains import mean_error
 from priorscope.numerics.draws.forecast import Forecast
-from priorscope.numerics.draws.ordered import Ordered, stein_bound
-from priorscope.numerics.draws.weights import Weights, systematic_resample
+from priorscope.numerics.draws.ordered import stein_bound
+from priorscope.numerics.draws.weights import systematic_resample
 from priorscope.numerics.exact.normal import mean_size
 from priorscope.priors.prior import Prior
 from priorscope.readers.trees import to_tree
@@ -57,7 +57,7 @@ class FitComparison(Decided, FitResult):
     notes: tuple[str, ...]
     _table: Mapping[str, Array]
     _approximate: Mapping[str, Array] | None
-    _weights: tuple[Weights, Weights] | None
+    _after: Sample | None
 
     verb = "compare"
     distance = Column()
@@ -94,18 +94,19 @@ class FitComparison(Decided, FitResult):
 
     def weighted_draws(self) -> "xr.DataTree":
         """The draws, with normalised weights for the alternative in `sample_stats.weight`."""
-        weights = self._trusted_weights()
-        return to_tree(self.fit.quantities.variables, weights=weights / weights.size)
+        quantities, weights, _ = self._sample()
+        return to_tree(quantities.variables, weights=weights.values / weights.values.size)
 
     def resample(self, seed: int = 0) -> "xr.DataTree":
         """Equally weighted draws under the alternative. Some are repeats."""
-        chosen = systematic_resample(self._trusted_weights(), np.random.default_rng(seed))
-        return to_tree(self.fit.quantities.variables, chosen=chosen)
+        quantities, weights, _ = self._sample()
+        chosen = systematic_resample(weights.values, np.random.default_rng(seed))
+        return to_tree(quantities.variables, chosen=chosen)
 
-    def _trusted_weights(self) -> Array:
-        if self._weights is None:
+    def _sample(self) -> Sample:
+        if self._after is None:
             raise InputError(f"There are no draws under the alternative. {' '.join(self.notes)}")
-        return self._weights[1].values
+        return self._after
 
     def _columns(self) -> Mapping[str, Any]:
         rough = {f"approximate_{name}": v for name, v in (self._approximate or {}).items()}
@@ -135,14 +136,22 @@ def compare_fit(
     prior: Any,
     alternative: Any,
     decision: Decision | None,
+    null: Any,
     thresholds: tuple[float, float],
+    seed: int,
 ) -> FitComparison:
-    start = Change(fit, {} if prior is None else prior, "prior")
-    end = Change(fit, alternative, after=start)
-    problem = start.problem or end.problem
-    weights = None if problem else (start.weights, end.weights)
-    found = fit.quantities.map(partial(measure, fit.draws.chains, weights))
+    start = Change(fit, {} if prior is None else prior, "prior", seed=seed)
+    end = Change(fit, alternative, after=start, seed=seed)
+    samples = (start.outcome, end.outcome) if start.outcome and end.outcome else None
+    problem = None if samples else (end if start.outcome else start).cause
+    found = measure_all(fit, samples)
     reliable, health_notes = healthy(fit, found)
+    if (lost := reliable & ~found["recomputed"]).any():
+        reliable &= ~lost
+        names = fit.quantities.describe(np.flatnonzero(lost))
+        health_notes.append(
+            f"Withheld for {names}: the model can't recompute it for moved draws. Define it in derived=."
+        )
     if (wild := reliable & found["wild"]).any():
         reliable &= ~wild
         health_notes.append(
@@ -160,32 +169,31 @@ def compare_fit(
         rough = np.where(reliable, rough, np.nan)
         approximate = {"distance": rough, "relative": rough / found["width_before"]}
     evidence = error = np.nan
-    if weights and (cause := start.evidence_problem or end.evidence_problem):
+    if samples and (cause := start.evidence_problem or end.evidence_problem):
         notes.append(f"There is no evidence ratio. {cause}")
-    elif weights:
-        evidence = end.weights.log_mean - start.weights.log_mean
-        error = float(mean_error(end.weights.values - start.weights.values))
-    found["upper_bound"] = _upper_bounds(start, end, found) if weights else found["distance"]
+    elif samples:
+        (before, before_error), (after, after_error) = (
+            start.log_evidence_ratio,
+            end.log_evidence_ratio,
+        )
+        evidence, error = after - before, float(np.hypot(before_error, after_error))
+    repair = end.repair or start.repair
+    found["upper_bound"] = (
+        _upper_bounds(start, end, found) if samples and not repair else np.inf + found["distance"]
+    )
     values = errors = None
     if decision:
-        if not decision.event:
-            raise InputError(
-                "On a fit, a decision must be about a probability, such as 'P(b > 0) > 0.975'."
-            )
-        indicator = fit.indicator(decision.event)
-        values, errors = (
-            zip(*(w.expect(indicator) for w in weights), strict=True)
-            if weights
-            else [(np.nan,) * 2] * 2
-        )
+        found_values = [fit_decision_value(change, decision, null) for change in (start, end)]
+        values, errors = zip(*found_values, strict=True)
+    weights = end.outcome.weights if end.outcome else end.weights
     return FitComparison(
         fit,
         _changes(start, end),
-        "importance sampling",
+        repair.method if repair else "importance sampling",
         evidence,
         error,
-        end.weights.pareto_k if end.usable else np.nan,
-        end.weights.effective_draws if end.usable else 0.0,
+        weights.pareto_k if samples or end.usable else np.nan,
+        weights.effective_draws if samples or end.usable else 0.0,
         decision,
         values,
         errors,
@@ -193,28 +201,13 @@ def compare_fit(
         tuple(notes),
         _table(
             found,
-            reliable & (weights is not None),
-            reliable & (weights is not None or not start.swaps),
+            reliable & (samples is not None),
+            reliable & (samples is not None or not start.swaps),
             thresholds,
         ),
         approximate,
-        weights,
+        samples and samples[1],
     )
-
-
-def measure(chains: int, weights: Sequence[Weights] | None, block: Array) -> dict[str, Array]:
-    """Every field for a block of quantities. Without weights, only what describes the draws."""
-    ordered = Ordered(block, chains)
-    pair = [None if w.flat else w.values for w in weights] if weights else [None, None]
-    cdfs = [ordered.cdf(values) for values in pair]
-    found = {"finite": ordered.finite, "r_hat": ordered.r_hat()}
-    for when, values, cdf in zip(("before", "after"), pair, cdfs, strict=True):
-        found |= {f"{name}_{when}": column for name, column in ordered.summary(values, cdf).items()}
-    if weights and (pair[0] is not None or pair[1] is not None):
-        noise = float(mean_error(weights[1].values - weights[0].values))
-        return found | ordered.distance(pair, cdfs, noise)
-    found["wild"] = np.zeros(len(block), dtype=bool)
-    return found | dict.fromkeys(("distance", "error", "lower_bound"), np.zeros(len(block)))
 
 
 def _table(

@@ -4,10 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from priorscope.analyses.marginal_likelihood import between_fits
 from priorscope.analyses.result import field
 from priorscope.errors import InputError
 from priorscope.language.decisions import Decision
 from priorscope.models.base import Model, OneNumberModel
+from priorscope.models.fits.change import Change
 from priorscope.numerics.arrays import Numbers, select
 
 
@@ -21,6 +23,26 @@ def decision_value(
     if not isinstance(model, OneNumberModel):
         raise InputError(f"For {type(model).__name__}, a decision must be about BF10 or BF01.")
     return model.probability(decision.event, prior, posterior)
+
+
+def fit_decision_value(change: Change, decision: Decision, null: Any) -> tuple[float, float]:
+    """The same for a fit under changed priors, with its Monte Carlo error."""
+    if not decision.event:
+        return fit_log_bf10(change, null)
+    if not change.outcome:
+        change.fit.indicator(decision.event)  # an unknown name is an error all the same
+        return np.nan, np.nan
+    quantities, weights, moved = change.outcome
+    return weights.expect(change.fit.indicator(decision.event, quantities if moved else None))
+
+
+def fit_log_bf10(change: Change, null: Any) -> tuple[float, float]:
+    """One bridge estimate serves every prior, since the rest is a ratio of evidence."""
+    fitted = between_fits(change.fit, null, change.seed)
+    if not change.outcome or change.evidence_problem:
+        return np.nan, np.nan
+    ratio, error = change.log_evidence_ratio
+    return fitted[0] + ratio, float(np.hypot(fitted[1], error))
 
 
 class Decided:

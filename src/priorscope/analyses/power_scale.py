@@ -8,13 +8,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from priorscope.analyses.by_quantity import Column, FitResult, healthy
+from priorscope.analyses.shifts import pooled
 from priorscope.errors import InputError, wrong_model
+from priorscope.models.attached.backend import Terms, by_point
+from priorscope.models.attached.repair import repair
+from priorscope.models.fits.change import Sample
 from priorscope.models.fits.fit import Fit
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.distribution import quiet
 from priorscope.numerics.draws.chains import MOST_R_HAT
 from priorscope.numerics.draws.ordered import Ordered, health
-from priorscope.numerics.draws.weights import most_pareto_k, pareto_smoothed, tail_efficiency
+from priorscope.numerics.draws.weights import (
+    Weights,
+    most_pareto_k,
+    pareto_smoothed,
+    tail_efficiency,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -149,7 +158,8 @@ def power_scale(
 
     Args:
         fit: A fit whose priors are stated or stored.
-        only: The variables, elements or patterns whose priors to scale. By default, all known.
+        only: The variables, elements or patterns whose priors to scale. By default all that are
+            known, or with the model attached, the top-level ones.
         threshold: The score from which a quantity counts as sensitive.
     """
     if not isinstance(fit, Fit):
@@ -162,6 +172,11 @@ def power_scale(
         Scaling("likelihood", fit.log_likelihood, fit.draws.chains),
     )
     found = fit.quantities.map(partial(_scores, fit.draws.chains, [prior, likelihood]))
+    for i, scaling in enumerate((prior, likelihood)):
+        if moved := _moved_scores(fit, scaling, None if i else log_priors):
+            found["score"][i], found["shift"][i] = (
+                np.where(moved["finite"], moved[k][0], np.nan) for k in ("score", "shift")
+            )
     usable, health_notes = healthy(fit, found)
     scores, shifts = (np.where(usable, found[name], np.nan) for name in ("score", "shift"))
     sensitive, known = scores >= threshold, ~np.isnan(scores)
@@ -192,10 +207,38 @@ def power_scale(
     return PowerScaling(fit, threshold, pareto_k, tuple(notes), table, log_priors)
 
 
+def _moved_scores(
+    fit: Fit, scaling: Scaling, priors: Iterable[str] | None
+) -> dict[str, Array] | None:
+    """Where the weights are too uneven, the scores from draws that were moved with the model."""
+    attachment, names = fit.attachment, list(priors or ())
+    if scaling.weights or np.isnan(scaling.pareto_k) or not attachment:
+        return None
+    if not attachment.terms.log_priors or set(names) - set(attachment.terms.log_priors):
+        return None
+
+    def scaled(power: float, terms: Terms) -> Any:
+        return (power - 1) * (
+            sum(by_point(terms.log_priors[name]) for name in names) if names else terms.log_rest
+        )
+
+    samples = [Sample(fit.quantities, Weights(np.zeros(fit.draws.size), 1), moved=False)]
+    for power in POWERS:
+        joint = attachment.with_changes(extra=partial(scaled, power))
+        if not (moved := repair(attachment, joint, fit.draws.chains, widens=False, seed=0)):
+            return None
+        samples.append(Sample(fit.quantities_at(moved.values), moved.weights, moved=True))
+    quantities, (base, *scaling.weights) = pooled(samples)
+    scaling.problem = f"The {'prior' if names else 'likelihood'}'s draws were moved with the model."
+    return quantities.map(partial(_scores, 1, [scaling], base=base))
+
+
 def _log_priors(fit: Fit, only: Sequence[str] | None) -> tuple[dict[str, Array], Array, list[str]]:
     """Each prior's log density, the total to scale, and notes."""
     fitted, quantities = fit.fitted, fit.quantities
     chosen = fitted.known
+    if only is None and fit.attachment:
+        only = fit.attachment.top_level or None
     if only is not None:
         if not only:
             raise InputError("only must name at least one variable.")
@@ -218,14 +261,17 @@ def _log_priors(fit: Fit, only: Sequence[str] | None) -> tuple[dict[str, Array],
     return logs, np.sum(list(logs.values()), axis=0), []
 
 
-def _scores(chains: int, scalings: Sequence[Scaling], block: Array) -> dict[str, Array]:
+def _scores(
+    chains: int, scalings: Sequence[Scaling], block: Array, base: Array | None = None
+) -> dict[str, Array]:
     ordered = Ordered(block, chains)
+    even = ordered.cdf(base)
     score, shift = np.zeros((2, len(scalings), len(block)))
     for i, scaling in enumerate(scalings):
         if not scaling.weights:
             score[i] = shift[i] = np.nan
         for power, weights in zip(POWERS, scaling.weights, strict=False):
             cdf, step = ordered.cdf(weights), len(POWERS) * abs(np.log2(power))
-            score[i] += ordered.jensen_shannon(cdf) / step
-            shift[i] += ordered.area_from_even(cdf) / step
+            score[i] += ordered.jensen_shannon(even, cdf) / step
+            shift[i] += ordered.area(even, cdf) / step
     return {"score": score, "shift": shift, "finite": ordered.finite, "r_hat": ordered.r_hat()}

@@ -52,16 +52,16 @@ class Result(ABC):
 
     def plot(self, figure: "Figure | None" = None) -> "Figure":
         """Draw on a new pyplot figure, or on the empty one given, and return it."""
-        return _report().plot(self, figure)
+        return report_layer().plot(self, figure)
 
     def __repr__(self) -> str:
-        return _report().as_text(self)
+        return report_layer().as_text(self)
 
     def _repr_html_(self) -> str:
-        return _report().as_html(self)
+        return report_layer().as_html(self)
 
 
-def _report() -> ModuleType:
+def report_layer() -> ModuleType:
     import priorscope.report
 
     return priorscope.report

@@ -163,22 +163,20 @@ def survey_mean(
     if min(shapes) == 0:
         notes.append("An improper prior on each unit gives no independent estimate.")
     ignored = abs(classes.shares @ (hits / sampled) - design[1].estimate)
+    pull = abs(classes.shares @ (classes.psi.mean() - hits / sampled))
+    cause = None
     if labels is None or ignored > hierarchical.variance**0.5:
-        notes.append(
-            "The Bayesian estimates are withheld: the model needs classes within which the weights are "
-            "equal, and these vary continuously. Pass strata within which they barely vary."
-        )
+        cause = "the weights vary continuously. Pass strata within which they barely vary"
+    elif len(labels) > 1 and pull > 1.5 * hierarchical.variance**0.5:
+        cause = f"the separate priors of {len(labels)} small classes outweigh the data. Pass fewer strata"
+    if cause or labels is None:
+        notes.append(f"The Bayesian estimates are withheld: {cause}.")
         blank, units = (
             _bayesian(Moments(np.nan, np.nan)),
             dict.fromkeys(classes.unit_estimates(), np.nan),
         )
         return SurveyMean(
             blank, blank, *design, None, np.nan, np.nan, (), prior, size, tuple(notes), units
-        )
-    pull = abs(classes.shares @ (classes.psi.mean() - hits / sampled))
-    if len(labels) > 1 and pull > hierarchical.variance**0.5:
-        notes.append(
-            f"With {len(labels)} classes, their separate priors move the estimate by {pull:.2g}. Merge small classes."
         )
     return SurveyMean(
         _bayesian(hierarchical),

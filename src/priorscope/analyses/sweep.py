@@ -162,6 +162,7 @@ def sweep(
     null: Any = None,
     points: int | None = None,
     quantity: str | None = None,
+    seed: int = 0,
 ) -> Sweep:
     """Follow the conclusion as one or two named values in the prior vary.
 
@@ -170,7 +171,7 @@ def sweep(
         over: For each name, a range (low, high), or a list of three or more values.
         decision: Such as "P(theta > 0) > 0.975" or "BF10 > 3".
         baseline: The prior that distances are from. By default the fitted one, or the range's start.
-        null: The null hypothesis of the Bayes factor.
+        null: The null hypothesis of the Bayes factor; for a fit, another fit.
         points: How many values to take from a range: by default 101, or 21 each for two names.
         quantity: For a fit, the one to summarise. By default the decision's first.
     """
@@ -192,7 +193,7 @@ def sweep(
         template.at(corner)
     path: Path
     if isinstance(model, Fit):
-        path = FitPath(model, template, rule, baseline, quantity)
+        path = FitPath(model, template, rule, baseline, quantity, null, seed)
     else:
         path = ModelPath(model, template, rule, baseline, null)
         path.start_from({name: grid[0] for name, grid in grids.items()})
@@ -266,8 +267,15 @@ def _grids(
 
 def _follow(path: Path, name: str, shown: Array, fixed: Mapping[str, float]) -> _Line:
     # However few points are shown, the search for tipping points looks at enough.
-    parts = -(-(_LEAST_SEARCHED - 1) // max(shown.size - 1, 1))
-    grid = np.interp(np.arange((shown.size - 1) * parts + 1) / parts, np.arange(shown.size), shown)
+    on_logs = shown[0] > 0 and shown[-1] > 15 * shown[0]
+    axis = np.log(shown) if on_logs else shown
+    parts = max(
+        -(-(_LEAST_SEARCHED - 1) // max(shown.size - 1, 1)),
+        int(np.ceil(2 * np.diff(axis).max())) * on_logs,
+    )
+    grid = np.interp(np.arange((shown.size - 1) * parts + 1) / parts, np.arange(shown.size), axis)
+    grid = np.exp(grid) if on_logs else grid
+    grid[::parts] = shown
     settings = {name: grid, **{other: np.full(grid.size, value) for other, value in fixed.items()}}
     trusted, values, decision = path.trusted(settings), np.full(grid.size, np.nan), path.decision
     tips, holds = [], []

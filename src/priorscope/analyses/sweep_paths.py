@@ -3,26 +3,26 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from priorscope.analyses.compare_fit import measure
 from priorscope.analyses.compare_scalar import compare_scalar
-from priorscope.analyses.decided import decision_value
+from priorscope.analyses.decided import decision_value, fit_decision_value, fit_log_bf10
+from priorscope.analyses.shifts import measure_all
 from priorscope.analyses.verdict import THRESHOLDS
 from priorscope.errors import InputError
 from priorscope.language.decisions import Decision
 from priorscope.models.base import Model, OneNumberModel
 from priorscope.models.difference import Difference
-from priorscope.models.fits.change import Change
+from priorscope.models.fits.change import Change, Sample
 from priorscope.models.fits.fit import Fit
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.draws.chains import MOST_R_HAT
 from priorscope.priors.build import any_prior
 from priorscope.priors.formula import Formula
+from priorscope.progress import Progress
 
 Setting = Mapping[str, float]
 SUMMARY = ("estimate", "low", "high", "distance")
@@ -176,30 +176,33 @@ class FitPath(Path):
         decision: Decision | None,
         baseline: Any,
         quantity: str | None,
+        null: Any,
+        seed: int,
     ) -> None:
         super().__init__(template, decision)
-        if decision and not decision.event:
-            raise InputError(
-                "On a fit, a decision must be about a probability, such as 'P(b > 0) > 0.975'."
-            )
-        self._fit, self.notes, self._changes = fit, list(fit.notes), {}  # type: ignore[var-annotated]
+        self._fit, self._null, self._seed, self.notes = fit, null, seed, list(fit.notes)
+        self._changes: dict[tuple[float, ...], Change] = {}
         self._start, self.baseline = (
-            Change(fit, baseline or {}, "baseline"),
+            Change(fit, baseline or {}, "baseline", seed=seed),
             baseline or "the fitted prior",
         )
         self._indicator = fit.indicator(decision.event) if decision and decision.event else None
         self._quantity = quantity or (
             decision.event.names[0] if decision and decision.event else None
         )
-        if self._start.problem:
-            self.notes.append(f"Distances from the baseline are withheld. {self._start.problem}")
+        # Settings between two at which the weights were found sound.
+        self._vouched: set[tuple[float, ...]] = set()
+        if not self._start.outcome:
+            self.notes.append(f"Distances from the baseline are withheld. {self._start.cause}")
 
     def _change(self, setting: Setting) -> Change:
         key = tuple(setting.values())
         if key not in self._changes:
             if len(self._changes) > 1000:
                 self._changes.clear()
-            self._changes[key] = Change(self._fit, self.template.at(setting), "prior")
+            self._changes[key] = Change(
+                self._fit, self.template.at(setting), "prior", seed=self._seed
+            )
             self._quantity = (
                 self._quantity
                 or self._fit.quantities.names[self._changes[key].asked[0].selection[0]]
@@ -210,20 +213,12 @@ class FitPath(Path):
     def subject(self) -> str:  # type: ignore[override]
         return str(self._quantity)
 
-    @cached_property
-    def _draws(self) -> Array:
-        return self._fit.quantities.shaped(self.subject).reshape(-1, self._fit.draws.size)[:1]
-
     def trusted(self, settings: Mapping[str, Array]) -> Array:
         rows = rows_of(settings)
         trusted = np.zeros(len(rows), dtype=bool)
 
         def judge(i: int) -> bool:
-            if (problem := self._change(rows[i]).problem) and not any(
-                "stretches" in note for note in self.notes
-            ):
-                self.notes.append(f"Some stretches are withheld. {problem}")
-            return not problem
+            return not self._change(rows[i]).problem
 
         def fill(low: int, high: int) -> None:
             if high - low <= self._JUDGED_EVERY and trusted[low] == trusted[high]:
@@ -247,26 +242,54 @@ class FitPath(Path):
         trusted[marks] = [judge(mark) for mark in marks]
         for low, high in pairwise(marks):
             fill(low, high)
+        self._vouched |= {
+            tuple(row.values()) for row, sound in zip(rows, trusted, strict=True) if sound
+        }
+        failed, progress = np.flatnonzero(~trusted), Progress("moving the draws along the sweep")
+        for done, i in enumerate(failed if self._fit.attachment else ()):
+            trusted[i] = self._change(rows[i]).outcome is not None
+            progress(done / failed.size)
+        if trusted[failed].any():
+            self.notes.append("Where weights failed, the draws were moved with the model.")
+        if causes := [self._change(rows[i]).cause for i in marks if not trusted[i]]:
+            self.notes.append(f"Some stretches are withheld. {causes[0]}")
+        self.notes = list(dict.fromkeys(self.notes))
         return trusted
 
+    def _sample(self, setting: Setting) -> Sample | None:
+        change = self._change(setting)
+        if tuple(setting.values()) in self._vouched or not self._fit.attachment:
+            return Sample(self._fit.quantities, change.weights, moved=False)
+        return change.outcome
+
     def value(self, setting: Setting) -> tuple[float, float]:
-        assert self._indicator is not None
-        return self._change(setting).weights.expect(self._indicator)
+        assert self.decision
+        if self._indicator is not None and (sample := self._sample(setting)) and not sample.moved:
+            return sample.weights.expect(self._indicator)
+        return fit_decision_value(self._change(setting), self.decision, self._null)
+
+    def log_bf10(self, settings: Mapping[str, Array]) -> Array | None:
+        if self._null is None:
+            return None
+        return np.array(
+            [fit_log_bf10(self._change(row), self._null)[0] for row in rows_of(settings)]
+        )
 
     def summary(self, setting: Setting) -> Mapping[str, float]:
-        weights = self._change(setting).weights
-        found = measure(
-            self._fit.draws.chains,
-            (weights if self._start.problem else self._start.weights, weights),
-            self._draws,
+        if not (sample := self._sample(setting)):
+            return {}
+        start = self._start.outcome
+        found = measure_all(
+            self._fit,
+            (start or sample._replace(), sample),
+            self._fit.quantities.select(self.subject)[:1],
         )
         keys = ("mean_after", "low_after", "high_after", "distance", "error")
         row = {
             name: float(found[key][0])
             for name, key in zip((*SUMMARY, "distance_error"), keys, strict=True)
         }
-        usable = found["finite"][0] and found["r_hat"][0] <= MOST_R_HAT and not found["wild"][0]
+        usable = found["recomputed"][0] and found["r_hat"][0] <= MOST_R_HAT and not found["wild"][0]
         return {
-            k: v if usable and not (self._start.problem and "distance" in k) else np.nan
-            for k, v in row.items()
+            k: v if usable and (start or "distance" not in k) else np.nan for k, v in row.items()
         }

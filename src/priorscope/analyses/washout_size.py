@@ -12,6 +12,7 @@ from priorscope.analyses.one_analysis import single_model
 from priorscope.analyses.result import Result
 from priorscope.analyses.verdict import THRESHOLDS
 from priorscope.errors import InputError
+from priorscope.models.batch import as_numbers
 from priorscope.models.scalar import ScalarModel
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.distribution import quiet
@@ -86,7 +87,11 @@ def washout_size(
     """
     model = single_model("washout_size", model)
     limit = relative if tolerance is None else tolerance
-    if (tolerance is None) == (relative is None) or limit is None or not 0 < limit < np.inf:
+    if (
+        (tolerance is None) == (relative is None)
+        or limit is None
+        or not 0 < as_numbers(limit, "The limit") < np.inf
+    ):
         raise InputError("Give either tolerance or relative, as a positive number.")
     priors, measure = (
         (model.resolve(prior), model.resolve(alternative)),

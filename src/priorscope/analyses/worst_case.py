@@ -18,6 +18,7 @@ from priorscope.analyses.result import Result
 from priorscope.errors import InputError
 from priorscope.language.decisions import Decision, Event, as_decision
 from priorscope.models import events
+from priorscope.models.batch import as_numbers
 from priorscope.models.fits.change import LEAST_PREDICTED, REFIT, uneven
 from priorscope.models.fits.fit import Fit
 from priorscope.models.scalar import ScalarModel
@@ -250,7 +251,7 @@ def worst_case(
             notes.append(
                 "The prior's tails are heavy, so the scale is half its central 68% interval."
             )
-    if not (1 <= factor < np.inf and 0 < scale < np.inf):
+    if not (1 <= as_numbers(factor, "factor") < np.inf and 0 < as_numbers(scale, "scale") < np.inf):
         raise InputError(f"factor must be at least 1 and scale positive; got {factor} and {scale}.")
     slope = np.log(factor) / scale
     (low, low_error), (high, high_error) = _ends(tilts, slope, of_probability=False)

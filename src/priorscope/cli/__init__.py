@@ -7,8 +7,9 @@ from collections.abc import Sequence
 
 from cyclopts import CycloptsError
 
-from priorscope.cli import decision_commands, evidence_commands, impact_commands
+from priorscope.cli import audit_command, decision_commands, evidence_commands, impact_commands
 from priorscope.cli.app import app
+from priorscope.cli.config import with_config
 from priorscope.errors import InputError
 from priorscope.report.wording import printable
 
@@ -17,7 +18,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        status = app(arguments, exit_on_error=False, print_error=False)
+        status = app(
+            with_config(sys.argv[1:] if arguments is None else list(arguments)),
+            exit_on_error=False,
+            print_error=False,
+        )
         sys.stdout.flush()
     except (InputError, CycloptsError) as error:
         return _fail(f"error: {error}", 2)

@@ -106,6 +106,8 @@ class Data:
     "difference: the first arm's summaries, such as 'successes=14 n=24'. Or use --group."
     second: ForGroups = None
     "difference: the second arm's. Give each prior option twice, once an arm."
+    attach: Annotated[str | None, Parameter(group="Fits")] = None
+    "The model, as FILE.py:NAME. That file is run as Python."
     fitted: ForFit = None
     "A prior that the fit was made under: 'b ~ normal(0, 1)'. Repeat for more."
     bounds: ForFit = None

@@ -8,6 +8,7 @@ import priorscope as ps
 from priorscope.cli import groups
 from priorscope.cli.app import NO_DATA, TEXT, Signed, app
 from priorscope.cli.data import Data, typed_number
+from priorscope.cli.fits import fit_from
 from priorscope.cli.models import model_from
 from priorscope.cli.output import Output
 from priorscope.cli.values import null_value
@@ -21,6 +22,7 @@ def bayes_factor(
     *,
     prior: str | None = None,
     null: Signed = None,
+    null_attach: str | None = None,
     data: Data = NO_DATA,
     output: Output = TEXT,
 ) -> None:
@@ -31,10 +33,16 @@ def bayes_factor(
     Args:
         model: t-test, one-way, regression, group-variances, or any model that compare takes.
         prior: The alternative's prior. t-test, one-way and regression default to jzs.
-        null: A value, or an interval LOW:HIGH. By default, no effect.
+        null: A value, or an interval LOW:HIGH. By default, no effect. fit: the null's draws.
+        null_attach: fit: the null's model, as for --attach.
     """
     with model_from(model, data) as built:
-        output.show(ps.bayes_factor(built, prior, null_value(null)))
+        other = (
+            fit_from(Data([null], attach=null_attach))
+            if null and isinstance(built, ps.Fit)
+            else null_value(null)
+        )
+        output.show(ps.bayes_factor(built, prior, other))
 
 
 @app.command
@@ -140,6 +148,15 @@ def survey_mean(
         ),
         notes,
     )
+
+
+@app.command
+def marginal_likelihood(
+    model: Literal["fit"] = "fit", /, *, seed: int = 0, data: Data = NO_DATA, output: Output = TEXT
+) -> None:
+    """Estimate a fit's evidence by bridge sampling. It needs --attach, or --log-likelihood and --fitted."""
+    with model_from(model, data) as built:
+        output.show(ps.marginal_likelihood(built, seed=seed))
 
 
 @app.command

@@ -9,12 +9,13 @@ from priorscope.models.fits.fit import Fit
 def fit_from(data: Data) -> Fit:
     if not data.data:
         raise InputError("A fit needs its draws: add --data FILE.")
-    if unknown := data.given().keys() - {"fitted", "bounds", "derived", "log_likelihood"}:
+    if unknown := data.given().keys() - {"attach", "fitted", "bounds", "derived", "log_likelihood"}:
         raise InputError(f"{option(min(unknown))} does not apply to a fit.")
     return Fit(
         data.data,
         priors=priors_by_name(data.fitted),
         bounds={name: interval(ends) for name, ends in named(data.bounds, "=", "tau=0:").items()},
         log_likelihood=load_function(data.log_likelihood) if data.log_likelihood else None,
+        model=load_function(data.attach) if data.attach else None,
         derived=named(data.derived, "=", "ratio=a/b"),
     )

@@ -33,7 +33,8 @@ class ArmPriors(NamedTuple):
 class Difference(OneNumberModel):
     """`first`'s parameter less `second`'s. Its prior is a pair, one for each arm.
 
-    Decisions may use `theta`, the difference, and also `first` and `second`.
+    Decisions may use `theta`, the difference, and also `first` and `second`. For two ratios they
+    use `ratio` or `log_ratio`, of the first to the second.
     """
 
     parameter = "difference"
@@ -99,14 +100,17 @@ class Difference(OneNumberModel):
         return _DifferencePair(self, first, second)
 
     def probability(self, event: Event, prior: ArmPriors, posterior: Any = None) -> Numbers:
-        event.require_names_in(events.two_arm_names(0, 0))
+        of_ratios = "ratio" in dict(self.first.names)
+        event.require_names_in(events.two_arm_names(0, 0, of_ratios))
         for name, arm, own in zip(ARMS, self._arms, prior, strict=True):
             if event.names == (name,):
                 region = events.intervals(event, ((name, np.positive),), arm.support)
                 return events.probability(arm.posterior(own), region) + np.zeros(self.shape)[()]
         posterior, total, error = posterior or self.posterior(prior), 1.0, 0.0
         # No two comparisons fail together, so their chances of failing add up.
-        for boundary, above in events.boundaries(event, (self.first.support, self.second.support)):
+        for boundary, above in events.boundaries(
+            event, (self.first.support, self.second.support), of_ratios
+        ):
             value, doubt = exceedance(posterior.arms[0], posterior.arms[1], boundary)
             total, error = total - (1 - value if above else value), error + doubt
         return select(error < 1e-5, np.clip(total, 0, 1), np.nan)

@@ -58,19 +58,21 @@ def probability(distribution: Distribution, region: tuple[Interval, ...]) -> Num
     return total
 
 
-def two_arm_names(first: Numbers, second: Numbers) -> dict[str, Numbers]:
+def two_arm_names(first: Numbers, second: Numbers, of_ratios: bool) -> dict[str, Numbers]:
+    if of_ratios:  # a bare name would not say whether it is on the log scale
+        return {"ratio": np.exp(first - second), "log_ratio": first - second}
     return {"first": first, "second": second, "theta": first - second}
 
 
 @lru_cache(maxsize=64)
 @quiet
 def boundaries(
-    event: Event, supports: tuple[Interval, Interval]
+    event: Event, supports: tuple[Interval, Interval], of_ratios: bool
 ) -> list[tuple[Line | Curve, bool]]:
     """For each comparison, where it changes and whether it holds above that value of `first`."""
     probes = [_probes(support) for support in supports]
     truths = np.array(
-        np.broadcast_arrays(*event.each(two_arm_names(probes[0][:, None], probes[1])))
+        np.broadcast_arrays(*event.each(two_arm_names(probes[0][:, None], probes[1], of_ratios)))
     )
     steps = np.diff(truths.astype(int), axis=1)
     if ((~truths).sum(axis=0) > 1).any() or any(
@@ -82,7 +84,7 @@ def boundaries(
         )
 
     def holds(comparison: int, first: Array, second: Array) -> Array:
-        return event.each(two_arm_names(first, second))[comparison]
+        return event.each(two_arm_names(first, second, of_ratios))[comparison]
 
     return [
         _boundary(partial(holds, i), bool(step.max() > 0), probes, supports)

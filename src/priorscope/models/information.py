@@ -6,6 +6,7 @@ import numpy as np
 
 from priorscope.models.sampling import Sampling, Successes, SumOfSquares, WaitingTime
 from priorscope.numerics.arrays import Array, log_sum_exp
+from priorscope.numerics.exact import laws
 from priorscope.numerics.kernel import Interval
 from priorscope.numerics.points import Points
 from priorscope.numerics.quadrature.peaks import climb, local_maxima
@@ -64,6 +65,14 @@ class Information:
             a, b = family.alpha, family.beta
             return b * (a > 1) + a * (b > 1) if min(a, b) >= 1 else np.nan
 
+        if (
+            isinstance(family, families.Gamma)
+            and part.support() == families.POSITIVE
+            and sampling.law is laws.Gamma
+        ):
+            size = family.rate * (family.shape > 1) if sampling.discrete else family.shape - 1
+            return size if family.shape >= 1 else np.nan
+
         def one_sign(sign: float) -> float:
             def integrand(points: Points) -> Array:
                 _, bend, unit = self._derivatives(part, points)
@@ -97,6 +106,7 @@ class Information:
     def _derivatives(self, part: Prior, points: Points) -> tuple[Array, Array, Array]:
         """The log density's first two derivatives, in a unit of length that is also returned."""
         family = part.components[0].family
+        family = getattr(family, "whole", family)  # a half-normal's formula holds past its end
         unit = (
             np.abs(points.minus(part.centre[0])) / 3 + part.centre[1]
             if family.location_name

@@ -10,7 +10,6 @@ from priorscope.errors import InputError
 from priorscope.models.sampling import Sampling, Successes
 from priorscope.numerics.arrays import Array, log_sum_exp, map_blocks
 from priorscope.numerics.distribution import quiet
-from priorscope.numerics.exact import laws
 from priorscope.priors.marginal import log_marginals
 from priorscope.priors.prior import Prior
 
@@ -29,31 +28,48 @@ class Predictive:
         self.sampling, self._prior = sampling, prior
 
     @cached_property
-    def _betas(self) -> list[tuple[float, float, float]] | None:
-        """Weights and shapes, if the law is a mixture of beta-binomials that is short enough to list."""
-        if not isinstance(self.sampling, Successes) or self.sampling.n > _MOST_OUTCOMES:
-            return None
-        parts = [(weight, part.conjugate(laws.Beta)) for weight, part in self._prior.parts]
+    def _conjugates(self) -> list[tuple[float, float, float]] | None:
+        """Each part's weight and parameters, if all are conjugate."""
+        parts = [
+            (w, self.sampling.law and part.conjugate(self.sampling.law))
+            for w, part in self._prior.parts
+        ]
         return [(w, *shapes) for w, shapes in parts if shapes] if all(s for _, s in parts) else None
 
     def log_density(self, t: Array) -> Array:
-        if self._betas:
-            theta, n = self.sampling.estimate(t), self.sampling.n
-            terms = [
-                np.log(w)
-                + laws.Beta(a, b).log_density_inside(theta)
-                - laws.Beta(a + t, b + n - t).log_density_inside(theta)
-                for w, a, b in self._betas
-            ]
-            return log_sum_exp(np.array(terms), axis=0) + self.sampling.log_density(t, theta)
-        return self._integrated(self.sampling.log_density, t)
+        if not self._conjugates:
+            return self._integrated(self.sampling.log_density, t) + self._missed
+        theta, terms = self.sampling.estimate(t), []
+        for weight, a, b in self._conjugates:
+            before, after = self.sampling.updated(a, b, t)
+            terms.append(
+                np.log(weight) + before.log_density_inside(theta) - after.log_density_inside(theta)
+            )
+        return log_sum_exp(np.array(terms), axis=0) + self.sampling.log_density(t, theta)
 
     def cdf(self, t: Array) -> Array:
         def log_cdf(t: Array, theta: Array) -> Array:
             return np.log(np.maximum(self.sampling.cdf(t, theta), 1e-300))
 
-        total = self._integrated(lambda t, theta: 0 * theta, t[:1])
-        return np.exp(self._integrated(log_cdf, t) - total)
+        if self._conjugates and not isinstance(self.sampling, Successes):
+            return np.sum(
+                [
+                    w * np.asarray(self.sampling.predictive_cdf(a, b, t))
+                    for w, a, b in self._conjugates
+                ],
+                axis=0,
+            )
+        return np.exp(self._integrated(log_cdf, t) + self._missed)
+
+    @cached_property
+    def _missed(self) -> float:
+        """0, or NaN if the prior has mass beyond the reach of floats."""
+        middle = self.grid()[self.grid().size // 2]
+        return (
+            0.0
+            if abs(self._integrated(lambda t, theta: 0 * theta, np.array([middle]))[0]) < 1e-6
+            else np.nan
+        )
 
     def _integrated(self, log_function: Callable[[Array, Array], Array], t: Array) -> Array:
         @quiet
@@ -77,13 +93,17 @@ class Predictive:
         t += [self.sampling.typical(quantiles[:, [_SCORES.size // 2]], _SCORES)]
         low, high = self.sampling.range
         values = np.clip(np.ravel(t), low, high)
+        if low == 0 and np.nanmax(values) > 1e12 * np.min(values, where=values > 0, initial=1e300):
+            values = np.append(
+                values, np.geomspace(1e-280, 1e280, 1121).clip(low, high)
+            )  # a vague prior
         values = np.append(np.round(values), 0) if self.sampling.discrete else values[values > low]
         return np.unique(values[np.abs(values) < (1e15 if self.sampling.discrete else 1e300)])
 
     def tail_probability(self, observed: float) -> float:
         """The probability of an outcome that is no likelier than the observed one."""
         level = self.log_density(np.array([observed]))[0] + _TIE * self.sampling.discrete
-        if self._betas:
+        if self._conjugates and self.sampling.range[1] <= _MOST_OUTCOMES:
             logs = self.log_density(np.arange(self.sampling.n + 1))
             return float(min(np.exp(logs[logs <= level]).sum(), 1))
         grid = np.union1d(self.grid(), [observed])

@@ -23,6 +23,11 @@ class Sampling(ABC):
     discrete: ClassVar[bool] = False
 
     @property
+    def law(self) -> type[laws.Law] | None:
+        """The conjugate family, if it is one of these."""
+        return None
+
+    @property
     def range(self) -> Interval:
         return 0.0, np.inf
 
@@ -32,6 +37,14 @@ class Sampling(ABC):
 
     @abstractmethod
     def cdf(self, t: Array, theta: Array) -> Array: ...
+
+    def updated(self, a: float, b: float, t: Array) -> tuple[laws.Law, laws.Law]:
+        """A conjugate prior with these parameters, and its posterior."""
+        raise NotImplementedError
+
+    def predictive_cdf(self, a: float, b: float, t: Array) -> Array | None:
+        """Under that prior, where it has a closed form."""
+        return None
 
     @abstractmethod
     def estimate(self, t: Array) -> Array:
@@ -47,7 +60,10 @@ class Sampling(ABC):
 
 
 class Successes(Sampling):
-    statistic, discrete = "successes", True
+    statistic, discrete, law = "successes", True, laws.Beta
+
+    def updated(self, a: float, b: float, t: Array) -> tuple[laws.Law, laws.Law]:
+        return laws.Beta(a, b), laws.Beta(a + t, b + (self.n - t))
 
     @property
     def range(self) -> Interval:
@@ -70,7 +86,13 @@ class Successes(Sampling):
 
 
 class Count(Sampling):
-    statistic, discrete = "total", True
+    statistic, discrete, law = "total", True, laws.Gamma
+
+    def updated(self, a: float, b: float, t: Array) -> tuple[laws.Law, laws.Law]:
+        return laws.Gamma(a, b), laws.Gamma(a + t, b + self.n)
+
+    def predictive_cdf(self, a: float, b: float, t: Array) -> Array:
+        return _beta_prime_cdf(a, t + 1, b / self.n)
 
     def log_density(self, t: Array, theta: Array) -> Array:
         return laws.Gamma(t + 1, self.n).log_density_inside(theta) - np.log(self.n)
@@ -89,7 +111,13 @@ class Count(Sampling):
 
 
 class WaitingTime(Sampling):
-    statistic = "total"
+    statistic, law = "total", laws.Gamma
+
+    def updated(self, a: float, b: float, t: Array) -> tuple[laws.Law, laws.Law]:
+        return laws.Gamma(a, b), laws.Gamma(a + self.n, b + t)
+
+    def predictive_cdf(self, a: float, b: float, t: Array) -> Array:
+        return _beta_prime_cdf(self.n, a, t / b)
 
     def log_density(self, t: Array, theta: Array) -> Array:
         return laws.Gamma(self.n, theta).log_density_inside(t)
@@ -142,6 +170,16 @@ class SumOfSquares(Sampling):
 
     statistic = "sum_sq"
 
+    @property
+    def law(self) -> type[laws.Law] | None:
+        return laws.InverseGamma if self.power == 1 else None
+
+    def updated(self, a: float, b: float, t: Array) -> tuple[laws.Law, laws.Law]:
+        return laws.InverseGamma(a - 1, b), laws.InverseGamma(a - 1 + self.n / 2, b + t / 2)
+
+    def predictive_cdf(self, a: float, b: float, t: Array) -> Array:
+        return _beta_prime_cdf(self.n / 2, a, t / (2 * b))
+
     def log_density(self, t: Array, theta: Array) -> Array:
         return laws.Gamma(self.n / 2, 0.5 / theta**self.power).log_density_inside(t) + np.log(t) / 2
 
@@ -156,3 +194,9 @@ class SumOfSquares(Sampling):
 
     def unit_variance(self, theta: Numbers) -> Numbers:
         return 2 * (theta / self.power) ** 2
+
+
+def _beta_prime_cdf(a: Numbers, b: Numbers, odds: Numbers) -> Array:
+    return np.where(
+        odds < 1, special.betainc(a, b, odds / (1 + odds)), special.betaincc(b, a, 1 / (1 + odds))
+    )

@@ -28,7 +28,7 @@ class _Tilted(Kernel):
         return (*self.base.landmarks, self.origin)
 
     def log_kernel(self, points: Points) -> Array:
-        offset = points.minus(self.origin.position)
+        offset = np.clip(points.minus(self.origin.position), -1e280, 1e280)
         return self.base.log_kernel(points) + self.slope * (
             np.abs(offset) if self.folded else offset
         )

@@ -66,7 +66,7 @@ def _for_one_pair(first: Distribution, second: Distribution, boundary: Line | Cu
         found: Sequence[Array] = np.full((2, rows.stop - rows.start), np.inf)  # type: ignore[assignment]
         if isinstance(boundary, Line):
             found = _on_overlap(*block)
-        return revise(found, ~(found[1] < 1e-8), lambda bad: _by_cells(*_taken(block, bad)))
+        return revise(found, ~(found[1] < 2e-6), lambda bad: _by_cells(*_taken(block, bad)))
 
     return np.concatenate(map_blocks(one_block, int(np.prod(shape)), 1024), axis=1).reshape(
         2, *shape
@@ -206,16 +206,14 @@ def difference_distance(before: DifferenceLaw, after: DifferenceLaw) -> Distance
     """∫|F₁ − F₂| for one analysis, on panels that are split until the CDFs are smooth on them."""
     pieces = [piece for law in (before, after) for piece in law.pieces if piece[0] > 1e-12]
     width, shift = min(piece[3] for piece in pieces), after.mean() - before.mean()
-    edges = np.unique([*np.ravel([mean + scale * _STEPS for _, mean, _, scale in pieces])])
+    edges = np.unique([mean + scale * _STEPS for _, mean, _, scale in pieces])
     edges = np.clip(
         edges,
         min(before.support()[0], after.support()[0]),
         max(before.support()[1], after.support()[1]),
     )
-    edges = edges[
-        np.unique(np.round((edges - edges.mean()) / width), return_index=True)[1]
-    ].tolist() + [edges[-1]]
-    starts, stops = np.array(edges[:-1]), np.array(edges[1:])
+    starts = edges[np.unique(np.round((edges - before.mean()) / width), return_index=True)[1]]
+    stops = np.append(starts[1:], edges[-1])
     distance = signed = error = 0.0
     for rounds_left in reversed(range(6)):
         half = (stops - starts)[:, None] / 2

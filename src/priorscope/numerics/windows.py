@@ -4,10 +4,11 @@ For an analytic integrand that decays at both ends, the trapezoid rule converges
 """
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
-from priorscope.numerics.arrays import Array, Numbers
+from priorscope.numerics.arrays import Array, Numbers, anywhere, everywhere, select
 
 _MOST_POINTS = 4097
 _MOST_ENTRIES = 2**25
@@ -25,32 +26,44 @@ def log_integrals(
     `log_function` gets each row's grid along a last axis. `low` and `high` are first guesses at
     the windows, which then grow or shrink to fit.
     """
-    low, high = (np.asarray(end, dtype=float)[..., None] for end in (low, high))
-    depth = 5 - np.log(tolerance)
+    low, high, floor = np.float64(0) + low, np.float64(0) + high, tolerance / 150
     for _ in range(40):
         step = (high - low) / (points - 1)
-        raw = log_function(low + step * np.arange(points))
-        values = np.fmax(raw, -np.inf)
-        top = np.maximum(values.max(axis=-1, keepdims=True), -1e300)
-        heavy = values > top - depth
-        first = heavy.argmax(axis=-1, keepdims=True)
-        last = points - 1 - heavy[..., ::-1].argmax(axis=-1, keepdims=True)
-        weights = np.exp(values - top)
-        total, alternate = weights.sum(axis=-1), weights[..., ::2].sum(axis=-1)
+        places, rules = _grid(points)
+        raw = log_function(low[..., None] + step[..., None] * places)
+        values = np.fmax(raw, -1e300)
+        top = values.max(axis=-1)
+        weights = np.exp(values - top[..., None])
+        total, alternate, first, last = (weights @ rules).transpose(-1, *range(weights.ndim - 1))
+        empty = top == -1e300
+        open_below, open_above = (first > floor) & ~empty, (last > floor) & ~empty
         # Halving the step squares the error; the power 1.5 leaves a margin.
-        error = np.abs(2 * alternate / np.maximum(total, 1e-300) - (total > 0)) ** 1.5
-        open_below, open_above = heavy[..., :1], heavy[..., -1:]
-        error = np.where((open_below | open_above)[..., 0], np.inf, error + tolerance / 100)
-        if (error <= tolerance).all() or points >= _MOST_POINTS or values.size > _MOST_ENTRIES:
+        error = select(empty, 0.0, abs(2 * alternate / total - 1) ** 1.5) + tolerance / 100
+        error = select(open_below | open_above, np.inf, error)
+        if everywhere(error <= tolerance) or points >= _MOST_POINTS or values.size > _MOST_ENTRIES:
             break
-        width, start = high - low, low
-        low = np.where(open_below, low - width, start + step * np.maximum(first - 1, 0))
-        high = np.where(open_above, high + width, start + step * np.minimum(last + 1, points - 1))
-        if ((error > tolerance) & (np.abs((high - low) / width - 0.8) <= 0.2)[..., 0]).any():
+        heavy, width = weights > floor, high - low
+        below, above = (
+            np.maximum(mask.argmax(axis=-1) - 1, 0) for mask in (heavy, heavy[..., ::-1])
+        )
+        low, high = (
+            select(open_below, low - width, low + step * below),
+            select(open_above, high + width, high - step * above),
+        )
+        if anywhere((error > tolerance) & (abs((high - low) / width - 0.8) <= 0.2)):
             points = 2 * points - 1
     # NaN is harmless only where the integrand has already died away.
-    broken = np.isnan(raw)
-    if broken.any():
+    if (broken := raw != raw).any():
+        heavy = weights > floor
         beside = (broken[..., 1:] & heavy[..., :-1]) | (broken[..., :-1] & heavy[..., 1:])
-        error = np.where(beside.any(axis=-1) | broken.all(axis=-1), np.inf, error)
-    return np.log(total * step[..., 0]) + top[..., 0], error
+        error = select(beside.any(axis=-1), np.inf, error)
+    return select(empty, -np.inf, np.log(total * step) + top), error
+
+
+@cache
+def _grid(points: int) -> tuple[Array, Array]:
+    """The points' numbers, and columns that sum all, every other one, the first and the last."""
+    places = np.arange(float(points))
+    return places, np.column_stack(
+        [places >= 0, places % 2 == 0, places == 0, places == points - 1]
+    ) * 1.0

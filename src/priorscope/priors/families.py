@@ -228,6 +228,7 @@ class Beta(_FromCentre):
     beta: Numbers
 
     names = ("beta",)
+    widening: ClassVar = {"alpha": -2, "beta": -2}
     synonyms: ClassVar = {"a": "alpha", "shape1": "alpha", "b": "beta", "shape2": "beta"}
     synonyms.update({"mu": "mean", "sigma": "sd", "nu": "n", "kappa": "n"})
     conversions: ClassVar = {
@@ -264,6 +265,7 @@ class Gamma(_FromCentre):
     rate: Numbers
 
     names = ("gamma",)
+    widening: ClassVar = {"shape": -2, "rate": -2}
     synonyms: ClassVar = {"alpha": "shape", "a": "shape", "concentration": "shape"}
     synonyms.update({"beta": "rate", "b": "rate", "mu": "mean", "sigma": "sd"})
     conversions: ClassVar = {
@@ -304,6 +306,7 @@ class InverseGamma(_FromCentre):
     scale: Numbers
 
     names = ("inv_gamma", "inverse_gamma")
+    widening: ClassVar = {"shape": -2, "scale": -2}
     synonyms: ClassVar = {"alpha": "shape", "a": "shape", "concentration": "shape"}
     synonyms.update({"beta": "scale", "b": "scale", "mu": "mean", "sigma": "sd"})
     conversions: ClassVar = {
@@ -345,6 +348,7 @@ class LogNormal(Family):
     sdlog: Numbers
 
     names = ("lognormal",)
+    widening: ClassVar = {"sdlog": 1}
     synonyms: ClassVar = {"mu": "meanlog", "sigma": "sdlog"}
     any_sign = ("meanlog",)
     support = POSITIVE
@@ -377,6 +381,7 @@ class Weibull(_FromCentre):
     scale: Numbers
 
     names = ("weibull",)
+    widening: ClassVar = {"shape": -1}
     synonyms: ClassVar = {"alpha": "shape", "k": "shape", "sigma": "scale", "beta": "scale"}
     support = POSITIVE
 
@@ -404,6 +409,7 @@ class InverseGaussian(_FromCentre):
     shape: Numbers
 
     names = ("inv_gaussian", "inverse_gaussian", "wald")
+    widening: ClassVar = {"shape": -2}
     synonyms: ClassVar = {"mu": "mean", "lam": "shape", "lambda": "shape", "sigma": "sd"}
     conversions: ClassVar = {("mean", "sd"): lambda mean, sd: (mean, mean * (mean / sd) ** 2)}
     support = POSITIVE
@@ -460,6 +466,7 @@ class Exponential(_Positive):
     rate: Numbers
 
     names = ("exponential",)
+    widening: ClassVar = {"rate": -1}
     synonyms: ClassVar = {"lam": "rate", "lambda": "rate", "mean": "scale"}
     conversions: ClassVar = {("scale",): lambda scale: (1 / scale,)}
     log_share = 0.0

@@ -40,6 +40,8 @@ class Family(Kernel):
     # The parameters that shift and stretch it, where it has them.
     location_name: ClassVar[str | None] = None
     scale_name: ClassVar[str | None] = None
+    # For a family without a scale: the power of k by which each parameter grows to make it k times as wide.
+    widening: ClassVar[Mapping[str, float]] = {}
 
     def __init_subclass__(cls) -> None:
         FAMILIES.update(dict.fromkeys(map(plain_name, cls.__dict__.get("names", ())), cls))

@@ -59,10 +59,12 @@ class GPrior:
         assert self.value is not None
         value, scale = self.value, np.asarray(size * self.value**2 / 2)[..., None]
 
+        log_constant = np.log(scale / np.pi) / 2
+
         def integrand(y: Array) -> Array:
             g = np.exp(y)
             if self.kind == "jzs":  # inverse gamma with shape 1/2
-                return log_bayes_factor(g) + (np.log(scale / np.pi) - y) / 2 - scale / g
+                return log_bayes_factor(g) + (log_constant - 0.5 * y - scale / g)
             return log_bayes_factor(g) + np.log(value / 2 - 1) + y - value / 2 * np.log1p(g)
 
         low = np.log(scale[..., 0]) - 4 if self.kind == "jzs" else np.full(np.shape(size), -30.0)

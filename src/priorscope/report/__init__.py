@@ -2,6 +2,7 @@
 
 # Each of these modules registers how one kind of result reads and looks.
 from priorscope.report import (
+    audit,
     bayes_factor,
     check_iid,
     comparison,
@@ -13,7 +14,8 @@ from priorscope.report import (
     sweep,
     worst_case,
 )
+from priorscope.report.documents import save
 from priorscope.report.figures import plot
 from priorscope.report.page import as_html, as_text
 
-__all__ = ["as_html", "as_text", "plot"]
+__all__ = ["as_html", "as_text", "plot", "save"]

@@ -7,13 +7,14 @@ import numpy as np
 
 from priorscope.analyses.bayes_factor import BayesFactor
 from priorscope.analyses.bayes_factor_law import STRONG, BayesFactorLaw
+from priorscope.analyses.marginal_likelihood import MarginalLikelihood
 from priorscope.models.groups.base import GroupModel
 from priorscope.models.scalar import ScalarModel
 from priorscope.priors.prior import Prior
 from priorscope.report import figures
 from priorscope.report.comparison import odds, with_interval
 from priorscope.report.page import MOST_ROWS, Block, Table, describe, rows_left_out
-from priorscope.report.wording import count, number, span
+from priorscope.report.wording import count, located, number, span
 
 # Jeffreys' grades, by the least Bayes factor for each.
 _GRADES = ((100, "extreme"), (30, "very strong"), (10, "strong"), (3, "moderate"), (1, "weak"))
@@ -184,3 +185,36 @@ def _draw_law(result: BayesFactorLaw, figure: Any) -> None:
         f"Evidence for the null when the true means have spread {number(result.true_spread)}"
     )
     figures.legend_below(figure, 3)
+
+
+@describe.register
+def _describe_marginal(result: MarginalLikelihood) -> Iterator[Block]:
+    if result.reliable:
+        yield (
+            f"The log marginal likelihood is {located(result.log_value, 10 * result.error)} (Monte Carlo error "
+            f"{number(result.error, 1)}), by bridge sampling. Compare it only between models of the same data."
+        )
+    else:
+        yield "Unreliable: the marginal likelihood is withheld."
+    yield Table(
+        ["", "log value", "error"],
+        [[result.model, located(result.log_value, 10 * result.error), number(result.error, 2)]],
+    )
+
+
+@figures.draw.register
+def _draw_marginal(result: MarginalLikelihood, figure: Any) -> None:
+    if not result.reliable:
+        figures.say_withheld(figure, result.notes)
+        return
+    axes = figure.subplots()
+    axes.errorbar(
+        [result.log_value],
+        [0],
+        xerr=2 * result.error,
+        fmt="o",
+        color=figures.BLUE,
+        label="± 2 errors",
+    )
+    axes.ticklabel_format(axis="x", useOffset=False)
+    figures.name_rows(axes, ["the fit"], 1, "Log marginal likelihood")

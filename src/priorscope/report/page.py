@@ -56,11 +56,20 @@ def block_html(block: Block) -> str:
     if isinstance(block, str):
         return f"<p>{html.escape(printable(block))}</p>"
 
-    def row(cells: Sequence[str], tag: str) -> str:
-        return f"<tr>{''.join(f'<{tag}>{html.escape(printable(c))}</{tag}>' for c in cells)}</tr>"
-
-    body = "".join(row(cells, "td") for cells in block.rows)
-    return f"<table><thead>{row(block.header, 'th')}</thead><tbody>{body}</tbody></table>"
+    header = [html.escape(printable(cell)) for cell in block.header]
+    # The label lets a narrow screen stack each row's cells.
+    rows = (
+        "".join(
+            f'<td data-label="{label}">{html.escape(printable(cell))}</td>'
+            for label, cell in zip(header, row, strict=True)
+        )
+        for row in block.rows
+    )
+    head, body = (
+        "".join(f'<th scope="col">{cell}</th>' for cell in header),
+        "".join(f"<tr>{row}</tr>" for row in rows),
+    )
+    return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
 
 
 def _table_text(table: Table) -> str:

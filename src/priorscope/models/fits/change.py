@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from priorscope.errors import InputError
+from priorscope.models.attached.repair import Repair, repair
 from priorscope.models.fits.edges import hard_edges, suggested_bounds
 from priorscope.models.fits.fit import Fit
 from priorscope.models.fits.placement import Placed
+from priorscope.models.fits.quantities import Quantities
 from priorscope.numerics.arrays import Array
-from priorscope.numerics.draws.chains import MOST_R_HAT
+from priorscope.numerics.draws.chains import MOST_R_HAT, mean_error
 from priorscope.numerics.draws.forecast import (
     Forecast,
     ImpliedLikelihood,
@@ -45,14 +47,25 @@ def uneven(weights: Weights) -> str | None:
     return None
 
 
+class Sample(NamedTuple):
+    quantities: Quantities
+    weights: Weights
+    moved: bool
+
+
 class Change:
     """Call its methods with floating-point warnings off."""
 
     def __init__(
-        self, fit: Fit, priors: Any, argument: str = "alternative", after: "Change | None" = None
+        self,
+        fit: Fit,
+        priors: Any,
+        argument: str = "alternative",
+        after: "Change | None" = None,
+        seed: int = 0,
     ) -> None:
         """Where `priors` are silent, those of the change `after` hold."""
-        self.fit, self._quantities = fit, fit.quantities
+        self.fit, self._quantities, self.seed = fit, fit.quantities, seed
         self.asked = fit.place(priors, argument)
         named = np.concatenate([[], *(piece.selection for piece in self.asked)])
         for piece in after.asked if after else ():
@@ -121,6 +134,41 @@ class Change:
             or self._out_of_reach()
         )
 
+    @cached_property
+    def repair(self) -> Repair | None:
+        """If the weights fail and the model is at hand, draws that were moved to the new posterior."""
+        if not self.problem or self.flaw or not (attachment := self.fit.attachment):
+            return None
+        joint = attachment.with_changes(list(self.swaps.items()))
+        return repair(
+            attachment, joint, self.fit.draws.chains, any(self._wider_supports()), self.seed
+        )
+
+    @cached_property
+    def outcome(self) -> Sample | None:
+        """The new posterior as weighted points, or None if it is withheld."""
+        if self.repair:
+            return Sample(
+                self.fit.quantities_at(self.repair.values), self.repair.weights, moved=True
+            )
+        return None if self.problem else Sample(self._quantities, self.weights, moved=False)
+
+    @property
+    def cause(self) -> str:
+        """Why there is no outcome."""
+        if self.flaw or not self.fit.attachment:
+            return str(self.problem)
+        return str(self.problem).replace(
+            REFIT, "Moving the draws failed too, so refit under the new prior."
+        )
+
+    @property
+    def log_evidence_ratio(self) -> tuple[float, float]:
+        """Over the fitted priors, with its error."""
+        if self.repair:
+            return self.repair.log_evidence_ratio
+        return self.weights.log_mean, float(mean_error(self.weights.values))
+
     def _wider_supports(self) -> Iterator[str]:
         for new, olds in self.swaps.items():
             for old in olds:
@@ -141,6 +189,11 @@ class Change:
         )
         if old.prior is not None:
             return bool(np.any(new_low < low) or np.any(new_high > high))
+        name = next(self._quantities.split(old.selection))[0]
+        if self.fit.attachment and (ends := self.fit.attachment.support(name)):
+            return bool(
+                np.any(new_low < max(ends[0], low)) or np.any(new_high > min(ends[1], high))
+            )
         # A stored log prior does not say where it ends, so the draws must.
         for _, block in self._quantities.blocks(old.selection):
             below, above = hard_edges(block)
@@ -227,7 +280,11 @@ class Change:
             self._quantities.values(part), self._quantities.describe(part[:1])
         )
         own_low, own_high = old.support(self._quantities)
-        stated = old.prior is None or any(np.isin(part, b).any() for b, _ in self.fit.bounds)
+        stated = (
+            old.prior is None
+            or bool(self.fit.draws.log_prior and self.fit.attachment)
+            or any(np.isin(part, b).any() for b, _ in self.fit.bounds)
+        )
         return (
             low if np.min(own_low) < low and not stated else old.limits[0],
             high if np.max(own_high) > high and not stated else old.limits[1],
@@ -271,7 +328,18 @@ class Change:
     def evidence_problem(self) -> str | None:
         """Why the weights' mean is not the evidence ratio."""
         for piece in (piece for new, olds in self.swaps.items() for piece in (new, *olds)):
-            if piece.prior is None:
+            if (
+                piece.prior is None
+                and (attachment := self.fit.attachment)
+                and attachment.terms.log_priors
+            ):
+                if improper := [
+                    n
+                    for n, _ in self._quantities.split(piece.selection)
+                    if n in attachment.backend.improper
+                ]:
+                    return f"The prior on {improper[0]} is improper."
+            elif piece.prior is None:
                 name = self._quantities.describe(piece.selection)
                 return f"The stored log prior of {name} may lack its constant. State that prior."
             if isinstance(piece.prior, Prior) and not piece.prior.proper:

@@ -10,10 +10,15 @@ from priorscope.errors import InputError
 from priorscope.language.arithmetic import CONSTANTS, evaluate
 from priorscope.language.decisions import Event
 from priorscope.language.syntax import Name, Node, parse, walk
+from priorscope.models.attached.attachment import Attachment, backend_for
+from priorscope.models.attached.backend import by_point
+from priorscope.models.attached.from_function import FunctionBackend
+from priorscope.models.attached.from_stan import StanBackend
 from priorscope.models.fits.fitted import FittedPriors
 from priorscope.models.fits.placement import Placed, place
 from priorscope.models.fits.quantities import Quantities
 from priorscope.numerics.arrays import Array
+from priorscope.numerics.distribution import quiet
 from priorscope.numerics.draws.chains import MOST_R_HAT
 from priorscope.numerics.draws.ordered import health
 from priorscope.numerics.kernel import Interval
@@ -35,6 +40,8 @@ class Fit:
             per-variable `log_prior` stands in for them.
         bounds: Ranges that a prior's text does not give, such as `{"tau": (0, None)}`.
         log_likelihood: A function from a dict of arrays shaped (points, ...) to (points,).
+            With a prior for every parameter, it makes the whole model.
+        model: The PyMC, Bambi, NumPyro or BridgeStan model, from which priors and likelihood are read.
         derived: Further quantities to report, as text such as `"b_air / b_temp"` or as functions
             of the same dict.
     """
@@ -45,18 +52,30 @@ class Fit:
         priors: Mapping[str, PriorLike] | None = None,
         bounds: Mapping[str, tuple[float | None, float | None]] | None = None,
         log_likelihood: Function | None = None,
+        model: Any = None,
         *,
         derived: Mapping[str, str | Function] | None = None,
     ) -> None:
         for argument, given in (("bounds", bounds), ("derived", derived)):
             if not isinstance(given, Mapping | None):
                 raise InputError(f"{argument} must be a dict by name; got {given!r}.")
+        if model is not None and log_likelihood is not None:
+            raise InputError("Give model or log_likelihood, not both.")
         self.draws = read_draws(draws)
         if log_likelihood is not None and not callable(log_likelihood):
             raise InputError("log_likelihood must be a function of a dict of arrays.")
         self.likelihood_function = log_likelihood
         self.derived = dict(derived or {})
         self.quantities = self.with_derived(self.draws.posterior)
+        self._given_model: Attachment | None = None
+        if model is not None:
+            backend = backend_for(model, self.quantities)
+            self._given_model = Attachment(backend, self.quantities, self.draws)
+            self.draws = self._given_model.completed()
+            bounds = {
+                **(backend.bounds() if isinstance(backend, StanBackend) else {}),
+                **(bounds or {}),
+            }
         self.bounds = self._checked_bounds(bounds or {})
         stated = self.place({} if priors is None else priors, "priors")
         self.fitted = FittedPriors(self.draws, self.quantities, stated, self.bounds)
@@ -65,6 +84,40 @@ class Fit:
     def __repr__(self) -> str:
         size = f"{self.draws.chains} chain(s) of {self.draws.length:,} draws"
         return f"Fit({size}, {self.quantities.count:,} quantities)"
+
+    @cached_property
+    @quiet
+    def attachment(self) -> Attachment | None:
+        """The whole model, if it was given or its parts were."""
+        if self._given_model or not (self.likelihood_function and self.fitted.stated):
+            return self._given_model
+        backend = FunctionBackend(self._log_likelihood_at, self.fitted.stated, self.quantities)
+        few = {
+            name: np.moveaxis(self.quantities.shaped(name), -1, 0)[:5] for name in backend.shapes
+        }
+        # Quantities without a prior are NaN here, so a likelihood that uses one shows it.
+        fitted = self.log_likelihood
+        uses_others = (
+            np.isnan(self._log_likelihood_at(few)).all()
+            and fitted is not None
+            and not np.isnan(fitted[:5]).all()
+        )
+        return (
+            Attachment(backend, self.quantities, self.draws)
+            if backend.complete and not uses_others
+            else None
+        )
+
+    def _log_likelihood_at(self, values: Mapping[str, Array]) -> Array:
+        assert self.likelihood_function
+        return by_point(
+            call_on(self.likelihood_function, self.quantities_at(values), "log_likelihood")
+        )
+
+    def quantities_at(self, values: Mapping[str, Array]) -> Quantities:
+        """Every quantity, derived ones too, at other values of the model's parameters."""
+        moved = self.quantities.at(values).variables
+        return self.with_derived({name: moved[name] for name in self.draws.posterior})
 
     @property
     def notes(self) -> list[str]:
@@ -75,15 +128,15 @@ class Fit:
             "miss part of the posterior. Fix those before you rely on this result."
         ]
 
-    def indicator(self, event: Event) -> Array:
+    def indicator(self, event: Event, moved: Quantities | None = None) -> Array:
         """Whether the event holds at each draw; NaN if a quantity in it has unusable draws."""
-        values = {name: self.quantities.shaped(name) for name in event.names}
+        values = {name: (moved or self.quantities).shaped(name) for name in event.names}
         if vectors := [name for name, draws in values.items() if draws.ndim > 1]:
             first = self.quantities.names[self.quantities.select(vectors[0])[0]]
             raise InputError(
                 f"A decision needs single quantities, such as {first}, and {vectors[0]} has several."
             )
-        found = health(self.draws.chains, np.array(list(values.values())))
+        found = health(1 if moved else self.draws.chains, np.array(list(values.values())))
         usable = found["finite"].all() and found["r_hat"].max() <= MOST_R_HAT
         return event.holds(values) * (1.0 if usable else np.nan)
 
@@ -108,8 +161,7 @@ class Fit:
     def log_likelihood(self) -> Array | None:
         """The total at each draw, if it is known."""
         if self.likelihood_function:
-            values = call_on(self.likelihood_function, self.quantities, "log_likelihood")
-            return values.reshape(len(values), -1).sum(axis=1)
+            return by_point(call_on(self.likelihood_function, self.quantities, "log_likelihood"))
         totals = [variable.total() for variable in self.draws.log_likelihood.values()]
         return np.sum(totals, axis=0) if totals else None
 

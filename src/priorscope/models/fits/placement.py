@@ -51,7 +51,7 @@ class Placed:
             return self.prior.support()
         if not isinstance(self.prior, Formula):
             return self.limits if self.prior is None else UNIT
-        named, ends = self._arguments(quantities, self.selection), []
+        named, ends = self.arguments(quantities, self.selection), []
         for level in (1e-9, 1 - 1e-9):
             for part in self.prior.components(named, *(h.ppf(level) for h in self.prior.hypers)):
                 low, high = part.family.support
@@ -78,19 +78,19 @@ class Placed:
         elif isinstance(prior, Formula) and prior.hyperpriors:
             theta, named = (
                 quantities.values(self.selection),
-                self._arguments(quantities, self.selection),
+                self.arguments(quantities, self.selection),
             )
             yield self.selection, marginal_log_density(prior, theta, named, self.limits)[None]
         elif isinstance(prior, Formula):
             for numbers, theta in quantities.blocks(self.selection):
-                parts = prior.components(self._arguments(quantities, numbers))
+                parts = prior.components(self.arguments(quantities, numbers))
                 yield numbers, formula.log_density(parts, theta, self.limits)
         else:
             assert isinstance(prior, Prior)
             for numbers, theta in quantities.blocks(self.selection):
                 yield numbers, prior.log_density(_off_the_ends(theta, *prior.support()))
 
-    def _arguments(self, quantities: Quantities, selection: Array) -> dict[str, Array]:
+    def arguments(self, quantities: Quantities, selection: Array) -> dict[str, Array]:
         """The named arguments' draws. A vector is matched to the selection element by element."""
         assert isinstance(self.prior, Formula)
         named = {name: quantities.shaped(name) for name in self.prior.names}

@@ -92,6 +92,18 @@ class Quantities:
             raise InputError(f"{key!r} matches several quantities, and here one is needed.")
         return values[0]
 
+    def at(self, values: Mapping[str, Array]) -> "Quantities":
+        """The same quantities at other points, shaped (points, ...). Those not given are NaN."""
+        count = len(next(iter(values.values())))
+        moved = {
+            name: Variable(
+                np.broadcast_to(values.get(name, np.nan), (count, *variable.shape))[None],
+                variable.coords,
+            )
+            for name, variable in self.variables.items()
+        }
+        return Quantities(moved, self._derived)
+
     def aligned(self, key: str, like: str) -> Array:
         """As `shaped`, but arranged to broadcast against a variable by dimension name and label."""
         values = self.shaped(key)

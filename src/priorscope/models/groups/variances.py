@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
+from priorscope.errors import InputError
 from priorscope.models.base import Evidence, require_no_null
 from priorscope.models.groups.base import (
     GroupModel,
@@ -115,6 +116,11 @@ def _log_marginal(prior: Prior | Formula, sum_sq: Array, df: Array) -> tuple[flo
                     + before.log_density_inside(mode)
                     - after.log_density_inside(mode)
                 )[..., 0]
+            if len(hypers) > 1:
+                raise InputError(
+                    f"{prior} has two hyperparameters, which only an inv_gamma prior may have here, as in "
+                    "inv_gamma(mean=lognormal(0, 2), sd=half_cauchy(1)). Or fit the model and use Fit."
+                )
             shape = np.broadcast_shapes(estimate.shape, *((*value.shape, 1, 1) for value in hypers))
             return log_marginals(
                 prior if isinstance(prior, Prior) else parts,

@@ -20,14 +20,18 @@ def mean_error(values: Array) -> Array:
 
 
 def efficiency(values: Array, chains: int) -> float:
-    """The effective share of the draws, for the mean of one quantity. At most 1."""
-    from arviz_stats.base import array_stats
-
+    """The effective share of the draws for one quantity's mean, by Geyer's rule on split chains."""
     if values.min() == values.max():
         return 1.0
-    return float(
-        np.fmin(array_stats.ess(values.reshape(chains, -1), method="mean") / values.size, 1)
-    )
+    length = values.size // chains // 2
+    halves = values.reshape(chains, -1)[:, : 2 * length].reshape(-1, length)
+    spectra = np.fft.rfft(halves - halves.mean(axis=1, keepdims=True), 2 * length)
+    covariance = np.fft.irfft(np.abs(spectra) ** 2)[:, : length // 2 * 2].mean(axis=0) / length
+    within = covariance[0] * length / (length - 1)
+    correlation = 1 - (within - covariance) / (covariance[0] + halves.mean(axis=1).var(ddof=1))
+    correlation[0] = 1
+    pairs = np.minimum.accumulate(correlation.reshape(-1, 2).sum(axis=1))
+    return float(np.nan_to_num(1 / max(2 * pairs[pairs > 0].sum() - 1, 0.25), nan=1))
 
 
 def r_hat(values: Array, low: Array, middle: Array, high: Array, chains: int) -> Array:

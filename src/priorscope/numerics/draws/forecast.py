@@ -11,6 +11,7 @@ import numpy as np
 from scipy import special
 
 from priorscope.numerics.arrays import Array, log_sum_exp
+from priorscope.numerics.exact.laws import Beta, Gamma, Law
 from priorscope.numerics.kernel import Interval
 
 LogDensity = Callable[[Array], Array]
@@ -87,6 +88,50 @@ class ImpliedLikelihood:
         logs = pull[:, None] * self._statistics[0] + precision[:, None] * self._statistics[1]
         logs = np.fmax(logs + log_prior + self._log_width, -np.inf)
         return logs - log_sum_exp(logs)[:, None]
+
+    def population(self) -> tuple[float, float, Array]:
+        """The mean and sd of the rows' true values, by maximum likelihood under a gamma or beta law.
+
+        Also each row's posterior mean under that law, in its standard units. The range is (0, ∞)
+        or (0, 1).
+        """
+        from scipy.optimize import minimize
+
+        likelihood = self._log_posterior(-self._log_width.clip(-1e300), self.pull, self.precision)
+        on_unit, theta = (
+            self._limits[1] == 1,
+            self.theta.clip(1e-300, 1 - 1e-16 if self._limits[1] == 1 else None),
+        )
+        # The grid can't resolve a law much narrower than the rows' own posteriors.
+        most = np.log((3 * self.centre.mean() / self.scale.mean()) ** 2)
+
+        def law(point: Array) -> Law:
+            shape = np.exp(min(point[1], most))
+            return (
+                Beta(shape, shape * np.exp(-point[0]))
+                if on_unit
+                else Gamma(shape, shape * np.exp(-point[0]))
+            )
+
+        def joint(point: Array) -> Array:
+            return np.fmax(
+                likelihood + law(point).log_density_inside(theta) + self._log_width, -np.inf
+            )
+
+        start = special.logit(self.centre.mean()) if on_unit else np.log(self.centre.mean())
+        corners = np.array([[start, 0], [start + 0.3, 0], [start, 1]])
+        options = {"initial_simplex": corners, "xatol": 0.01, "fatol": 0.01}
+        best = minimize(
+            lambda p: -log_sum_exp(joint(p)).sum(),
+            corners[0],
+            method="Nelder-Mead",
+            options=options,
+        ).x
+        return (
+            law(best).mean(),
+            law(best).std(),
+            (special.softmax(joint(best), axis=1) * self._z).sum(axis=1),
+        )
 
     def forecast(self, log_prior: LogDensity) -> Forecast:
         """The posterior under another prior, if the rows are independent."""

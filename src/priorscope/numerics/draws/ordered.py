@@ -72,7 +72,7 @@ class Ordered:
         outermost = _row_dot(signed[:, :5], gap[:, :5]) + _row_dot(signed[:, -5:], gap[:, -5:])
         return {
             "distance": distance,
-            "wild": (outermost > distance / 4) & (self._tail_index() > 0.75),
+            "wild": (outermost > distance / 10) & (self._tail_index() > 0.75),
             "error": np.hypot(mean_error(influence), bias),
             "lower_bound": np.abs(_row_dot(self.gaps, gap)),
         }
@@ -84,14 +84,15 @@ class Ordered:
         logs = np.sort(np.log(np.abs(ends - self.sorted[:, [self.size // 2]])))[:, -count - 1 :]
         return np.nan_to_num(logs[:, 1:].mean(axis=1) - logs[:, 0], posinf=0)
 
-    def jensen_shannon(self, cdf: Array) -> Array:
-        """The cumulative Jensen-Shannon distance from equal weights, as priorsense defines it.
+    def jensen_shannon(self, base: Array, cdf: Array) -> Array:
+        """The cumulative Jensen-Shannon distance between two CDFs, as priorsense defines it.
 
         It is the larger of the values for the quantity and for its negative.
         """
         largest = np.zeros(len(cdf))
-        for p, q in ((self._even, cdf), (1 - self._even, 1 - cdf)):
-            both = p + q
+        for p, q in ((base, cdf), (1 - base, 1 - cdf)):
+            p = np.maximum(p, 1e-300)
+            both = p + np.maximum(q, 0)
             terms = np.log(np.maximum(q, 1e-300))
             terms *= q
             terms += p * np.log(2 * p)
@@ -100,8 +101,8 @@ class Ordered:
             largest = np.fmax(largest, np.sqrt(divergence / _row_dot(self.gaps, both) / np.log(2)))
         return largest
 
-    def area_from_even(self, cdf: Array) -> Array:
-        return _row_dot(self.gaps, np.abs(cdf - self._even))
+    def area(self, base: Array, cdf: Array) -> Array:
+        return _row_dot(self.gaps, np.abs(cdf - base))
 
 
 def health(chains: int, block: Array) -> dict[str, Array]:

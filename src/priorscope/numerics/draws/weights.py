@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import special
 
 from priorscope.numerics.arrays import Array
+from priorscope.numerics.distribution import quiet
 from priorscope.numerics.draws.chains import efficiency, mean_error
 
 
@@ -14,16 +16,32 @@ def pareto_smoothed(log_weights: Array, share: float) -> tuple[Array, float]:
 
     k is −inf where the largest weights tie, as under truncation: they have no tail at all.
     """
-    from arviz_stats.base import array_stats
+    weights = np.exp(log_weights - log_weights.max())
+    size = int(min(weights.size / 5, 3 * np.sqrt(weights.size / share)))
+    order = np.argsort(weights)[-size - 1 :]
+    cutoff, excess = weights[order[0]], weights[order[1:]] - weights[order[0]]
+    if size < 5 or excess[size // 4] <= 1e-9 * excess[-1] * (cutoff > 1e-6) or excess[-1] < 1e-9:
+        return weights / weights.mean(), -np.inf
+    k, scale = _fit_pareto(excess)
+    levels = (np.arange(size) + 0.5) / size
+    weights[order[1:]] = np.minimum(cutoff + scale * np.expm1(-k * np.log1p(-levels)) / k, 1)
+    return weights / weights.mean(), k
 
-    log_weights = np.maximum(log_weights - log_weights.max(), -700)
-    tail = np.sort(log_weights)[-int(min(0.2 * log_weights.size, 3 * log_weights.size**0.5)) :]
-    k = -np.inf
-    if tail[-1] - tail[0] > 1e-9:
-        # `psislw` negates its input.
-        log_weights, k = array_stats.psislw(-log_weights, r_eff=share)
-    weights = np.exp(log_weights)
-    return weights / weights.mean(), -np.inf if np.isnan(k) else float(k)
+
+def _fit_pareto(excess: Array) -> tuple[float, float]:
+    """Zhang and Stephens' estimate from sorted excesses, with k drawn weakly towards 0.5.
+
+    arviz-stats has this too, but importing it takes longer than a whole audit.
+    """
+    size = excess.size
+    count = 30 + int(size**0.5)
+    rates = 1 / excess[-1] + (1 - np.sqrt(count / (np.arange(count) + 0.5))) / (
+        3 * excess[int(size / 4 - 0.5)]
+    )
+    shapes = np.log1p(-rates[:, None] * excess).mean(axis=1)
+    rate = special.softmax(size * (np.log(-rates / shapes) - shapes - 1)) @ rates
+    k = np.log1p(-rate * excess).mean()
+    return float(np.nan_to_num((size * k + 5) / (size + 10), nan=np.inf)), float(-k / rate)
 
 
 def most_pareto_k(size: int) -> float:
@@ -50,9 +68,10 @@ class Weights:
 
     @cached_property
     def share(self) -> float:
-        return 1.0 if self.flat else efficiency(self.values, self.chains)
+        return 1.0 if self.flat else min(efficiency(self.values, self.chains), 1.0)
 
     @cached_property
+    @quiet
     def pareto_k(self) -> float:
         return pareto_smoothed(self.log_ratio, self.share)[1]
 
@@ -74,11 +93,7 @@ class Weights:
 
 def tail_efficiency(values: Array) -> float:
     """The effective share of the draws in the tails, which sets how many of them are smoothed."""
-    from arviz_stats.base import array_stats
-
-    return float(
-        np.nan_to_num(array_stats.ess(values[None], method="tail", prob=0.05) / values.size, nan=1)
-    )
+    return min(efficiency((values <= cut) * 1.0, 1) for cut in np.quantile(values, [0.05, 0.95]))
 
 
 def systematic_resample(weights: Array, rng: np.random.Generator) -> Array:

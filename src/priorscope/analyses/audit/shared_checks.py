@@ -1,0 +1,161 @@
+"""Checks whose findings read the same for a model and for a fit."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from priorscope.analyses.audit.record import Record
+from priorscope.analyses.bayes_factor import BayesFactor
+from priorscope.analyses.sweep import sweep
+from priorscope.analyses.worst_case import worst_case
+from priorscope.priors.neighbours import WIDTH
+
+LEVEL_OF_VERDICT = {"large": "alarm", "moderate": "warning", "negligible": "ok"}
+JUSTIFY = "Justify this prior from evidence outside the data, and report both analyses."
+# Weights of findings that outrank any shift.
+SAMPLER, DECISION, INDEPENDENCE, CONFLICT = 5e3, 4e3, 3e3, 2e3
+
+
+def report_shifts(
+    record: Record, subject: str, comparisons: Mapping[str, Any], names: list[str]
+) -> None:
+    """One finding for the alternative that moves things most, and one if any flips the decision."""
+    reach = {k: np.nanmax(np.append(c.relative, -1)) for k, c in comparisons.items()}
+    for label in (label for label in reach if reach[label] < 0):
+        record.unchecked.append(
+            f"The {label} alternative to {subject}: {' '.join(comparisons[label].notes[:1])}"
+        )
+    if not (answered := [label for label in reach if reach[label] >= 0]):
+        return
+    label = max(answered, key=lambda k: reach[k])
+    worst = comparisons[label]
+    row = int(np.nanargmax(np.ravel(worst.relative)))
+    verdict, distance = np.ravel(worst.verdict)[row], np.ravel(worst.distance)[row]
+    record.results[f"The {label} alternative to {subject}"] = worst
+    text = (
+        f"Changing {subject} has a {verdict} effect: of {len(answered)} alternative(s), the {label} one moves "
+        f"{names[row]} most, by {distance:.3g} ({reach[label]:.2g} posterior standard deviations)."
+    )
+    record.add(
+        LEVEL_OF_VERDICT[verdict], min(reach[label], 1e3), "distance", subject, text, JUSTIFY
+    )
+    if record.decision:
+        known = [k for k in answered if comparisons[k].flips is not None]
+        if flipped := [k for k in known if np.any(np.equal(comparisons[k].flips, True))]:
+            text = f"The decision {record.decision} flips under the {' and the '.join(flipped)} alternative to {subject}."
+            record.add(
+                "alarm",
+                DECISION,
+                "decision",
+                subject,
+                text,
+                "Report the conclusion as depending on the prior.",
+            )
+        elif known:
+            holds = comparisons[known[0]].holds[0]
+            outcome = "is unchanged" if np.ndim(holds) else "holds" if holds else "fails"
+            record.add(
+                "ok",
+                DECISION,
+                "decision",
+                subject,
+                f"The decision {record.decision} {outcome} under every alternative to {subject}.",
+            )
+
+
+def report_tipping(
+    record: Record, subject: str, template: Any, baseline: Any, decision: Any, points: int
+) -> None:
+    """How far the prior's width must change to tip the decision."""
+    over = {WIDTH: (0.1, 10)}
+    found = record.attempt(
+        "Tipping points",
+        lambda: sweep(
+            record.model,
+            template,
+            over,
+            decision,
+            baseline,
+            null=record.null,
+            points=points,
+            seed=record.seed,
+        ),
+    )
+    if not found:
+        return
+    record.results[f"Varying the width of {subject}"] = found
+    if found.tipping_points:
+        nearest = min(found.tipping_points, key=lambda tip: abs(np.log(tip)))
+        text = f"The decision {decision} tips if {subject} is made {nearest:.2g} times as wide."
+        level = "warning" if 1 / 3 < nearest < 3 else "ok"
+        record.add(
+            level,
+            DECISION / 2,
+            "tipping point",
+            subject,
+            text,
+            "Say why that width is not credible, or report the range.",
+        )
+    elif found.withheld:
+        record.unchecked.append(
+            f"Tipping points, over part of the range of widths: {' '.join(found.notes[-1:])}"
+        )
+    else:
+        text = f"The decision {decision} does not tip as {subject} goes from a tenth to ten times its width."
+        record.add("ok", DECISION / 2, "tipping point", subject, text)
+
+
+def report_worst_case(record: Record, subject: str, prior: Any) -> None:
+    decision = record.decision if record.decision and record.decision.event else None
+    found = record.attempt(
+        "The worst case",
+        lambda: worst_case(record.model, prior, decision=decision and decision.text),
+    )
+    if not found or not found.reliable:
+        record.unchecked += [f"The worst case: {found.notes[-1]}"] if found else []
+        return
+    record.results[f"The worst case near {subject}"] = found
+    low, high = found.mean_range
+    text = (
+        f"Over priors whose ratio to {subject} changes at most twofold per {found.scale:.3g}, the mean of "
+        f"{found.parameter} stays from {low:.4g} to {high:.4g}"
+    )
+    fragile = found.breakdown_factor is not None and found.breakdown_factor < found.factor
+    text += (
+        f", and a factor of {found.breakdown_factor:.2g} can overturn the decision."
+        if fragile
+        else "."
+    )
+    record.add(
+        "warning" if fragile else "ok",
+        0,
+        "worst case",
+        subject,
+        text,
+        "Treat the conclusion as borderline.",
+    )
+
+
+def report_bayes_factor(record: Record, found: BayesFactor) -> None:
+    record.results["The Bayes factor"] = found
+    if not np.all(found.reliable):
+        record.unchecked.append(f"The Bayes factor: {' '.join(found.notes)}")
+    elif found.flagged:
+        text = f"The data contradict an independent prior's spread (p = {found.p_value:.1g}), so log BF10 = {found.log_bf10:.3g} is misleading."
+        mended = found.hierarchical
+        step = (
+            f"Use {mended.prior}, which gives {mended.log_bf10:.3g}."
+            if mended
+            else "Use a hierarchical prior."
+        )
+        record.add("alarm", INDEPENDENCE, "independent prior", "the prior", text, step)
+    elif not np.ndim(found.log_bf10):
+        favoured = "alternative" if found.log_bf10 > 0 else "null"
+        record.add(
+            "ok",
+            INDEPENDENCE,
+            "Bayes factor",
+            "the prior",
+            f"The data favour the {favoured}: log BF10 is {found.log_bf10:.3g}.",
+        )

@@ -1,0 +1,72 @@
+"""`marginal_likelihood`: a fit's evidence, by bridge sampling."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from priorscope.analyses.result import Result
+from priorscope.errors import InputError, wrong_model
+from priorscope.models.fits.fit import Fit
+
+# A sweep asks for the same two at every point.
+_KNOWN: WeakKeyDictionary[Fit, dict[int, "MarginalLikelihood"]] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class MarginalLikelihood(Result):
+    """`log_value` is a natural log, and `error` is one Monte Carlo standard error."""
+
+    model: str
+    log_value: float
+    error: float
+    reliable: bool
+    notes: tuple[str, ...]
+
+    verb = "marginal_likelihood"
+
+    def _columns(self) -> Mapping[str, Any]:
+        return {name: getattr(self, name) for name in ("log_value", "error", "reliable")}
+
+    def _context(self) -> Mapping[str, Any]:
+        return {"model": self.model}
+
+
+def marginal_likelihood(fit: Fit, *, seed: int = 0) -> MarginalLikelihood:
+    """The log marginal likelihood of a fit whose model is attached, with all its constants."""
+    if not isinstance(fit, Fit):
+        raise wrong_model("marginal_likelihood", fit, "a Fit")
+    if not fit.attachment:
+        raise InputError(
+            "A marginal likelihood needs the whole model: pass model= to Fit, or log_likelihood= and a prior "
+            "for every quantity that it uses. Stan's lp__ won't do, as it drops constants."
+        )
+    if improper := fit.attachment.backend.improper:
+        raise InputError(
+            f"The prior on {improper[0]} is improper, so there is no marginal likelihood. Use a proper one."
+        )
+    known = _KNOWN.setdefault(fit, {})
+    if seed not in known:
+        value, error, problem = fit.attachment.log_evidence(seed)
+        notes = [f"The marginal likelihood is withheld: {problem}"] * bool(problem)
+        known[seed] = MarginalLikelihood(
+            repr(fit),
+            value,
+            error,
+            not problem,
+            (*notes, *fit.notes, *fit.attachment.backend.notes),
+        )
+    return known[seed]
+
+
+def between_fits(fit: Fit, null: Any, seed: int) -> tuple[float, float, tuple[str, ...]]:
+    """log BF10, its error, and notes."""
+    if not isinstance(null, Fit):
+        raise InputError(
+            "A fit's Bayes factor is against another fit of the same data: pass null=other_fit."
+        )
+    first, second = marginal_likelihood(fit, seed=seed), marginal_likelihood(null, seed=seed + 1)
+    notes = tuple(dict.fromkeys(first.notes + second.notes))
+    return first.log_value - second.log_value, float(np.hypot(first.error, second.error)), notes

@@ -1,0 +1,172 @@
+"""A model joined to its draws, once they are shown to belong together."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from priorscope.errors import InputError
+from priorscope.models.attached.backend import Backend, Box, Values, by_point
+from priorscope.models.attached.from_stan import StanBackend
+from priorscope.models.attached.joint import Joint
+from priorscope.models.fits.quantities import Quantities
+from priorscope.numerics.arrays import Array
+from priorscope.numerics.distribution import quiet
+from priorscope.numerics.draws.bridge import Bridge, bridge
+from priorscope.numerics.draws.chains import MOST_R_HAT
+from priorscope.numerics.draws.ordered import health
+from priorscope.numerics.draws.score_check import misfit
+from priorscope.numerics.kernel import Interval
+from priorscope.readers.draws import Draws, Variable, from_array
+
+_MISMATCH = "The model and the draws don't belong together"
+
+
+def backend_for(model: Any, quantities: Quantities) -> Backend:
+    if hasattr(model, "backend") and hasattr(model, "formula"):  # Bambi
+        model = model.backend.model
+    if hasattr(model, "free_RVs"):
+        from priorscope.models.attached.from_pymc import PyMCBackend
+
+        return PyMCBackend(model)
+    if hasattr(model, "param_unconstrain"):
+        return StanBackend(model)
+    if hasattr(model, "sampler") and hasattr(model, "get_samples"):  # NumPyro's MCMC
+        model = partial(model.sampler.model, *model._args, **model._kwargs)
+    if callable(model):
+        from priorscope.models.attached.from_numpyro import NumPyroBackend
+
+        return NumPyroBackend(
+            model,
+            {
+                name: np.asarray(v.values[0, 0], dtype=float)
+                for name, v in quantities.variables.items()
+            },
+        )
+    raise InputError(
+        f"model must be a PyMC, Bambi, NumPyro or BridgeStan model; got {type(model).__name__}."
+    )
+
+
+class Attachment:
+    @quiet
+    def __init__(self, backend: Backend, quantities: Quantities, draws: Draws) -> None:
+        self.backend, self._quantities, self._draws = backend, quantities, draws
+        for name, shape in backend.shapes.items():
+            if name not in quantities.variables:
+                raise InputError(f"{_MISMATCH}: the draws lack its parameter {name}.")
+            if quantities.variables[name].shape != shape:
+                raise InputError(
+                    f"{_MISMATCH}: {name} has shape {shape} in one and {quantities.variables[name].shape} in the other."
+                )
+        self.values = {name: np.moveaxis(quantities.shaped(name), -1, 0) for name in backend.shapes}
+        if broken := [
+            name for name, values in self.values.items() if not np.isfinite(values).all()
+        ]:
+            raise InputError(
+                f"Some draws of {broken[0]} are NaN or infinite, so the model can't be used with them."
+            )
+        self.joint = self.with_changes()
+        values, self.terms, self.log_density = self.joint.evaluate(self.joint.start)
+        self._check(values)
+
+    def with_changes(self, *arguments: Any, **options: Any) -> Joint:
+        return Joint(self.backend, self._quantities, self.values, *arguments, **options)
+
+    def _check(self, values: Values) -> None:
+        if np.isnan(self.log_density).any():
+            raise InputError(
+                f"The model's log density is NaN at {np.isnan(self.log_density).sum():,} of the draws."
+            )
+        if not np.isfinite(self.log_density).all():
+            raise InputError(f"{_MISMATCH}: its density is zero or infinite at some of them.")
+        for name in values.keys() & self._quantities.variables.keys():
+            stored = np.moveaxis(self._quantities.shaped(name), -1, 0)
+            if stored.shape != values[name].shape or not _close(stored, values[name]):
+                raise InputError(f"{_MISMATCH}: it gives other values for {name}.")
+        if (
+            self.converged
+            and (column := misfit(self.joint.start, self.joint.log_density)) is not None
+        ):
+            raise InputError(
+                f"{_MISMATCH}: the draws of {self.joint.name_of(column)} are not distributed as it says. "
+                "Check that its data and priors are those that were fitted."
+            )
+
+    @cached_property
+    def converged(self) -> bool:
+        return bool(
+            health(self._draws.chains, np.ascontiguousarray(self.joint.start.T))["r_hat"].max()
+            <= MOST_R_HAT
+        )
+
+    def completed(self) -> Draws:
+        """The draws, with the model's own log priors and log likelihood."""
+        if not self.terms.log_priors:
+            return self._draws
+
+        def as_variable(name: str, logs: Array) -> Variable:
+            return from_array(name, logs.reshape(self._draws.chains, -1, *logs.shape[1:]))
+
+        log_prior = {name: as_variable(name, logs) for name, logs in self.terms.log_priors.items()}
+        log_likelihood = {"model": as_variable("model", self.terms.log_rest)}
+        return replace(
+            self._draws, log_prior=log_prior, summed_log_prior={}, log_likelihood=log_likelihood
+        )
+
+    def support(self, name: str) -> Interval | None:
+        """Where the model's own prior on every element ends, if that is one fixed interval."""
+        box = self.backend.coordinates.get(name)
+        return (
+            (float(box.ends[0].max()), float(box.ends[1].min())) if isinstance(box, Box) else None
+        )
+
+    @cached_property
+    @quiet
+    def top_level(self) -> list[str]:
+        """Parameters whose priors are choices, as opposed to the inner levels of a hierarchy."""
+        few = {name: values[:: len(values) // 20] for name, values in self.values.items()}
+        base = self.backend.terms(few)
+
+        def terms_with(**changes: Callable[[Array], Array]) -> Any:
+            return self.backend.terms(
+                {name: changes.get(name, np.positive)(v) for name, v in few.items()}
+            )
+
+        def is_inner(name: str) -> bool:
+            others = dict.fromkeys(few.keys() - {name}, lambda v: v[::-1])
+            if not _close(terms_with(**others).log_priors[name], base.log_priors[name], 1e-9):
+                return True
+            # The standard scores of a non-centred hierarchy: halving them undoes doubling a scale.
+            scores = few[name].ndim > 1 and _close(
+                by_point(base.log_priors[name]), by_point(-(few[name] ** 2) / 2 - 0.9189385), 1e-5
+            )
+            scales = (other for other in others if scores and few[other].min() > 0)
+            return any(
+                _close(
+                    terms_with(**{name: lambda v: v / 2, scale: lambda v: 2 * v}).log_rest,
+                    base.log_rest,
+                    1e-9,
+                )
+                for scale in scales
+            )
+
+        return [name for name in base.log_priors if not is_inner(name)]
+
+    @quiet
+    def log_evidence(self, seed: int) -> Bridge:
+        if not self.converged:
+            return Bridge(
+                np.nan, np.nan, "the chains have not converged. Run the sampler for longer."
+            )
+        return bridge(self.joint.start, self.joint.log_density, np.random.default_rng(seed))
+
+
+def _close(first: Array, second: Array, tolerance: float = 1e-3) -> bool:
+    """The default allows for float32 and for files that round to six digits."""
+    scale = np.nan_to_num(np.std(first, axis=0) + 0.1 * np.abs(first), nan=0, posinf=0)
+    return bool(
+        np.all(np.isclose(first, second, rtol=0, atol=tolerance * scale + 1e-12, equal_nan=True))
+    )

@@ -1,0 +1,147 @@
+"""A NumPyro model, evaluated at many points at once in double precision."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from priorscope.errors import InputError, needs_extra
+from priorscope.models.attached.backend import (
+    Backend,
+    Box,
+    Coordinates,
+    Simplex,
+    Terms,
+    Values,
+    by_point,
+)
+from priorscope.numerics.arrays import Array
+
+with needs_extra("numpyro"):
+    import jax
+    import jax.numpy as jnp
+    from numpyro import distributions, handlers
+
+# JAX compiles once for each size, so every call is padded to whole blocks.
+_BLOCK = 500
+
+
+def _batched(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    compiled = jax.jit(jax.vmap(function))
+
+    def call(values: Any) -> Any:
+        count = len(jax.tree.leaves(values)[0])
+        with jax.enable_x64():
+            rows = (np.arange(start, start + _BLOCK) for start in range(0, count, _BLOCK))
+            blocks = [
+                compiled(jax.tree.map(partial(np.take, indices=r, axis=0, mode="clip"), values))
+                for r in rows
+            ]
+        return jax.tree.map(lambda *parts: np.concatenate(parts, dtype=float)[:count], *blocks)
+
+    return call
+
+
+class NumPyroBackend(Backend):
+    def __init__(self, model: Callable[[], None], draw: Values) -> None:
+        """`model` takes no arguments, and `draw` is one draw of everything in the fit."""
+        self._model = model
+        try:
+            with jax.enable_x64(), distributions.distribution.validation_enabled(False):
+                sites, shifted = (
+                    self._trace(draw),
+                    self._trace({k: 0.99 * v for k, v in draw.items()}),
+                )
+        except Exception as error:
+            raise InputError(
+                f"The NumPyro model failed on these draws ({error!r}). Give it its data, as in "
+                "model=functools.partial(model, x, y), or pass the MCMC object."
+            ) from error
+        free = {
+            name: site
+            for name, site in sites.items()
+            if site["type"] == "sample" and not site["is_observed"]
+        }
+        self.shapes = {name: tuple(site["fn"].shape()) for name, site in free.items()}
+        if discrete := [name for name, site in free.items() if site["fn"].support.is_discrete]:
+            raise InputError(
+                f"The model has discrete or unobserved sites ({discrete[0]}). Pass its data, or sum them out."
+            )
+        self.improper = tuple(
+            name
+            for name, site in free.items()
+            if "Improper" in repr(_bare(site["fn"], "base_dist").__class__)
+        )
+        self.coordinates = {
+            name: self._coordinates(name, site, shifted[name]) for name, site in free.items()
+        }
+        self._terms = _batched(self._at_one_point)
+
+    def _trace(self, values: Values) -> Any:
+        # Only sample sites are set, since a saved deterministic would override the model's own.
+        def fill(site: Any) -> Any:
+            return (
+                values.get(site["name"])
+                if site["type"] == "sample" and not site["is_observed"]
+                else None
+            )
+
+        return handlers.trace(
+            handlers.substitute(handlers.seed(self._model, 0), substitute_fn=fill)
+        ).get_trace()
+
+    def _at_one_point(self, values: Values) -> Any:
+        priors, rest, deterministics = {}, jnp.zeros(()), {}
+        with distributions.distribution.validation_enabled(False):
+            for name, site in self._trace(values).items():
+                if site["type"] == "deterministic":
+                    deterministics[name] = site["value"]
+                elif site["type"] == "sample":
+                    logs = site["fn"].log_prob(site["value"]) * (
+                        1.0 if site["scale"] is None else site["scale"]
+                    )
+                    if name in self.shapes:
+                        priors[name] = jnp.where(site["fn"].support(site["value"]), logs, -jnp.inf)
+                    else:
+                        rest += logs.sum()
+        return priors, rest, deterministics
+
+    def terms(self, values: Values) -> Terms:
+        return Terms(*self._terms({name: values[name] for name in self.shapes}))
+
+    def _coordinates(self, name: str, site: Any, shifted: Any) -> Coordinates:
+        support, other = (_bare(s["fn"].support, "base_constraint") for s in (site, shifted))
+        if support is distributions.constraints.simplex:
+            return Simplex(name, self.shapes[name])
+        if support.event_dim:
+            return _OwnTransform(name, distributions.biject_to(site["fn"].support))
+        ends = []
+        for end, infinite in (("lower_bound", -np.inf), ("upper_bound", np.inf)):
+            value = np.asarray(getattr(support, end, infinite), dtype=float)
+            # An end that moves with other parameters is left to the density.
+            ends.append(value if np.array_equal(value, getattr(other, end, infinite)) else infinite)
+        return Box(name, self.shapes[name], *ends)
+
+
+def _bare(wrapper: Any, attribute: str) -> Any:
+    while hasattr(wrapper, attribute):
+        wrapper = getattr(wrapper, attribute)
+    return wrapper
+
+
+class _OwnTransform:
+    def __init__(self, name: str, transform: Any) -> None:
+        self._name, self._forward = name, _batched(transform.inv)
+        self._backward = _batched(
+            lambda u: (transform(u), transform.log_abs_det_jacobian(u, transform(u)))
+        )
+
+    def forward(self, values: Values) -> Array:
+        rows = self._forward(values[self._name])
+        self._shape = rows.shape[1:]
+        return rows.reshape(len(rows), -1)
+
+    def backward(self, rows: Array) -> tuple[Values, Array]:
+        values, log_jacobian = self._backward(rows.reshape(len(rows), *self._shape))
+        return {self._name: values}, by_point(log_jacobian)

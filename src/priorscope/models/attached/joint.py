@@ -1,0 +1,134 @@
+"""A model's joint density on unconstrained coordinates, with some of its priors replaced."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from priorscope.errors import InputError
+from priorscope.models.attached.backend import Backend, Box, Terms, Values, by_point
+from priorscope.models.fits.placement import Placed
+from priorscope.models.fits.quantities import Quantities
+from priorscope.numerics.arrays import Array
+from priorscope.priors import formula
+from priorscope.priors.formula import Formula
+from priorscope.priors.hierarchy import to_axis
+
+_BLOCK = 1000
+Swap = tuple[Placed, Sequence[Placed]]
+
+
+class Joint:
+    """Rows hold the parameters' coordinates, and then any hyperparameters' that a new prior adds.
+
+    `extra` is a further term of the log density, as power-scaling needs.
+    """
+
+    def __init__(
+        self,
+        backend: Backend,
+        quantities: Quantities,
+        draws: Values,
+        swaps: Sequence[Swap] = (),
+        extra: Callable[[Terms], Array] | None = None,
+    ) -> None:
+        self._backend, self._quantities, self._swaps, self._extra = (
+            backend,
+            quantities,
+            swaps,
+            extra,
+        )
+        self._coordinates = dict(backend.coordinates)
+        for new, _ in swaps:
+            self._follow_support(new)
+        parts = {key: coordinates.forward(draws) for key, coordinates in self._coordinates.items()}
+        for key, box in self._coordinates.items():
+            if isinstance(box, Box) and box is not backend.coordinates[key]:
+                # Draws outside a narrower support have no coordinates in it, so they start anywhere.
+                (low, high), theta = box.ends, draws[key].reshape(parts[key].shape)
+                anywhere = np.random.default_rng(0).normal(size=theta.shape)
+                parts[key] = np.where((theta < low) | (theta > high), anywhere, parts[key])
+        stops = np.cumsum([part.shape[1] for part in parts.values()])
+        self._columns = {
+            key: slice(stop - parts[key].shape[1], stop)
+            for key, stop in zip(parts, stops, strict=True)
+        }
+        self.start, self.size = np.hstack(list(parts.values())), int(stops[-1])
+        self.hypers = [
+            hyper
+            for new, _ in swaps
+            if isinstance(new.prior, Formula)
+            for hyper in new.prior.hypers
+        ]
+
+    def _follow_support(self, new: Placed) -> None:
+        """A changed parameter's coordinates span its new support, be that wider or narrower."""
+        for name, places in self._quantities.split(new.selection):
+            if name not in self._backend.shapes:
+                raise InputError(
+                    f"{name} is not one of the model's parameters, so it has no prior to change."
+                )
+            if isinstance(box := self._coordinates.get(name), Box):
+                low, high = (end.astype(float) for end in box.ends)
+                ends = new.support(self._quantities)
+                low[places], high[places] = (
+                    np.min(e) if np.min(e) == np.max(e) else i
+                    for e, i in zip(ends, (-np.inf, np.inf), strict=True)
+                )
+                self._coordinates[name] = replace(
+                    box, low=low.reshape(box.shape), high=high.reshape(box.shape)
+                )
+
+    def name_of(self, column: int) -> str:
+        return (
+            next(key for key, columns in self._columns.items() if column < columns.stop)
+            or "its parameters"
+        )
+
+    def evaluate(self, rows: Array) -> tuple[Values, Terms, Array]:
+        """Every quantity that the model gives, its terms, and the log density."""
+        values: dict[str, Array] = {}
+        total = np.zeros(len(rows))
+        for key, coordinates in self._coordinates.items():
+            found, log_jacobian = coordinates.backward(rows[:, self._columns[key]])
+            values, total = {**values, **found}, total + log_jacobian
+        terms = self._backend.terms(values)
+        values |= terms.deterministics
+        priors = dict(terms.log_priors)
+        if self._swaps:
+            at, axes = self._quantities.at(values), iter(rows[:, self.size :].T)
+            for new, olds in self._swaps:
+                total += self._log_new_prior(new, at, axes)
+                for old in olds:
+                    total += self._remove(old, at, priors)
+        total += terms.log_rest + sum(map(by_point, priors.values()))
+        return values, terms, total + (self._extra(terms) if self._extra else 0)
+
+    def log_density(self, rows: Array) -> Array:
+        """NaN, from overflow far out or a parameter that the likelihood rules out, counts as zero density."""
+        logs = np.concatenate(
+            [self.evaluate(rows[i : i + _BLOCK])[2] for i in range(0, len(rows), _BLOCK)]
+        )
+        return np.where(logs < np.inf, logs, -np.inf)
+
+    @staticmethod
+    def _log_new_prior(new: Placed, at: Quantities, axes: Iterator[Array]) -> Array:
+        if not (isinstance(new.prior, Formula) and new.prior.hypers):
+            return new.log_density(at)
+        hypers, log_priors = zip(
+            *(to_axis(hyper, next(axes)) for hyper in new.prior.hypers), strict=True
+        )
+        parts = new.prior.components(new.arguments(at, new.selection), *hypers)
+        return formula.log_density(parts, at.values(new.selection), new.limits).sum(axis=0) + sum(
+            log_priors
+        )
+
+    def _remove(self, old: Placed, at: Quantities, priors: dict[str, Array]) -> Array | float:
+        """Drop the old prior from the model's terms; or if it has none apart, return what cancels it."""
+        if not priors:
+            return -old.log_density(at)
+        for name, places in self._quantities.split(old.selection):
+            logs = priors[name].reshape(len(priors[name]), -1).copy()
+            logs[:, places if logs.shape[1] == at.variables[name].size else slice(None)] = 0
+            priors[name] = logs
+        return 0.0

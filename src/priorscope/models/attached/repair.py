@@ -1,0 +1,78 @@
+"""Draws from a new posterior that weights alone can't reach."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from priorscope.models.attached.attachment import Attachment
+from priorscope.models.attached.backend import Values
+from priorscope.models.attached.from_stan import StanBackend
+from priorscope.models.attached.joint import Joint
+from priorscope.numerics.arrays import Array
+from priorscope.numerics.draws.bridge import bridge
+from priorscope.numerics.draws.chains import mean_error
+from priorscope.numerics.draws.moves import ISLANDS, match_moments, temper
+from priorscope.numerics.draws.weights import Weights
+from priorscope.progress import Progress
+
+_PARTICLES = 4000
+
+
+@dataclass(frozen=True, eq=False)
+class Repair:
+    method: str
+    values: Values
+    weights: Weights
+    _attachment: Attachment
+    _joint: Joint
+    _rows: Array
+    _seed: int
+
+    @cached_property
+    def log_evidence_ratio(self) -> tuple[float, float]:
+        """The new priors' over the fitted ones', with its error."""
+        if not self.weights.flat:
+            return self.weights.log_mean, float(mean_error(self.weights.values))
+        new, old = (
+            bridge(self._rows, self._joint.log_density, np.random.default_rng(self._seed)),
+            self._attachment.log_evidence(self._seed),
+        )
+        return new.log_value - old.log_value, float(np.hypot(new.error, old.error))
+
+
+def repair(
+    attachment: Attachment, joint: Joint, chains: int, widens: bool, seed: int
+) -> Repair | None:
+    """`widens` says that the new posterior has mass where no map of the draws need lead."""
+    if not attachment.converged:
+        return None
+    rng, matched = np.random.default_rng(seed), None
+    if not (widens or joint.hypers):
+        start = attachment.joint.start
+        same_support = joint.start.shape == start.shape and np.array_equal(joint.start, start)
+        matched = (
+            match_moments(start, attachment.log_density, joint.log_density, chains)
+            if same_support
+            else None
+        )
+    if matched:
+        method, (rows, weights) = "moment matching", matched
+    else:
+        start = joint.start[rng.integers(len(joint.start), size=_PARTICLES)]
+        start = np.hstack([start, rng.normal(0, 1, (_PARTICLES, len(joint.hypers)))])
+        found = temper(start, joint.log_density, rng, Progress("moving the draws"))
+        if found is None:
+            return None
+        method, rows, weights = (
+            "sequential Monte Carlo",
+            found,
+            Weights(np.zeros(len(found)), ISLANDS),
+        )
+    backend = attachment.backend
+    values = (
+        backend.generated(rows[:, : joint.size], seed)
+        if isinstance(backend, StanBackend)
+        else joint.evaluate(rows)[0]
+    )
+    return Repair(method, values, weights, attachment, joint, rows, seed)

@@ -1,0 +1,74 @@
+"""Bridge sampling: a density's normalising constant from draws of it."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from priorscope.numerics.arrays import Array
+from priorscope.numerics.draws.chains import mean_error
+from priorscope.numerics.draws.normal_fit import NormalFit
+
+LogDensity = Callable[[Array], Array]
+_FOLDS = 4
+_PROPOSALS_A_DRAW = 3
+
+
+class Bridge(NamedTuple):
+    log_value: float
+    error: float
+    problem: str | None
+
+
+def bridge(points: Array, log_density: LogDensity, rng: np.random.Generator) -> Bridge:
+    """Meng and Wong's estimate, against a normal, with the target made symmetric about its mean.
+
+    Each quarter of the draws meets a normal fitted to the other three, so that all of them are
+    used and none is over-fitted.
+    """
+    count, size = points.shape
+    share = float(
+        np.clip(np.median(points.var(axis=0) / count / mean_error(points.T) ** 2) * 1.3, 1e-3, 1)
+    )
+    if count * share < max(4 * size, 100):
+        problem = f"about {count * share:.0f} effective draws are too few for {size} parameter(s). Draw more."
+        return Bridge(np.nan, np.nan, problem)
+    at_draws, at_proposals = [], []
+    for rows in np.array_split(np.arange(count), _FOLDS):
+        normal = NormalFit.of(np.delete(points, rows, axis=0), share=share)
+        z = np.vstack(
+            [
+                normal.standardise(points[rows]),
+                rng.standard_normal((_PROPOSALS_A_DRAW * rows.size, size)),
+            ]
+        )
+        ratios = (
+            np.logaddexp(log_density(normal.place(z)), log_density(normal.place(-z)))
+            - np.log(2)
+            - normal.log_density(z)
+        )
+        at_draws.append(ratios[: rows.size])
+        at_proposals.append(ratios[rows.size :])
+    drawn, proposed = np.concatenate(at_draws), np.concatenate(at_proposals)
+    odds, value = np.log(count * share / proposed.size), float(np.median(drawn))
+    for _ in range(200):
+        above, below = special.expit(proposed - value + odds), special.expit(value - drawn - odds)
+        step = np.log(above.mean() / below.mean()) - odds
+        value += step
+        if not abs(step) > 1e-10:
+            break
+    # Folds share their draws through the fitted normals, which at most doubles that variance.
+    error = float(
+        np.sqrt(
+            above.var() / above.mean() ** 2 / above.size
+            + 2 * (mean_error(below) / below.mean()) ** 2
+        )
+    )
+    if not (abs(step) < 1e-6 and error < 0.25):
+        return Bridge(
+            np.nan,
+            np.nan,
+            "the posterior is too far from normal for these draws. Draw more, or reparameterise.",
+        )
+    return Bridge(value, error, None)

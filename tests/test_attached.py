@@ -1,0 +1,240 @@
+"""Repair and bridge sampling with a model made of plain functions."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from pytest import approx
+from scipy import special, stats
+
+import priorscope as ps
+from tests.support.chains import normal_chains
+from tests.support.files import shared
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(11)
+
+
+def normal_fit(rng, value, se, prior, correlation=0.0, **options):
+    model = ps.Estimate(value, se)
+    theta = model.posterior(model.resolve(prior)).ppf(special.ndtr(normal_chains(rng, correlation)))
+    return ps.Fit(
+        {"x": theta},
+        {"x": prior},
+        log_likelihood=lambda d: stats.norm.logpdf(value, d["x"], se),
+        **options,
+    )
+
+
+def stack_loss(name):
+    path = shared(f"fits/stackloss_{name}.nc")
+    tree = xr.open_datatree(path, engine="h5netcdf")
+    X, y = tree["constant_data/X"].values, tree["observed_data/y"].values
+
+    def log_likelihood(d):
+        slopes = np.column_stack([d["b_air"], d["b_temp"], d["b_acid"]])
+        return stats.norm.logpdf(
+            y, d["intercept"][:, None] + slopes @ X.T, d["sigma"][:, None]
+        ).sum(axis=1)
+
+    priors = {"intercept": "normal(15, 20)", "b_*": "normal(0, 5)", "sigma": "half_normal(10)"}
+    priors["b_temp"] = f"normal(0, {0.5 if name == 'tight' else 0.1})"
+    return ps.Fit(path, priors, log_likelihood=log_likelihood)
+
+
+@pytest.mark.parametrize("name", ["tight", "very_tight"])
+def test_stack_loss_widened(name):
+    exact, fit = json.loads(shared("fits/stackloss_exact.json").read_text()), stack_loss(name)
+    result, truth = (
+        ps.compare(fit, alternative={"b_temp": "normal(0, 5)"}),
+        pd.Series(exact["w1"][f"{name}|refit_wide"]),
+    )
+    assert result.reliable.all()
+    assert result.distance["b_temp"] == approx(truth["b_temp"], rel=0.08)
+    assert (abs(result.distance - truth) < 3 * result.error).all()
+    logs = [exact["fits"][key]["log_marginal_likelihood"] for key in (name, "refit_wide")]
+    assert abs(result.log_evidence_ratio - (logs[1] - logs[0])) < 3 * result.log_evidence_error
+    evidence = ps.marginal_likelihood(fit)
+    assert abs(evidence.log_value - logs[0]) < 3 * evidence.error < 0.03
+
+
+@pytest.mark.parametrize(
+    ("value", "se", "fitted", "new"),
+    [
+        (0.95, 0.1, "uniform(0, 1)", "uniform(0, 2)"),
+        (0, 1, "normal(0, 10)", "normal(6, 0.5)"),
+        (0, 1, "normal(0, 10)", "uniform(4, 9)"),
+        (2, 3, "normal(0, 1)", "cauchy(0, 1)"),
+        (-1, 1, "half_normal(1)", "normal(0, 1)"),
+    ],
+)
+def test_repairs_are_right_and_their_errors_hold(value, se, fitted, new, rng):
+    exact, hits = ps.compare(ps.Estimate(value, se), fitted, new), []
+    for seed in range(8):
+        fit = normal_fit(rng, value, se, fitted, 0.5, derived={"double": "2 * x"})
+        result = ps.compare(fit, alternative={"x": new}, seed=seed)
+        assert result.method != "importance sampling"
+        assert result.distance["double"] == approx(2 * result.distance["x"])
+        hits.append(abs(result.distance["x"] - exact.distance) / result.error["x"])
+        assert (
+            abs(result.log_evidence_ratio - exact.log_evidence_ratio)
+            < 4 * result.log_evidence_error
+        )
+    assert max(hits) < 3.5
+    assert np.median(hits) < 1.5
+
+
+def one_way():
+    path = shared("fits/oneway_pymc.nc")
+    y = xr.open_dataset(path, group="observed_data", engine="h5netcdf")["y"].values
+    constant = stats.norm.logpdf(y, y.mean(axis=1, keepdims=True)).sum()
+    fit = ps.Fit(
+        path,
+        {"mu": "normal(0, 1)"},
+        log_likelihood=lambda d: constant - 5 * ((d["mu"] - y.mean(axis=1)) ** 2).sum(axis=1),
+    )
+    return fit, y
+
+
+def test_an_independent_prior_replaced_by_a_hierarchical_one():
+    fit, y = one_way()
+    result = ps.compare(fit, alternative={"mu": "normal(0, half_cauchy(1))"})
+    tau, means = np.linspace(1e-3, 2, 400)[:, None], y.mean(axis=1)
+    weights = special.softmax(
+        stats.norm.logpdf(means, 0, np.hypot(tau, 0.1**0.5)).sum(axis=1) - np.log1p(tau[:, 0] ** 2)
+    )
+    kept, grid = tau**2 / (tau**2 + 0.1), np.linspace(-3, 3, 601)
+    truth = [
+        np.abs(
+            weights @ special.ndtr((grid - kept * m) / (0.1 * kept) ** 0.5)
+            - special.ndtr((grid - m / 1.1) * 11**0.5)
+        ).sum()
+        / 100
+        for m in means
+    ]
+    assert (abs(result.distance - truth) < 2 * result.error).mean() >= 0.88
+    assert result.distance.mean() == approx(np.mean(truth), rel=0.05)
+
+
+def test_lockhart_s_trap_between_fits(rng):
+    fit, y = one_way()
+    null = ps.Fit(
+        {"x": normal_chains(rng)},
+        {"x": "normal(0, 1)"},
+        log_likelihood=lambda d: stats.norm.logpdf(y).sum() + 0 * d["x"],
+    )
+    result = ps.bayes_factor(fit, null=null)
+    assert abs(result.log_bf01 - 2.676505) < 3 * result.error
+    assert result.flagged
+    assert "independent prior on mu" in " ".join(str(result).split())
+
+
+def test_sweeps_are_repaired_and_give_a_bayes_factor_curve(rng):
+    fit = normal_fit(rng, 2, 1, "normal(0, 0.5)")
+    null = ps.Fit(
+        {"x": normal_chains(rng)},
+        {"x": "normal(0, 1)"},
+        log_likelihood=lambda d: stats.norm.logpdf(2) + 0 * d["x"],
+    )
+    found = ps.sweep(
+        fit, {"x": "normal(0, s)"}, {"s": (0.2, 10)}, "BF10 > 1.5", null=null, points=21
+    )
+    exact = ps.sweep(
+        ps.Estimate(2, 1),
+        "normal(0, s)",
+        {"s": (0.2, 10)},
+        "BF10 > 1.5",
+        "normal(0, 0.5)",
+        points=21,
+    )
+    assert found.tipping_points == approx(exact.tipping_points, rel=0.05)
+    for name in ("log_bf10", "distance"):
+        assert found.curve[name].tolist() == approx(exact.curve[name].tolist(), abs=0.08)
+
+
+def test_power_scaling_is_repaired(rng):
+    # Prior and likelihood nearly cancel, so a 1% change in either is large.
+    fit = ps.Fit(
+        {"x": rng.gamma(1, 1, (4, 1000))},
+        {"x": "gamma(1, 91)"},
+        log_likelihood=lambda d: 90 * d["x"],
+    )
+    result = ps.power_scale(fit)
+    assert "moved with the model" in result.notes[0]
+    assert result.prior_shift["x"] == approx(
+        ((1 / 0.09 - 1) / -np.log2(0.99) + (1 - 1 / 1.91) / np.log2(1.01)) / 2, rel=0.1
+    )
+
+
+@pytest.mark.parametrize("correlation", [0, 0.8])
+def test_bridge_errors_cover(correlation, rng):
+    scores = []
+    for seed in range(60):
+        theta = stats.beta(4, 10).ppf(special.ndtr(normal_chains(rng, correlation, (4, 500))))
+        fit = ps.Fit(
+            {"p": theta},
+            {"p": "beta(1, 1)"},
+            log_likelihood=lambda d: stats.binom.logpmf(3, 12, d["p"]),
+        )
+        result = ps.marginal_likelihood(fit, seed=seed)
+        scores.append((result.log_value + np.log(13)) / result.error)
+    assert np.mean(np.abs(scores) < 2) >= 0.9
+    assert np.nanstd(scores) > 0.5
+
+
+@pytest.mark.parametrize(
+    ("groups", "peer_error", "runs"), [(0, 0.000551, 12), (50, 0.01338, 6), (200, 0.07787, 3)]
+)
+def test_bridge_errors_are_half_of_r_s(groups, peer_error, runs, rng):
+    means, misses = rng.normal(0, 0.45, groups), []
+    for seed in range(runs):
+        if groups:
+            draws, prior = (
+                means / 1.1 + rng.normal(size=(4, 1000, groups)) / 11**0.5,
+                "normal(0, 1)",
+            )
+            exact = stats.norm.logpdf(means, 0, 1.1**0.5).sum()
+            fit = ps.Fit(
+                {"x": draws},
+                {"x": prior},
+                log_likelihood=lambda d: (
+                    -5 * ((d["x"] - means) ** 2).sum(axis=1) - groups / 2 * np.log(0.2 * np.pi)
+                ),
+            )
+        else:
+            exact = stats.nbinom.logpmf(310, 2, 1 / 101)
+            fit = ps.Fit(
+                {"x": rng.gamma(312, 1 / 101, (4, 1000))},
+                {"x": "gamma(2, 1)"},
+                log_likelihood=lambda d: stats.poisson.logpmf(310, 100 * d["x"]),
+            )
+        misses.append(ps.marginal_likelihood(fit, seed=seed).log_value - exact)
+    assert np.sqrt(np.mean(np.square(misses))) < peer_error / 2
+
+
+def test_too_few_draws_give_no_evidence_label(rng):
+    fit = ps.Fit(
+        {"x": rng.normal(size=(1, 300, 200))},
+        {"x": "normal(0, 1)"},
+        log_likelihood=lambda d: 0 * d["x"][:, 0],
+    )
+    result = ps.bayes_factor(fit, null=fit)
+    assert not result.reliable
+    assert "evidence for" not in str(result)
+
+
+def test_bad_models(rng):
+    x = {"x": normal_chains(rng), "y": normal_chains(rng)}
+    for prior, function, message in [
+        ("flat", lambda d: -(d["x"] ** 2) / 2, "improper"),
+        ("normal(0, 1)", lambda d: np.log(d["x"]), "NaN"),
+        ("normal(0, 1)", lambda d: -((d["x"] - 1) ** 2), "don't belong together"),
+        ("normal(0, 1)", lambda d: 0 * d["x"] - d["y"] ** 2, "a prior for every"),
+        ("normal(0, 1)", None, "needs the whole model"),
+    ]:
+        with pytest.raises(ps.InputError, match=message):
+            ps.marginal_likelihood(ps.Fit(x, {"x": prior}, log_likelihood=function))

@@ -1,0 +1,173 @@
+import json
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import priorscope as ps
+from priorscope.cli import main
+from tests.support.chains import normal_chains
+from tests.support.files import shared
+
+NAMES = ["<script>alert(1)</script>", "$x$", "[bold]", "=1+1"]
+
+
+def hostile_audit():
+    rng = np.random.default_rng(0)
+    draws = {name: 1 + 0.5 * normal_chains(rng) for name in [*NAMES, "a_name_that_goes_on" * 4]}
+    return ps.audit(
+        ps.Fit(
+            {**draws, "mu": 0.3 * normal_chains(rng, shape=(4, 1000, 20))},
+            dict.fromkeys([NAMES[1], NAMES[3], "mu"], "normal(0, 1)"),
+        ),
+        decision="P(`$x$` > 0) > 0.97",
+    )
+
+
+def test_the_reference_fits():
+    tight = ps.audit(ps.Fit(shared("fits/stackloss_tight.nc")))
+    assert (tight.level, tight.findings[0].subject) == ("alarm", "the prior on b_temp")
+    one_way = ps.audit(ps.Fit(shared("fits/oneway_pymc.nc"), {"mu": "normal(0, 1)"})).findings[0]
+    assert (one_way.level, one_way.check, one_way.subject) == (
+        "alarm",
+        "independent prior",
+        "the prior on mu",
+    )
+    wide = ps.audit(ps.Fit(shared("fits/stackloss_refit_wide.nc")))
+    assert wide.level == "ok"
+    assert len(str(wide).splitlines()) < 25
+    assert (
+        "No prior is known"
+        in ps.audit(ps.Fit(shared("fits/eight_schools_pymc_bare.nc"))).unchecked[0]
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "level", "check"),
+    [
+        ((ps.Binomial(14, 24), "beta(11, 32)"), "alarm", "conflict"),
+        ((ps.Binomial(700, 2000), "jeffreys"), "ok", None),
+        (
+            (
+                ps.Estimate.from_ratio(0.75, 0.55, 1.02),
+                "normal(0, 0.3)",
+                None,
+                "P(ratio < 1) > 0.95",
+            ),
+            "alarm",
+            "decision",
+        ),
+        ((ps.Estimate(3, 0.1), "flat"), "ok", None),
+        ((ps.NormalSD(90, 100), "half_cauchy(1)", ["half_normal(0.1)"]), "alarm", "distance"),
+        ((ps.Poisson([3, 900], [1, 300]), "gamma(2, 1)"), "alarm", "distance"),
+        ((ps.TTest(5, 200),), "ok", None),
+        ((ps.Regression(0.5, 50, 3),), "ok", None),
+        (
+            (ps.OneWay(np.linspace(-0.7, 0.7, 50), 10, 1, null_mean=0), "normal(0, 1)"),
+            "alarm",
+            "independent prior",
+        ),
+        ((ps.Likelihood(lambda t: -(t**2), (None, None)), "normal(3, 1)"), "alarm", "distance"),
+        (
+            (
+                ps.Difference(ps.Binomial(14, 24), ps.Binomial(1, 6)),
+                ("flat", "beta(11, 32)"),
+                None,
+                "P(theta > 0) > 0.975",
+            ),
+            "alarm",
+            "decision",
+        ),
+    ],
+)
+def test_every_kind_of_model(arguments, level, check, tmp_path):
+    result = ps.audit(*arguments)
+    assert result.level == level
+    assert check in (None, result.findings[0].check)
+    assert result.alternatives
+    for suffix in ("html", "md", "json"):
+        result.save(tmp_path / f"report.{suffix}")
+    assert result.input_hash in (tmp_path / "report.html").read_text()
+    assert "Prior sensitivity was assessed" in (tmp_path / "report.md").read_text()
+    assert (
+        json.loads((tmp_path / "report.json").read_text(), parse_constant=pytest.fail)["level"]
+        == level
+    )
+
+
+def test_bad_input_is_an_error_and_not_a_skipped_check():
+    for arguments in [
+        ("flat", None, "P(beta > 0) > 0.9"),
+        ("flat", ["nromal(0, 1)"]),
+        ("haldane",),
+        (),
+    ]:
+        with pytest.raises(ps.InputError):
+            ps.audit(ps.Binomial(0, 9), *arguments)
+
+
+@pytest.mark.parametrize("failure", [KeyboardInterrupt(), OSError(28, "No space left on device")])
+def test_a_failed_write_leaves_the_earlier_report(failure, tmp_path, monkeypatch):
+    def fail(_):
+        raise failure
+
+    (tmp_path / "report.md").write_text("earlier")
+    monkeypatch.setattr(os, "fsync", fail)
+    with pytest.raises((KeyboardInterrupt, ps.InputError)):
+        ps.audit(ps.Binomial(3, 9), "flat").save(tmp_path / "report.md")
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [
+        ("report.md", "earlier")
+    ]
+
+
+def test_a_toml_file_and_the_exit_status(cli):
+    Path("study").mkdir()
+    Path("study/arm.csv").write_text("cured\n" + "yes\n" * 14 + "no\n" * 10)
+    settings = 'model = "binomial"\ndata = "arm.csv"\ncolumn = "cured"\nprior = "beta(11, 32)"\n'
+    Path("study/audit.toml").write_text(
+        settings + 'alternatives = ["flat", "jeffreys"]\noutput = "report.html"\n'
+    )
+    assert len(cli.json("audit study/audit.toml")["alternatives"]) == 2
+    assert Path("study/report.html").exists()
+    assert "bogus" in cli.error("audit study/audit.toml --bogus")
+    assert main(["audit", "study/audit.toml", "--fail-on", "alarm"]) == 3
+    assert main(["audit", "study/audit.toml", "--fail-on", "alarm", "--prior", "flat"]) == 0
+
+
+@pytest.mark.parametrize("width", [1280, 375])
+def test_the_page_in_chromium(width, tmp_path):
+    api, chromium = pytest.importorskip("playwright.sync_api"), shutil.which("chromium")
+    if not chromium:
+        pytest.skip("chromium is not on PATH")
+    hostile_audit().save(path := tmp_path / "report.html")
+    seen = []
+    with api.sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page(
+            viewport={"width": width, "height": 800}
+        )
+        for event in ("console", "pageerror", "dialog", "request"):
+            page.on(event, lambda item: seen.append(getattr(item, "url", item)))
+        page.goto(path.as_uri())
+        faults = page.evaluate(
+            """() => {
+              const box = element => element.getBoundingClientRect(), faults = [];
+              for (const e of document.querySelectorAll('p, li, td, h2, table, figure')) {
+                if (box(e).right > innerWidth || e.scrollWidth > e.clientWidth + 1) faults.push('cut off: ' + e.textContent);
+                const next = e.nextElementSibling;
+                if (next && box(next).height && box(next).top < box(e).bottom - 1 && box(next).left < box(e).right - 1) faults.push('overlap: ' + e.textContent);
+              }
+              for (const e of document.querySelectorAll('svg text')) {
+                const frame = box(e.closest('svg'));
+                if (box(e).left < frame.left - 1 || box(e).right > frame.right + 1) faults.push('label cut off: ' + e.textContent);
+              }
+              return faults;
+            }"""
+        )
+        assert (faults, seen, page.locator("script").count()) == ([], [path.as_uri()], 0)
+        assert all(
+            name in page.locator("table").nth(2).inner_text() + page.inner_text("main")
+            for name in NAMES
+        )
+        assert "$x$" in page.locator("svg").first.text_content()

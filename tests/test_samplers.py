@@ -1,0 +1,163 @@
+"""Real PyMC, NumPyro and Stan models. Each test is skipped without its extra."""
+
+import importlib.util
+import json
+from functools import partial
+
+import numpy as np
+import pytest
+import xarray as xr
+from pytest import approx
+from scipy import stats
+
+import priorscope as ps
+from tests.support.files import ROOT, shared
+from tests.support.stan import compile_for_bridgestan
+
+Y, S = np.array([28.0, 8, -3, 7, -1, 1, 18, 12]), np.array([15.0, 10, 16, 11, 9, 11, 10, 18])
+COUNTS = np.array([3, 9, 1])
+
+
+def schools_evidence():
+    tau = np.tan(np.pi / 2 * (np.arange(2000) + 0.5) / 2000) * 5
+    return np.log(
+        np.mean([stats.multivariate_normal(0 * Y, 25 + np.diag(S**2 + t**2)).pdf(Y) for t in tau])
+    )
+
+
+def near(result, exact):
+    assert abs(result.log_value - exact) < 3 * result.error < 0.1
+
+
+def pymc_schools(centred=False, y=Y):
+    pm = pytest.importorskip("pymc")
+    with pm.Model() as model:
+        mu, tau = pm.Normal("mu", 0, 5), pm.HalfCauchy("tau", 5)
+        theta = (
+            pm.Normal("theta", mu, tau, shape=8)
+            if centred
+            else pm.Deterministic("theta", mu + tau * pm.Normal("z", shape=8))
+        )
+        pm.Normal("y", theta, S, observed=y)
+    return model
+
+
+def test_pymc_eight_schools_in_both_forms():
+    path = shared("fits/eight_schools_pymc_bare.nc")
+    fits = [ps.Fit(path, model=pymc_schools(centred)) for centred in (False, True)]
+    scalings = [ps.power_scale(fit) for fit in fits]
+    assert scalings[0].scaled == scalings[1].scaled == ("mu", "tau")
+    assert scalings[0].prior.tolist() == approx(scalings[1].prior.tolist())
+    near(ps.marginal_likelihood(fits[0]), schools_evidence())
+    moved = ps.compare(fits[0], alternative={"mu": "normal(30, 1)"})
+    assert moved.reliable.all()
+    assert moved.posteriors[1].loc["mu", "mean"] == approx(29.6, abs=0.3)
+    with pytest.raises(ps.InputError, match="don't belong together"):
+        ps.Fit(path, model=pymc_schools(y=Y + 15))
+
+
+def exact_draws():
+    rng = np.random.default_rng(0)
+    x = stats.truncnorm(-9.5, 0.5, 0.95, 0.1).rvs((4, 1000), random_state=rng)
+    pair = np.sort(rng.normal(size=(4, 1000, 2)))
+    return {
+        "x": x,
+        "shares": rng.dirichlet(1 + COUNTS, (4, 1000)).round(6),
+        "twice": 2 * x,
+        "pair": pair,
+    }
+
+
+def check_widening(fit, ordered_share):
+    exact = ps.compare(ps.Estimate(0.95, 0.1), "uniform(0, 1)", "uniform(0, 2)")
+    result = ps.compare(fit, alternative={"x": "uniform(0, 2)"})
+    assert abs(result.distance["x"] - exact.distance) < 3 * result.error["x"]
+    assert result.distance["twice"] == approx(2 * result.distance["x"], rel=1e-4)
+    assert abs(result.log_evidence_ratio - exact.log_evidence_ratio) < 3 * result.log_evidence_error
+    near(ps.marginal_likelihood(fit), np.log(stats.norm.cdf(0.5) / 105 * ordered_share))
+
+
+def test_pymc_potentials_simplexes_ordering_and_a_wider_support():
+    pm = pytest.importorskip("pymc")
+    with pm.Model() as model:
+        x = pm.Uniform("x", 0, 1)
+        pm.Potential("data", pm.logp(pm.Normal.dist(x, 0.1), 0.95))
+        pm.Deterministic("twice", 2 * x)
+        pm.Multinomial("counts", 13, pm.Dirichlet("shares", np.ones(3)), observed=COUNTS)
+        pm.Normal("pair", shape=2, transform=pm.distributions.transforms.ordered)
+    check_widening(ps.Fit(exact_draws(), model=model), 0.5)
+    with pm.Model() as improper:
+        pm.Normal("y", pm.Flat("x"), 1, observed=0.0)
+    with pytest.raises(ps.InputError, match="improper"):
+        ps.marginal_likelihood(
+            ps.Fit({"x": np.random.default_rng(0).normal(size=(4, 500))}, model=improper)
+        )
+
+
+def test_pymc_stack_loss():
+    pm, path = pytest.importorskip("pymc"), shared("fits/stackloss_very_tight.nc")
+    tree = xr.open_datatree(path, engine="h5netcdf")
+    with pm.Model() as model:
+        slopes = pm.math.stack(
+            [pm.Normal(f"b_{name}", 0, sd) for name, sd in (("air", 5), ("temp", 0.1), ("acid", 5))]
+        )
+        mean = (
+            pm.Normal("intercept", 15, 20) + pm.Data("X", tree["constant_data/X"].values) @ slopes
+        )
+        pm.Normal("y", mean, pm.HalfNormal("sigma", 10), observed=tree["observed_data/y"].values)
+    result = ps.compare(ps.Fit(path, model=model), alternative={"b_temp": "normal(0, 5)"})
+    assert abs(result.distance["b_temp"] - 1.2328) < 3 * result.error["b_temp"] < 0.1
+
+
+def test_numpyro_in_float32_and_with_factors():
+    numpyro = pytest.importorskip("numpyro")
+    dist = numpyro.distributions
+
+    def schools(y):
+        mu, tau = numpyro.sample("mu", dist.Normal(0, 5)), numpyro.sample("tau", dist.HalfCauchy(5))
+        with numpyro.plate("school", 8):
+            theta = numpyro.deterministic("theta", mu + tau * numpyro.sample("z", dist.Normal()))
+            numpyro.sample("y", dist.Normal(theta, S), obs=y)
+
+    def mixed():
+        x = numpyro.sample("x", dist.Uniform(0, 1))
+        numpyro.factor("data", dist.Normal(x, 0.1).log_prob(0.95))
+        numpyro.deterministic("twice", 2 * x)
+        numpyro.sample(
+            "counts",
+            dist.Multinomial(13, numpyro.sample("shares", dist.Dirichlet(np.ones(3)))),
+            obs=COUNTS,
+        )
+
+    check_widening(ps.Fit(exact_draws(), model=mixed), 1)
+    fit = ps.Fit(shared("fits/eight_schools_numpyro.nc"), model=partial(schools, Y))
+    near(ps.marginal_likelihood(fit), schools_evidence())
+    assert ps.power_scale(fit).scaled == ("mu", "tau")
+
+
+def test_stan(tmp_path):
+    library = compile_for_bridgestan(ROOT / "examples/coin.stan", tmp_path)
+    import bridgestan
+
+    model = bridgestan.StanModel(
+        library, json.dumps({"n": 12, "successes": 3, "counts": COUNTS.tolist()})
+    )
+    theta = np.random.default_rng(0).beta(203, 209, (4, 1000))
+    draws = {
+        "theta": theta,
+        "shares": exact_draws()["shares"],
+        "odds": theta / (1 - theta),
+        "percent": 100 * theta,
+    }
+    fit = ps.Fit(draws, {"theta": "beta(200, 200)"}, model=model)
+    near(ps.marginal_likelihood(fit), stats.betabinom.logpmf(3, 12, 200, 200) - np.log(105))
+    result = ps.compare(fit, alternative={"theta": "normal(0.5, 1)"})
+    exact = ps.compare(ps.Binomial(3, 12), "beta(200, 200)", "normal(0.5, 1)")
+    assert abs(result.distance["percent"] - 100 * exact.distance) < 3 * result.error["percent"]
+    assert abs(result.log_evidence_ratio - exact.log_evidence_ratio) < 3 * result.log_evidence_error
+
+
+@pytest.mark.skipif(bool(importlib.util.find_spec("numpyro")), reason="the extra is installed")
+def test_a_missing_extra_gives_the_install_command():
+    with pytest.raises(ps.InputError, match=r"pip install .priorscope\[numpyro\]"):
+        ps.Fit(exact_draws(), model=lambda: None)
