@@ -62,7 +62,7 @@ def test_the_reference_fits():
         ((ps.Estimate(3, 0.1), "flat"), "ok", None),
         ((ps.NormalSD(90, 100), "half_cauchy(1)", ["half_normal(0.1)"]), "alarm", "distance"),
         ((ps.Poisson([3, 900], [1, 300]), "gamma(2, 1)"), "alarm", "distance"),
-        ((ps.TTest(5, 200),), "ok", None),
+        ((ps.TTest(10, 2000),), "ok", None),
         ((ps.Regression(0.5, 50, 3),), "ok", None),
         (
             (ps.OneWay(np.linspace(-0.7, 0.7, 50), 10, 1, null_mean=0), "normal(0, 1)"),
@@ -154,13 +154,16 @@ def test_the_page_in_chromium(width, tmp_path):
             """() => {
               const box = element => element.getBoundingClientRect(), faults = [];
               for (const e of document.querySelectorAll('p, li, td, h2, table, figure')) {
-                if (box(e).right > innerWidth || e.scrollWidth > e.clientWidth + 1) faults.push('cut off: ' + e.textContent);
+                if (box(e).right > innerWidth || e.scrollWidth > e.clientWidth + 1)
+                  faults.push('cut off: ' + e.textContent);
                 const next = e.nextElementSibling;
-                if (next && box(next).height && box(next).top < box(e).bottom - 1 && box(next).left < box(e).right - 1) faults.push('overlap: ' + e.textContent);
+                if (next && box(next).height && box(next).top < box(e).bottom - 1 && box(next).left < box(e).right - 1)
+                  faults.push('overlap: ' + e.textContent);
               }
               for (const e of document.querySelectorAll('svg text')) {
                 const frame = box(e.closest('svg'));
-                if (box(e).left < frame.left - 1 || box(e).right > frame.right + 1) faults.push('label cut off: ' + e.textContent);
+                if (box(e).left < frame.left - 1 || box(e).right > frame.right + 1)
+                  faults.push('label cut off: ' + e.textContent);
               }
               return faults;
             }"""

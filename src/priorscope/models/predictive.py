@@ -30,11 +30,10 @@ class Predictive:
     @cached_property
     def _conjugates(self) -> list[tuple[float, float, float]] | None:
         """Each part's weight and parameters, if all are conjugate."""
-        parts = [
-            (w, self.sampling.law and part.conjugate(self.sampling.law))
-            for w, part in self._prior.parts
-        ]
-        return [(w, *shapes) for w, shapes in parts if shapes] if all(s for _, s in parts) else None
+        if not (law := self.sampling.law):
+            return None
+        parts = [(w, *shapes) for w, part in self._prior.parts if (shapes := part.conjugate(law))]
+        return parts if len(parts) == len(self._prior.parts) else None
 
     def log_density(self, t: Array) -> Array:
         if not self._conjugates:

@@ -91,6 +91,8 @@ def shift_chart(
         bars.text(0, place, " withheld", va="center")
     for threshold, word, style in zip(thresholds, ("moderate", "large"), (":", "--"), strict=True):
         bars.axvline(threshold, color=GREY, linestyle=style, linewidth=1, label=f"{word} from here")
-    bars.set(xlabel="relative distance" + ("" if errors is None else " ± 2 errors"), xlim=(0, None))
+    bars.set(
+        xlabel="relative distance" + ("" if errors is None else "\n± 2 errors"), xlim=(0, None)
+    )
     name_rows(intervals, names, total, "Effect of the prior")
     return intervals

@@ -41,7 +41,7 @@ def audit_fit(record: Record, fit: Fit, alternatives: list[Any] | None) -> None:
         compare,
         fit,
         None,
-        decision=record.decision and record.decision.text,
+        decision=record.decision.text if record.decision else None,
         null=record.null,
         seed=record.seed,
     )

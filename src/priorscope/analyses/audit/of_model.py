@@ -116,8 +116,8 @@ def _compare(
         tried = _usual_alternatives(model, prior)
     comparisons = {}
     for name, alternative in tried.items():
-        run = partial(compare, model, prior, alternative, null=record.null)
-        decision = record.decision and record.decision.text
+        run: partial[Any] = partial(compare, model, prior, alternative, null=record.null)
+        decision = record.decision.text if record.decision else None
         if record.decision and record.decision.event:
             model.probability(record.decision.event, prior)  # an unknown name is an error
         elif not model.resolve(alternative).proper:
@@ -147,7 +147,8 @@ def _other_bayes_factors(record: Record, model: Model, stated: Any, tried: dict[
         return
     margin = record.decision.margin if record.decision else np.positive
     flipped = [name for name, value in logs.items() if margin(value) * margin(stated) < 0]
-    text = f"Over the alternatives, log BF10 runs from {min(stated, *logs.values()):.3g} to {max(stated, *logs.values()):.3g}"
+    least, most = min(stated, *logs.values()), max(stated, *logs.values())
+    text = f"Over the alternatives, log BF10 runs from {least:.3g} to {most:.3g}"
     text += f", and the {flipped[0]} one reverses the conclusion." if flipped else "."
     record.add(
         "alarm" if flipped else "ok",
@@ -174,7 +175,8 @@ def _strength(record: Record, subject: str, model: ScalarModel, prior: Prior) ->
             if clash.p_value < CONFLICT_BELOW
             else "ok"
         )
-        text = f"The data {'agree' if level == 'ok' else 'conflict'} with {subject} (prior-predictive p = {clash.p_value:.2g})."
+        verb = "agree" if level == "ok" else "conflict"
+        text = f"The data {verb} with {subject} (prior-predictive p = {clash.p_value:.2g})."
         if clash.reliable:
             record.add(
                 level,

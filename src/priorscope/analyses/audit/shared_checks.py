@@ -43,7 +43,10 @@ def report_shifts(
     if record.decision:
         known = [k for k in answered if comparisons[k].flips is not None]
         if flipped := [k for k in known if np.any(np.equal(comparisons[k].flips, True))]:
-            text = f"The decision {record.decision} flips under the {' and the '.join(flipped)} alternative to {subject}."
+            which = " and the ".join(flipped)
+            text = (
+                f"The decision {record.decision} flips under the {which} alternative to {subject}."
+            )
             record.add(
                 "alarm",
                 DECISION,
@@ -110,7 +113,7 @@ def report_worst_case(record: Record, subject: str, prior: Any) -> None:
     decision = record.decision if record.decision and record.decision.event else None
     found = record.attempt(
         "The worst case",
-        lambda: worst_case(record.model, prior, decision=decision and decision.text),
+        lambda: worst_case(record.model, prior, decision=decision.text if decision else None),
     )
     if not found or not found.reliable:
         record.unchecked += [f"The worst case: {found.notes[-1]}"] if found else []
@@ -142,7 +145,10 @@ def report_bayes_factor(record: Record, found: BayesFactor) -> None:
     if not np.all(found.reliable):
         record.unchecked.append(f"The Bayes factor: {' '.join(found.notes)}")
     elif found.flagged:
-        text = f"The data contradict an independent prior's spread (p = {found.p_value:.1g}), so log BF10 = {found.log_bf10:.3g} is misleading."
+        text = (
+            f"The data contradict an independent prior's spread (p = {found.p_value:.1g}), "
+            f"so log BF10 = {found.log_bf10:.3g} is misleading."
+        )
         mended = found.hierarchical
         step = (
             f"Use {mended.prior}, which gives {mended.log_bf10:.3g}."
