@@ -1,0 +1,43 @@
+"""Every example in the README, the manual and `examples/` runs."""
+
+import re
+import runpy
+import shutil
+import sys
+
+import matplotlib.pyplot as plt
+import pytest
+from pytest import approx
+
+from tests.support.files import ROOT
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+EXAMPLES = {page: found for page in PAGES if (found := BLOCK.findall(page.read_text("utf-8")))}
+
+
+@pytest.mark.parametrize("page", EXAMPLES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_a_page(page, cli, capsys):
+    shutil.copytree(ROOT / "examples", "examples")
+    names, printed = {}, ""
+    for language, code in EXAMPLES[page]:
+        if language == "python":
+            exec(code, names)
+            printed += capsys.readouterr().out
+            continue
+        # .ci/run runs the lines that install.
+        for line in re.findall(r"^priorscope (.*)", code, re.MULTILINE):
+            printed += cli.text(line)
+    plt.close("all")
+    assert printed
+
+
+def test_the_papers(tmp_path, monkeypatch):
+    """Against the figures in the errata."""
+    monkeypatch.setattr(sys, "argv", ["papers.py", str(tmp_path)])
+    found = runpy.run_path(ROOT / "examples/papers.py")
+    plt.close("all")
+    assert found["impacts"]["variance"].distance[0] == approx(0.2500005, abs=1e-7)
+    assert found["impacts"]["poisson"].distance[0] == approx(50 / 132)
+    assert found["laws"][50].log_bf01.sf(0) == approx(0.96406, abs=1e-5)
+    assert len(list(tmp_path.glob("*.png"))) == 5
