@@ -80,4 +80,6 @@ def bridge(rng):
             return evidence(points, log_posterior, log_posterior(points), show_progress=False)[0][0]
 
     mine, peer = (np.mean([(f() - exact) ** 2 for _ in range(10)]) ** 0.5 for f in (ours, theirs))
-    return Race(f"marginal_likelihood, error {mine:.4f}", ours, f"morphZ, error {peer:.4f}", theirs, 5)
+    return Race(
+        f"marginal_likelihood, error {mine:.4f}", ours, f"morphZ, error {peer:.4f}", theirs, 5
+    )

@@ -35,5 +35,5 @@ laws[200].plot().savefig(folder / "lockhart-figure-1.png")
 
 print("\nLockhart's survey: only the hierarchical prior learns about unsampled units.")
 survey = ps.survey_mean(successes=72, n=100, population=100_000)
-print(survey.to_frame())
+print(survey.to_frame()[["estimate", "sd"]])
 survey.plot().savefig(folder / "lockhart-survey.png")

@@ -120,6 +120,32 @@ def test_an_independent_prior_replaced_by_a_hierarchical_one():
     assert result.distance.mean() == approx(np.mean(truth), rel=0.05)
 
 
+def test_a_hierarchical_prior_whose_scale_may_be_zero(rng):
+    y, variance = 0.3 * stats.norm.ppf((np.arange(12) + 0.5) / 12), 0.09 / 1.09
+    fit = ps.Fit(
+        {"m": rng.normal(y / 1.09, variance**0.5, (4, 1000, 12))},
+        {"m": "normal(0, 1)"},
+        log_likelihood=lambda d: stats.norm.logpdf(y, d["m"], 0.3).sum(axis=1),
+    )
+    result = ps.compare(fit, alternative={"m": "normal(0, half_cauchy(1))"})
+    # By quadrature over the scale.
+    assert abs(result.distance["m[0]"] - 0.381) < 3 * result.error["m[0]"]
+    assert abs(result.log_evidence_ratio - 8.07) < 3 * result.log_evidence_error + 0.005
+    # A cut prior can't be shrunk in the same way, so the funnel stays.
+    cut = ps.compare(fit, alternative={"m": "normal(0, half_cauchy(1), lower=-50)"})
+    assert not cut.reliable.any()
+
+
+@pytest.mark.parametrize(
+    ("value", "new"),
+    [(9, "student_t(10, 0, 0.1)"), (6, "0.99*normal(0, 0.1) + 0.01*normal(6, 0.5)")],
+)
+def test_a_mode_far_from_the_draws_is_found_or_withheld(value, new, rng):
+    result = ps.compare(normal_fit(rng, value, 1, "normal(0, 0.1)"), alternative={"x": new})
+    exact = ps.compare(ps.Estimate(value, 1), "normal(0, 0.1)", new).distance
+    assert not result.reliable["x"] or result.distance["x"] == approx(exact, rel=0.05)
+
+
 def test_lockhart_s_trap_between_fits(rng):
     fit, y = one_way()
     null = ps.Fit(

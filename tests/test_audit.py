@@ -97,6 +97,15 @@ def test_every_kind_of_model(arguments, level, check, tmp_path):
     )
 
 
+def test_a_stated_alternative_without_an_answer_is_no_reassurance():
+    fit = ps.Fit({"x": normal_chains(np.random.default_rng(0))}, {"x": "normal(0, 100)"})
+    result = ps.audit(
+        fit, None, [{"x": "normal(9, 0.1)"}, {"x": "normal(0, 50)"}], "P(x < 3) > 0.9"
+    )
+    assert (result.level, result.findings[0].check) == ("warning", "coverage")
+    assert not any("every alternative" in finding.text for finding in result.findings)
+
+
 def test_bad_input_is_an_error_and_not_a_skipped_check():
     for arguments in [
         ("flat", None, "P(beta > 0) > 0.9"),

@@ -35,7 +35,7 @@ def test_a_page(page, cli, capsys):
 def test_the_papers(tmp_path, monkeypatch):
     """Against the figures in the errata."""
     monkeypatch.setattr(sys, "argv", ["papers.py", str(tmp_path)])
-    found = runpy.run_path(ROOT / "examples/papers.py")
+    found = runpy.run_path(str(ROOT / "examples/papers.py"))
     plt.close("all")
     assert found["impacts"]["variance"].distance[0] == approx(0.2500005, abs=1e-7)
     assert found["impacts"]["poisson"].distance[0] == approx(50 / 132)

@@ -2,6 +2,8 @@
 
 import importlib.util
 import json
+import runpy
+import sys
 from functools import partial
 
 import numpy as np
@@ -12,16 +14,18 @@ from scipy import stats
 
 import priorscope as ps
 from tests.support.files import ROOT, shared
-from tests.support.stan import compile_for_bridgestan
+from tests.support.stan import compile_for_bridgestan, sample
 
 Y, S = np.array([28.0, 8, -3, 7, -1, 1, 18, 12]), np.array([15.0, 10, 16, 11, 9, 11, 10, 18])
 COUNTS = np.array([3, 9, 1])
 
 
-def schools_evidence():
+def schools_evidence(mu_sd=5):
     tau = np.tan(np.pi / 2 * (np.arange(2000) + 0.5) / 2000) * 5
     return np.log(
-        np.mean([stats.multivariate_normal(0 * Y, 25 + np.diag(S**2 + t**2)).pdf(Y) for t in tau])
+        np.mean(
+            [stats.multivariate_normal(0 * Y, mu_sd**2 + np.diag(S**2 + t**2)).pdf(Y) for t in tau]
+        )
     )
 
 
@@ -68,24 +72,24 @@ def exact_draws():
     }
 
 
-def check_widening(fit, ordered_share):
+def check_widening(fit):
     exact = ps.compare(ps.Estimate(0.95, 0.1), "uniform(0, 1)", "uniform(0, 2)")
     result = ps.compare(fit, alternative={"x": "uniform(0, 2)"})
     assert abs(result.distance["x"] - exact.distance) < 3 * result.error["x"]
     assert result.distance["twice"] == approx(2 * result.distance["x"], rel=1e-4)
     assert abs(result.log_evidence_ratio - exact.log_evidence_ratio) < 3 * result.log_evidence_error
-    near(ps.marginal_likelihood(fit), np.log(stats.norm.cdf(0.5) / 105 * ordered_share))
+    near(ps.marginal_likelihood(fit), np.log(stats.norm.cdf(0.5) / 105))
 
 
 def test_pymc_potentials_simplexes_ordering_and_a_wider_support():
     pm = pytest.importorskip("pymc")
     with pm.Model() as model:
-        x = pm.Uniform("x", 0, 1)
+        x = pm.Uniform("x", 0, 1, initval=0.9)
         pm.Potential("data", pm.logp(pm.Normal.dist(x, 0.1), 0.95))
         pm.Deterministic("twice", 2 * x)
         pm.Multinomial("counts", 13, pm.Dirichlet("shares", np.ones(3)), observed=COUNTS)
         pm.Normal("pair", shape=2, transform=pm.distributions.transforms.ordered)
-    check_widening(ps.Fit(exact_draws(), model=model), 0.5)
+    check_widening(ps.Fit(exact_draws(), model=model))
     with pm.Model() as improper:
         pm.Normal("y", pm.Flat("x"), 1, observed=0.0)
     with pytest.raises(ps.InputError, match="improper"):
@@ -129,13 +133,36 @@ def test_numpyro_in_float32_and_with_factors():
             obs=COUNTS,
         )
 
-    check_widening(ps.Fit(exact_draws(), model=mixed), 1)
+    check_widening(ps.Fit(exact_draws(), model=mixed))
     fit = ps.Fit(shared("fits/eight_schools_numpyro.nc"), model=partial(schools, Y))
     near(ps.marginal_likelihood(fit), schools_evidence())
     assert ps.power_scale(fit).scaled == ("mu", "tau")
 
 
-def test_stan(tmp_path):
+def test_fits_of_different_data_have_no_bayes_factor():
+    pm, fits = pytest.importorskip("pymc"), []
+    for y in (np.zeros(4), np.zeros(3)):
+        with pm.Model() as model:
+            pm.Normal("y", pm.Normal("x"), observed=y)
+        draws = np.random.default_rng(0).normal(0, (1 + y.size) ** -0.5, (4, 500))
+        fits.append(ps.Fit({"x": draws}, model=model))
+    with pytest.raises(ps.InputError, match="different data"):
+        ps.bayes_factor(fits[0], null=fits[1])
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("sampler", ["pymc", "numpyro"])
+def test_the_worked_example(sampler):
+    pytest.importorskip(sampler)
+    found = runpy.run_path(str(ROOT / f"examples/attach_{sampler}.py"))
+    near(ps.marginal_likelihood(found["fit"]), schools_evidence(1))
+    wider = found["wider"]
+    assert wider.reliable.all()
+    exact = schools_evidence(10) - schools_evidence(1)
+    assert abs(wider.log_evidence_ratio - exact) < 3 * wider.log_evidence_error
+
+
+def test_stan(tmp_path, monkeypatch):
     library = compile_for_bridgestan(ROOT / "examples/coin.stan", tmp_path)
     import bridgestan
 
@@ -155,6 +182,12 @@ def test_stan(tmp_path):
     exact = ps.compare(ps.Binomial(3, 12), "beta(200, 200)", "normal(0.5, 1)")
     assert abs(result.distance["percent"] - 100 * exact.distance) < 3 * result.error["percent"]
     assert abs(result.log_evidence_ratio - exact.log_evidence_ratio) < 3 * result.log_evidence_error
+
+    output = sample(ROOT / "examples/coin.stan", ROOT / "examples/coin.json", tmp_path)
+    monkeypatch.setattr(sys, "argv", ["attach_stan.py", str(output), str(library)])
+    wider = runpy.run_path(str(ROOT / "examples/attach_stan.py"))["wider"]
+    exact = ps.compare(ps.Binomial(3, 12), "beta(200, 200)", "beta(1, 1)")
+    assert abs(wider.distance["theta"] - exact.distance) < 3 * wider.error["theta"]
 
 
 @pytest.mark.skipif(bool(importlib.util.find_spec("numpyro")), reason="the extra is installed")

@@ -1,6 +1,7 @@
 """A real Stan model for BridgeStan's Python package, built with the CmdStan in $CMDSTAN and libtbb-dev."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -32,3 +33,15 @@ def compile_for_bridgestan(program, folder):
         check=True,
     )
     return library
+
+
+def sample(program, data, folder):
+    """The folder of four chains, from CmdStan as conda-forge installs it."""
+    cmdstan, output = Path(os.environ["CMDSTAN"]), folder / "chains"
+    output.mkdir()
+    sampler = Path(shutil.copy(program, folder)).with_suffix("")
+    inside = ["micromamba", "run", "-p", cmdstan.parents[1]]
+    subprocess.run([*inside, "make", "-C", cmdstan, sampler], check=True)
+    options = f"sample num_chains=4 random seed=1 data file={data} output file={output}/coin.csv"
+    subprocess.run([*inside, sampler, *options.split()], check=True)
+    return output

@@ -50,7 +50,19 @@ def marginal_likelihood(fit: Fit, *, seed: int = 0) -> MarginalLikelihood:
     known = _KNOWN.setdefault(fit, {})
     if seed not in known:
         value, error, problem = fit.attachment.log_evidence(seed)
+        value, ordered = value - fit.attachment.log_prior_mass, fit.attachment.backend.ordered
+        if np.isnan(value) and not problem:
+            error, problem = (
+                np.nan,
+                (
+                    f"ordering {ordered[0]} cuts its prior by an unknown share. Give its elements one "
+                    "prior, or build it from positive steps."
+                ),
+            )
         notes = [f"The marginal likelihood is withheld: {problem}"] * bool(problem)
+        notes += [
+            f"The prior on {name} is renormalised for its order." for name in ordered if not problem
+        ]
         known[seed] = MarginalLikelihood(
             repr(fit),
             value,
@@ -68,5 +80,13 @@ def between_fits(fit: Fit, null: Any, seed: int) -> tuple[float, float, tuple[st
             "A fit's Bayes factor is against another fit of the same data: pass null=other_fit."
         )
     first, second = marginal_likelihood(fit, seed=seed), marginal_likelihood(null, seed=seed + 1)
+    data = [each.attachment.backend.observed for each in (fit, null) if each.attachment]
+    if all(data):
+        mine, theirs = (np.sort(np.concatenate([np.ravel(part) for part in d])) for d in data)
+        if mine.size != theirs.size or not np.allclose(mine, theirs, atol=0, equal_nan=True):
+            raise InputError(
+                f"The two models observe different data ({mine.size:,} and {theirs.size:,} values), so "
+                "their evidence can't be compared. Fit both to the same rows, on the same scale."
+            )
     notes = tuple(dict.fromkeys(first.notes + second.notes))
     return first.log_value - second.log_value, float(np.hypot(first.error, second.error)), notes

@@ -179,7 +179,7 @@ class ScalarModel(OneNumberModel):
     def sampling(self) -> Sampling:
         """How the statistic of one analysis varies between studies."""
         raise InputError(
-            f"{type(self).__name__} has no sampling law of its own, which this verb needs."
+            f"This needs to know what other data could have arisen, and {type(self).__name__} does not say."
         )
 
     @property

@@ -26,6 +26,9 @@ def report_shifts(
         record.unchecked.append(
             f"The {label} alternative to {subject}: {' '.join(comparisons[label].notes[:1])}"
         )
+        if label.startswith("stated"):
+            text = f"The {label} alternative to {subject} has no reliable answer, and its effect may be large."
+            record.add("warning", DECISION, "coverage", subject, text, "Refit under it.")
     if not (answered := [label for label in reach if reach[label] >= 0]):
         return
     label = max(answered, key=lambda k: reach[k])
@@ -34,8 +37,8 @@ def report_shifts(
     verdict, distance = np.ravel(worst.verdict)[row], np.ravel(worst.distance)[row]
     record.results[f"The {label} alternative to {subject}"] = worst
     text = (
-        f"Changing {subject} has a {verdict} effect: of {len(answered)} alternative(s), the {label} one moves "
-        f"{names[row]} most, by {distance:.3g} ({reach[label]:.2g} posterior standard deviations)."
+        f"Changing {subject} has a {verdict} effect: the {label} alternative moves "
+        f"{names[row]} by {distance:.3g} ({reach[label]:.2g} posterior standard deviations)."
     )
     record.add(
         LEVEL_OF_VERDICT[verdict], min(reach[label], 1e3), "distance", subject, text, JUSTIFY
@@ -44,9 +47,8 @@ def report_shifts(
         known = [k for k in answered if comparisons[k].flips is not None]
         if flipped := [k for k in known if np.any(np.equal(comparisons[k].flips, True))]:
             which = " and the ".join(flipped)
-            text = (
-                f"The decision {record.decision} flips under the {which} alternative to {subject}."
-            )
+            now = _outcome(comparisons[flipped[0]].holds[0], "stands as it is")
+            text = f"The decision {record.decision} {now}, but flips under the {which} alternative to {subject}."
             record.add(
                 "alarm",
                 DECISION,
@@ -56,15 +58,23 @@ def report_shifts(
                 "Report the conclusion as depending on the prior.",
             )
         elif known:
-            holds = comparisons[known[0]].holds[0]
-            outcome = "is unchanged" if np.ndim(holds) else "holds" if holds else "fails"
+            outcome = _outcome(comparisons[known[0]].holds[0], "is unchanged")
+            which = (
+                "every alternative"
+                if len(known) == len(comparisons)
+                else f"the {len(known)} checked of {len(comparisons)} alternatives"
+            )
             record.add(
                 "ok",
                 DECISION,
                 "decision",
                 subject,
-                f"The decision {record.decision} {outcome} under every alternative to {subject}.",
+                f"The decision {record.decision} {outcome} under {which} to {subject}.",
             )
+
+
+def _outcome(holds: Any, for_a_batch: str) -> str:
+    return for_a_batch if np.ndim(holds) else "holds" if holds else "fails"
 
 
 def report_tipping(
@@ -90,7 +100,7 @@ def report_tipping(
     record.results[f"Varying the width of {subject}"] = found
     if found.tipping_points:
         nearest = min(found.tipping_points, key=lambda tip: abs(np.log(tip)))
-        text = f"The decision {decision} tips if {subject} is made {nearest:.2g} times as wide."
+        text = f"The decision {decision} tips if {subject} is made {nearest:.3g} times as wide."
         level = "warning" if 1 / 3 < nearest < 3 else "ok"
         record.add(
             level,
@@ -121,12 +131,12 @@ def report_worst_case(record: Record, subject: str, prior: Any) -> None:
     record.results[f"The worst case near {subject}"] = found
     low, high = found.mean_range
     text = (
-        f"Over priors whose ratio to {subject} changes at most twofold per {found.scale:.3g}, the mean of "
+        f"However {subject} is tilted, by up to twofold over a distance of {found.scale:.3g}, the mean of "
         f"{found.parameter} stays from {low:.4g} to {high:.4g}"
     )
     fragile = found.breakdown_factor is not None and found.breakdown_factor < found.factor
     text += (
-        f", and a factor of {found.breakdown_factor:.2g} can overturn the decision."
+        f", and a {found.breakdown_factor:.3g}-fold tilt can overturn the decision."
         if fragile
         else "."
     )
@@ -157,11 +167,16 @@ def report_bayes_factor(record: Record, found: BayesFactor) -> None:
         )
         record.add("alarm", INDEPENDENCE, "independent prior", "the prior", text, step)
     elif not np.ndim(found.log_bf10):
+        outcome = ""
+        if (decision := record.decision) and not decision.event:
+            outcome = (
+                f", so the decision {decision} {_outcome(decision.margin(found.log_bf10) > 0, '')}"
+            )
         favoured = "alternative" if found.log_bf10 > 0 else "null"
         record.add(
             "ok",
             INDEPENDENCE,
             "Bayes factor",
             "the prior",
-            f"The data favour the {favoured}: log BF10 is {found.log_bf10:.3g}.",
+            f"The data favour the {favoured}: log BF10 is {found.log_bf10:.3g}{outcome}.",
         )

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from priorscope.errors import InputError
 from priorscope.models.attached.backend import Backend, Box, Values, by_point
@@ -154,6 +155,22 @@ class Attachment:
             )
 
         return [name for name in base.log_priors if not is_inner(name)]
+
+    @cached_property
+    def log_prior_mass(self) -> float:
+        """What ordering leaves of the priors: 1/K! of a vector whose elements have the same one."""
+        total = 0.0
+        for name in self.backend.ordered:
+            *rows, length = self.backend.shapes[name]
+            rolled = self.backend.terms(
+                {**self.values, name: np.roll(self.values[name], 1, axis=-1)}
+            )
+            if not _close(
+                by_point(rolled.log_priors[name]), by_point(self.terms.log_priors[name]), 1e-5
+            ):
+                return np.nan
+            total -= np.prod(rows) * special.gammaln(length + 1)
+        return float(total)
 
     @quiet
     def log_evidence(self, seed: int) -> Bridge:

@@ -1,7 +1,7 @@
 """What priorscope needs of a model. Values are dicts of arrays shaped (points, ...)."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -34,6 +34,10 @@ class Backend(ABC):
     coordinates: dict[str, Coordinates]
     shapes: dict[str, tuple[int, ...]]
     improper: tuple[str, ...] = ()
+    # Vectors whose prior the sampler cut to increasing order, and did not renormalise.
+    ordered: tuple[str, ...] = ()
+    # The data, if the model sets all of them apart.
+    observed: Sequence[Array] = ()
     notes: tuple[str, ...] = ()
 
     @abstractmethod

@@ -1,6 +1,7 @@
 """A NumPyro model, evaluated at many points at once in double precision."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -27,17 +28,33 @@ with needs_extra("numpyro"):
 _BLOCK = 500
 
 
+@contextmanager
+def _tracing_in_double_precision() -> Iterator[None]:
+    """JAX caches a model's NumPy constants in whichever precision met them first, and then fails in the other."""
+    forget = (lambda: None) if jax.config.jax_enable_x64 else jax.clear_caches
+    forget()
+    try:
+        with jax.enable_x64():
+            yield
+    finally:
+        forget()
+
+
 def _batched(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    compiled = jax.jit(jax.vmap(function))
+    compiled = None
 
     def call(values: Any) -> Any:
+        nonlocal compiled
         count = len(jax.tree.leaves(values)[0])
+        rows = (np.arange(start, start + _BLOCK) for start in range(0, count, _BLOCK))
+        inputs = [
+            jax.tree.map(partial(np.take, indices=r, axis=0, mode="clip"), values) for r in rows
+        ]
+        if compiled is None:
+            with _tracing_in_double_precision():
+                compiled = jax.jit(jax.vmap(function)).lower(inputs[0]).compile()
         with jax.enable_x64():
-            rows = (np.arange(start, start + _BLOCK) for start in range(0, count, _BLOCK))
-            blocks = [
-                compiled(jax.tree.map(partial(np.take, indices=r, axis=0, mode="clip"), values))
-                for r in rows
-            ]
+            blocks = [compiled(block) for block in inputs]
         return jax.tree.map(lambda *parts: np.concatenate(parts, dtype=float)[:count], *blocks)
 
     return call
@@ -48,7 +65,10 @@ class NumPyroBackend(Backend):
         """`model` takes no arguments, and `draw` is one draw of everything in the fit."""
         self._model = model
         try:
-            with jax.enable_x64(), distributions.distribution.validation_enabled(False):
+            with (
+                _tracing_in_double_precision(),
+                distributions.distribution.validation_enabled(False),
+            ):
                 sites, shifted = (
                     self._trace(draw),
                     self._trace({k: 0.99 * v for k, v in draw.items()}),
@@ -68,6 +88,14 @@ class NumPyroBackend(Backend):
             raise InputError(
                 f"The model has discrete or unobserved sites ({discrete[0]}). Pass its data, or sum them out."
             )
+        if unsampled := [name for name in free if name not in draw]:
+            raise InputError(
+                f"The model and the draws don't belong together: the draws lack {unsampled[0]}. If it "
+                "is data, bind it, as in model=functools.partial(model, x, y)."
+            )
+        observed = [site for site in sites.values() if site.get("is_observed")]
+        if not any(isinstance(site["fn"], distributions.Unit) for site in observed):
+            self.observed = [np.asarray(site["value"]) for site in observed]
         self.improper = tuple(
             name
             for name, site in free.items()

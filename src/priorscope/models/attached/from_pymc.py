@@ -54,13 +54,23 @@ def _batched(inputs: Sequence[Any], outputs: Sequence[Any]) -> Any:
     return call
 
 
+def _without_transforms(model: Any) -> Any:
+    # PyMC refuses to copy a model that has initial values, which play no part here.
+    initial = model.rvs_to_initial_values
+    model.rvs_to_initial_values = dict.fromkeys(initial)
+    try:
+        return remove_value_transforms(model)
+    finally:
+        model.rvs_to_initial_values = initial
+
+
 class PyMCBackend(Backend):
     def __init__(self, model: Any) -> None:
         if discrete := [variable.name for variable in model.discrete_value_vars]:
             raise InputError(
                 f"The model has discrete parameters ({discrete[0]}). Sum them out, or leave out model=."
             )
-        plain = remove_value_transforms(model)
+        plain = _without_transforms(model)
         self._names = [variable.name for variable in plain.free_RVs]
         self._deterministics = [variable.name for variable in plain.deterministics]
         lengths = model.eval_rv_shapes()
@@ -69,6 +79,20 @@ class PyMCBackend(Backend):
             rv.name for rv in plain.free_RVs if "Flat" in type(rv.owner.op).__name__
         )
         self.coordinates = {rv.name: self._coordinates(model, rv) for rv in model.free_RVs}
+        self.ordered = tuple(
+            rv.name
+            for rv, transform in model.rvs_to_transforms.items()
+            for link in getattr(transform, "transform_list", [transform])
+            if getattr(link, "name", None) == "ordered"
+        )
+        if model.potentials:
+            self.notes = (
+                "Potentials count as likelihood. One that belongs to the prior needs its normalising constant.",
+            )
+        else:
+            self.observed = [
+                model.rvs_to_values[rv].eval(mode="FAST_COMPILE") for rv in model.observed_RVs
+            ]
         logps = plain.logp(
             vars=[*plain.free_RVs, *plain.observed_RVs, *plain.potentials],
             sum=False,

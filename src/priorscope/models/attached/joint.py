@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -10,7 +11,9 @@ from priorscope.models.attached.backend import Backend, Box, Terms, Values, by_p
 from priorscope.models.fits.placement import Placed
 from priorscope.models.fits.quantities import Quantities
 from priorscope.numerics.arrays import Array
+from priorscope.numerics.draws.far_modes import leaves_mass_out
 from priorscope.priors import formula
+from priorscope.priors.families import REAL
 from priorscope.priors.formula import Formula
 from priorscope.priors.hierarchy import to_axis
 
@@ -79,6 +82,70 @@ class Joint:
                     box, low=low.reshape(box.shape), high=high.reshape(box.shape)
                 )
 
+    def _columns_of(self, new: Placed) -> Array:
+        """The coordinates of a changed prior's elements; all of them if it has none of its own."""
+        found = []
+        for name, places in self._quantities.split(new.selection):
+            columns = np.arange(self.size)[self._columns.get(name, slice(None))]
+            found.append(
+                columns[places] if isinstance(self._coordinates.get(name), Box) else columns
+            )
+        return np.concatenate(found)
+
+    @cached_property
+    def _bounded(self) -> Array:
+        """The coordinates that are known to be logs or logits."""
+        found = np.zeros(self.size, dtype=bool)
+        for key, coordinates in self._coordinates.items():
+            found[self._columns[key]] = (
+                np.isfinite(coordinates.ends).any(axis=0)
+                if isinstance(coordinates, Box)
+                else key != ""
+            )
+        return found
+
+    def has_mass_beyond(self, rows: Array) -> bool:
+        """Whether a changed prior opens up a mode or a tail that these rows don't reach."""
+        axes = np.concatenate([[], *(self._columns_of(new) for new, _ in self._swaps)])
+        reach = np.where(self._bounded, 30, np.inf)
+        return leaves_mass_out(rows, self.log_density, np.unique(axes).astype(int), reach)
+
+    @cached_property
+    def _moments(self) -> tuple[Array, Array]:
+        return self.start.mean(axis=0), self.start.var(axis=0)
+
+    def _shrunk(self, rows: Array) -> tuple[Array, Array]:
+        """Elements drawn in towards their hierarchical prior's centre, and the log Jacobian.
+
+        As the shared scale falls, the posterior narrows to a funnel that no sampler enters. Shrinking
+        as a normal model would keeps the coordinates' spread the same at every scale.
+        """
+        log_jacobian, axes = np.zeros(len(rows)), iter(rows[:, self.size :].T)
+        for new, _ in self._swaps:
+            if not (isinstance(new.prior, Formula) and new.prior.hypers):
+                continue
+            hypers = [to_axis(hyper, next(axes))[0][:, None] for hyper in new.prior.hypers]
+            columns = self._columns_of(new)
+            if (
+                new.prior.names
+                or columns.size != new.selection.size
+                or self._bounded[columns].any()
+            ):
+                continue
+            part, *others = new.prior.components({}, *hypers)
+            if not others and part.family.support == REAL:
+                centre, scale = part.family.landmarks[0]
+                mean, variance = (moment[columns] for moment in self._moments)
+                kept, rows = (
+                    np.broadcast_to(1 / (1 + variance / scale**2), rows[:, columns].shape),
+                    rows.copy(),
+                )
+                rows[:, columns] = (
+                    centre + kept * (mean - centre) + kept**0.5 * (rows[:, columns] - mean)
+                )
+                log_jacobian += np.log(kept).sum(axis=1) / 2
+        return rows, log_jacobian
+
     def name_of(self, column: int) -> str:
         return (
             next(key for key, columns in self._columns.items() if column < columns.stop)
@@ -88,7 +155,7 @@ class Joint:
     def evaluate(self, rows: Array) -> tuple[Values, Terms, Array]:
         """Every quantity that the model gives, its terms, and the log density."""
         values: dict[str, Array] = {}
-        total = np.zeros(len(rows))
+        rows, total = self._shrunk(rows)
         for key, coordinates in self._coordinates.items():
             found, log_jacobian = coordinates.backward(rows[:, self._columns[key]])
             values, total = {**values, **found}, total + log_jacobian

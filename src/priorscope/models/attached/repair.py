@@ -12,8 +12,8 @@ from priorscope.models.attached.joint import Joint
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.draws.bridge import bridge
 from priorscope.numerics.draws.chains import mean_error
-from priorscope.numerics.draws.moves import ISLANDS, match_moments, temper
-from priorscope.numerics.draws.weights import Weights
+from priorscope.numerics.draws.moves import ISLANDS, match_moments, pinch, temper
+from priorscope.numerics.draws.weights import Weights, systematic_resample
 from priorscope.progress import Progress
 
 _PARTICLES = 4000
@@ -62,13 +62,17 @@ def repair(
         start = joint.start[rng.integers(len(joint.start), size=_PARTICLES)]
         start = np.hstack([start, rng.normal(0, 1, (_PARTICLES, len(joint.hypers)))])
         found = temper(start, joint.log_density, rng, Progress("moving the draws"))
-        if found is None:
+        # Particles don't fill a funnel's neck. A regression's posterior pinches mildly as its noise
+        # falls, but a new shared scale can pinch without end, so it is allowed less.
+        if found is None or pinch(found) > (1.5 if joint.hypers else 3):
             return None
         method, rows, weights = (
             "sequential Monte Carlo",
             found,
             Weights(np.zeros(len(found)), ISLANDS),
         )
+    if joint.has_mass_beyond(rows[systematic_resample(weights.values, rng)]):
+        return None
     backend = attachment.backend
     values = (
         backend.generated(rows[:, : joint.size], seed)

@@ -21,7 +21,7 @@ from priorscope.numerics.draws.forecast import (
     quadratic_forecast,
 )
 from priorscope.numerics.draws.ordered import health
-from priorscope.numerics.draws.weights import Weights, most_pareto_k
+from priorscope.numerics.draws.weights import Weights, most_pareto_k, systematic_resample
 from priorscope.priors.prior import Prior
 
 LEAST_EFFECTIVE = 100
@@ -132,6 +132,7 @@ class Change:
             or next(self._wider_supports(), None)
             or self._uneven()
             or self._out_of_reach()
+            or self._far_mode()
         )
 
     @cached_property
@@ -158,8 +159,10 @@ class Change:
         """Why there is no outcome."""
         if self.flaw or not self.fit.attachment:
             return str(self.problem)
-        return str(self.problem).replace(
-            REFIT, "Moving the draws failed too, so refit under the new prior."
+        return (
+            str(self.problem)
+            .replace(f"Otherwise: {REFIT}", REFIT)
+            .replace(REFIT, "Moving the draws failed too, so refit under the new prior.")
         )
 
     @property
@@ -222,6 +225,21 @@ class Change:
             "The new posterior reaches where there are few draws: a normal approximation predicts "
             f"{predicted:.0f} effective draws, and {LEAST_PREDICTED} are needed. {REFIT}"
         )
+
+    def _far_mode(self) -> str | None:
+        """Weights can't show one, but the model can."""
+        attachment = self.fit.attachment
+        if not attachment or any(
+            name not in attachment.backend.shapes
+            for new in self.swaps
+            for name, _ in self._quantities.split(new.selection)
+        ):
+            return None
+        joint = attachment.with_changes(list(self.swaps.items()))
+        chosen = systematic_resample(self.weights.values, np.random.default_rng(self.seed))
+        if joint.hypers or not joint.has_mass_beyond(joint.start[chosen]):
+            return None
+        return f"The new posterior has mass far from every draw. {REFIT}"
 
     @cached_property
     def _sampled(self) -> Array:

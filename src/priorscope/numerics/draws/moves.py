@@ -122,5 +122,14 @@ def temper(
     return None
 
 
+def pinch(points: Array) -> float:
+    """The log of the most that the cloud's cross-section shrinks at either end of an axis."""
+    z, few = NormalFit.of(points).standardise(points), len(points) // 50
+    order = np.argsort(points, axis=0)
+    # The axis itself is narrow at its edge, so the least spread is left out.
+    spreads = (np.sort(z[edge].std(axis=0))[1:] for edge in (*order[:few].T, *order[-few:].T))
+    return float(max(-np.log(spread[spread < 0.7]).sum() for spread in spreads))
+
+
 def _log_student(z: Array) -> Array:
     return -(_DEGREES + z.shape[1]) / 2 * np.log1p(np.einsum("ij,ij->i", z, z) / _DEGREES)
