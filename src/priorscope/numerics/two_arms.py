@@ -121,9 +121,9 @@ def _by_cells(first: Distribution, second: Distribution, boundary: Line | Curve)
     for nodes, weights in _RULES:
         points = edges[:-1] + np.diff(edges, axis=0) * (nodes[:, None, None] + 1) / 2
         density = np.clip(second.pdf(points), 1e-300, 1e300) * weights[:, None, None]
-        results.append(
-            (masses * np.average(first.sf(boundary.first_at(points)), 0, density)).sum(axis=0)
-        )
+        # The cells give only absolute accuracy, and a beta's `sf` is ten times slower than its `cdf`.
+        above = 1 - first.cdf(boundary.first_at(points))
+        results.append((masses * np.average(above, 0, density)).sum(axis=0))
     return results[1], np.abs(results[1] - results[0]) + np.abs(1 - masses.sum(axis=0))
 
 

@@ -200,10 +200,10 @@ def _draw(result: Comparison, figure: Any) -> None:
 
 def plotting_grid(*distributions: Distribution) -> Array:
     """Points over the distributions' bulk, dense wherever any of them has mass."""
-    levels = np.linspace(0.002, 0.998, 200)
+    levels = np.linspace(0.002, 0.998, 60)
     quantiles = np.array([distribution.ppf(levels) for distribution in distributions])
     # A heavy tail is cut off, or it would squeeze the bulk into a line.
-    low, high = quantiles[:, 20].min(), quantiles[:, -21].max()
+    low, high = quantiles[:, 6].min(), quantiles[:, -7].max()
     low, high = max(quantiles.min(), 3 * low - 2 * high), min(quantiles.max(), 3 * high - 2 * low)
     grid = np.union1d(
         np.linspace(low - (high - low) / 20, high + (high - low) / 20, 400), quantiles
@@ -216,7 +216,7 @@ def _draw_one(result: Comparison, figure: "Figure") -> None:
     figure.set_figheight(6)
     densities, cdfs = figure.subplots(2, 1, sharex=True)
     grid = plotting_grid(*result.posteriors)
-    peak = 0.0
+    peak, curves = 0.0, []
     parts = zip(
         ROLES, result.priors, result.posteriors, (figures.BEFORE, figures.AFTER), strict=True
     )
@@ -225,7 +225,8 @@ def _draw_one(result: Comparison, figure: "Figure") -> None:
         # A singular end or a spike may leave the frame, so that the rest stays visible.
         peak = max(peak, min(height.max(), 4 * np.percentile(height, 80)))
         densities.plot(grid, height, linewidth=2, label=f"posterior under the {role}", **style)
-        cdfs.plot(grid, posterior.cdf(grid), linewidth=1.5, **style)
+        curves.append(posterior.cdf(grid))
+        cdfs.plot(grid, curves[-1], linewidth=1.5, **style)
         if not isinstance(prior, Prior):  # two arms have no one prior density
             continue
         name = figures.literal(f"{role}: {prior}", 50) + ("" if prior.proper else " (improper)")
@@ -234,7 +235,6 @@ def _draw_one(result: Comparison, figure: "Figure") -> None:
             logs += np.log(height.mean() / 3) - np.median(logs[np.isfinite(logs)])
         shape = np.exp(logs)
         densities.plot(grid, shape, linewidth=1, alpha=0.7, label=name, **style)
-    curves = [posterior.cdf(grid) for posterior in result.posteriors]
     area = f"area between = distance = {number(result.distance)}"
     cdfs.legend(
         handles=[cdfs.fill_between(grid, *curves, color=figures.GREY, alpha=0.3, label=area)]
