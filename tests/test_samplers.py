@@ -7,6 +7,7 @@ import sys
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from pytest import approx
@@ -53,9 +54,11 @@ def test_pymc_eight_schools_in_both_forms():
     assert scalings[0].scaled == scalings[1].scaled == ("mu", "tau")
     assert scalings[0].prior.tolist() == approx(scalings[1].prior.tolist())
     near(ps.marginal_likelihood(fits[0]), schools_evidence())
-    moved = ps.compare(fits[0], alternative={"mu": "normal(30, 1)"})
+    moved, funnel = (ps.compare(fit, alternative={"mu": "normal(15, 1)"}) for fit in fits)
     assert moved.reliable.all()
-    assert moved.posteriors[1].loc["mu", "mean"] == approx(29.6, abs=0.3)
+    # By quadrature over tau. In the centred form, particles miss the neck and would give 5.5.
+    assert moved.posteriors[1].loc["tau", "mean"] == approx(4.151, abs=0.3)
+    assert not funnel.reliable.any()
     with pytest.raises(ps.InputError, match="don't belong together"):
         ps.Fit(path, model=pymc_schools(y=Y + 15))
 
@@ -137,6 +140,29 @@ def test_numpyro_in_float32_and_with_factors():
     fit = ps.Fit(shared("fits/eight_schools_numpyro.nc"), model=partial(schools, Y))
     near(ps.marginal_likelihood(fit), schools_evidence())
     assert ps.power_scale(fit).scaled == ("mu", "tau")
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_bambi_with_its_centred_intercept_and_dropped_offsets():
+    bambi, rng = pytest.importorskip("bambi"), np.random.default_rng(0)
+    data = pd.DataFrame(
+        {"x": rng.normal(3, 1, 60), "g": list("abcdef") * 10, "h": list("uvw") * 20}
+    )
+    data["y"] = data["x"] + np.tile(rng.normal(size=6), 10) + rng.normal(size=60)
+
+    def fitted(width):
+        priors = {"x": bambi.Prior("Normal", mu=0, sigma=width)}
+        model = bambi.Model("y ~ x + h + (0 + h | k) + (1 | g)", data, priors=priors)
+        return model.fit(chains=4, cores=1, random_seed=1, target_accept=0.95), model
+
+    data["k"] = np.repeat(list("pqrs"), 15)
+    draws, model = fitted(0.1)
+    result = ps.compare(ps.Fit(draws, model=model), alternative={"x": "normal(0, 0.12)"})
+    refit = fitted(0.12)[0].posterior
+    for name, tolerance in (("x", 0.015), ("Intercept", 0.15)):
+        assert result.posteriors[1].loc[name, "mean"] == approx(
+            float(refit[name].mean()), abs=tolerance
+        )
 
 
 def test_fits_of_different_data_have_no_bayes_factor():

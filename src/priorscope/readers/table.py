@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import sys
+import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
@@ -21,6 +22,7 @@ _SEPARATORS = (";", "\t", ",", "|")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _HEADER_WITHIN = 200
+MOST_UNPACKED_BYTES = 10**9
 _PLAIN = re.compile(r"[-+.0-9eE]*")
 
 # A row's cells, after its line number. Workbook cells may already be numbers.
@@ -229,15 +231,21 @@ def _workbook_rows(
 ) -> Iterator[Row]:
     from python_calamine import CalamineError, CalamineWorkbook
 
+    # OpenDocument names itself in its first bytes, and calamine can't read its merged cells.
+    merged = b"opendocument" not in content[:200]
     try:
+        if content.startswith(b"PK") and _unpacked_size(content) > MOST_UNPACKED_BYTES:
+            raise InputError(
+                f"{name} unpacks to more than the limit of {MOST_UNPACKED_BYTES:,} bytes. Save it as CSV."
+            )
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(f"{name} has no sheet {sheet!r}. {suggest(sheet, book.sheet_names)}")
         sheets = {
-            title: _sheet_rows(book.get_sheet_by_name(title))
+            title: _sheet_rows(book.get_sheet_by_name(title, load_merged_cells=merged))
             for title in ([sheet] if sheet else book.sheet_names)
         }
-    except CalamineError as error:
+    except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"Can't read {name} as a workbook: {error}.") from None
     found = {title: _best_header(rows, columns)[0] for title, rows in sheets.items()}
     if len(full := [title for title in found if found[title] == len(columns)]) > 1:
@@ -245,6 +253,10 @@ def _workbook_rows(
             f"Several sheets of {name} fit: {', '.join(full)}. Choose one with --sheet."
         )
     return iter(sheets[max(found, key=lambda title: found[title])])
+
+
+def _unpacked_size(content: bytes) -> int:
+    return sum(entry.file_size for entry in zipfile.ZipFile(io.BytesIO(content)).infolist())
 
 
 def _sheet_rows(sheet: Any) -> list[Row]:

@@ -25,9 +25,11 @@ from priorscope.readers.draws import Draws, Variable, from_array
 _MISMATCH = "The model and the draws don't belong together"
 
 
-def backend_for(model: Any, quantities: Quantities) -> Backend:
-    if hasattr(model, "backend") and hasattr(model, "formula"):  # Bambi
-        model = model.backend.model
+def backend_for(model: Any, draws: Draws) -> Backend:
+    if hasattr(model, "backend") and hasattr(model, "formula"):
+        from priorscope.models.attached.from_bambi import BambiBackend
+
+        return BambiBackend(model)
     if hasattr(model, "free_RVs"):
         from priorscope.models.attached.from_pymc import PyMCBackend
 
@@ -41,10 +43,7 @@ def backend_for(model: Any, quantities: Quantities) -> Backend:
 
         return NumPyroBackend(
             model,
-            {
-                name: np.asarray(v.values[0, 0], dtype=float)
-                for name, v in quantities.variables.items()
-            },
+            {name: np.asarray(v.values[0, 0], dtype=float) for name, v in draws.posterior.items()},
         )
     raise InputError(
         f"model must be a PyMC, Bambi, NumPyro or BridgeStan model; got {type(model).__name__}."

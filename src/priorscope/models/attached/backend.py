@@ -10,6 +10,7 @@ from scipy import special
 
 from priorscope.numerics.arrays import Array, Numbers
 from priorscope.priors.simplex import on_simplex
+from priorscope.readers.draws import Draws
 
 Values = Mapping[str, Array]
 
@@ -42,6 +43,10 @@ class Backend(ABC):
 
     @abstractmethod
     def terms(self, values: Values) -> Terms: ...
+
+    def as_sampled(self, draws: Draws) -> Draws:
+        """The draws, with any parameters that the sampler's interface left out."""
+        return draws
 
 
 @dataclass(frozen=True, eq=False)

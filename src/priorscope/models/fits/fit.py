@@ -66,10 +66,11 @@ class Fit:
             raise InputError("log_likelihood must be a function of a dict of arrays.")
         self.likelihood_function = log_likelihood
         self.derived = dict(derived or {})
+        backend = None if model is None else backend_for(model, self.draws)
+        self.draws = backend.as_sampled(self.draws) if backend else self.draws
         self.quantities = self.with_derived(self.draws.posterior)
         self._given_model: Attachment | None = None
-        if model is not None:
-            backend = backend_for(model, self.quantities)
+        if backend:
             self._given_model = Attachment(backend, self.quantities, self.draws)
             self.draws = self._given_model.completed()
             bounds = {
