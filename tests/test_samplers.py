@@ -59,6 +59,9 @@ def test_pymc_eight_schools_in_both_forms():
     # By quadrature over tau. In the centred form, particles miss the neck and would give 5.5.
     assert moved.posteriors[1].loc["tau", "mean"] == approx(4.151, abs=0.3)
     assert not funnel.reliable.any()
+    far = ps.compare(fits[0], alternative={"mu": "normal(30, 1)"})
+    assert far.reliable.all()
+    assert far.posteriors[1].loc["mu", "mean"] == approx(29.6, abs=0.3)
     with pytest.raises(ps.InputError, match="don't belong together"):
         ps.Fit(path, model=pymc_schools(y=Y + 15))
 
@@ -158,6 +161,7 @@ def test_bambi_with_its_centred_intercept_and_dropped_offsets():
     data["k"] = np.repeat(list("pqrs"), 15)
     draws, model = fitted(0.1)
     result = ps.compare(ps.Fit(draws, model=model), alternative={"x": "normal(0, 0.12)"})
+    assert result.reliable.all(), result.notes
     refit = fitted(0.12)[0].posterior
     for name, tolerance in (("x", 0.015), ("Intercept", 0.15)):
         assert result.posteriors[1].loc[name, "mean"] == approx(

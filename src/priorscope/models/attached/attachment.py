@@ -1,6 +1,6 @@
 """A model joined to its draws, once they are shown to belong together."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from priorscope.errors import InputError
-from priorscope.models.attached.backend import Backend, Box, Values, by_point
+from priorscope.models.attached.backend import Backend, Box, Terms, Values, by_point
 from priorscope.models.attached.from_stan import StanBackend
 from priorscope.models.attached.joint import Joint
 from priorscope.models.fits.quantities import Quantities
@@ -124,29 +124,43 @@ class Attachment:
         )
 
     @cached_property
+    def _few(self) -> Values:
+        return {name: values[:: len(values) // 20] for name, values in self.values.items()}
+
+    def _terms_with(self, changes: Mapping[str, Callable[[Array], Array]]) -> Terms:
+        return self.backend.terms(
+            {name: changes.get(name, np.positive)(v) for name, v in self._few.items()}
+        )
+
+    @cached_property
+    @quiet
+    def centred(self) -> list[str]:
+        """Parameters whose priors depend on other parameters; all of them if the model won't say."""
+        base = self._terms_with({}).log_priors
+
+        def depends(name: str) -> bool:
+            others = dict.fromkeys(self._few.keys() - {name}, lambda v: v[::-1])
+            return not _close(self._terms_with(others).log_priors[name], base[name], 1e-9)
+
+        return [name for name in self._few if name not in base or depends(name)]
+
+    @cached_property
     @quiet
     def top_level(self) -> list[str]:
         """Parameters whose priors are choices, as opposed to the inner levels of a hierarchy."""
-        few = {name: values[:: len(values) // 20] for name, values in self.values.items()}
-        base = self.backend.terms(few)
-
-        def terms_with(**changes: Callable[[Array], Array]) -> Any:
-            return self.backend.terms(
-                {name: changes.get(name, np.positive)(v) for name, v in few.items()}
-            )
+        few, base = self._few, self._terms_with({})
 
         def is_inner(name: str) -> bool:
-            others = dict.fromkeys(few.keys() - {name}, lambda v: v[::-1])
-            if not _close(terms_with(**others).log_priors[name], base.log_priors[name], 1e-9):
+            if name in self.centred:
                 return True
             # The standard scores of a non-centred hierarchy: halving them undoes doubling a scale.
             scores = few[name].ndim > 1 and _close(
                 by_point(base.log_priors[name]), by_point(-(few[name] ** 2) / 2 - 0.9189385), 1e-5
             )
-            scales = (other for other in others if scores and few[other].min() > 0)
+            scales = (other for other in few.keys() - {name} if scores and few[other].min() > 0)
             return any(
                 _close(
-                    terms_with(**{name: lambda v: v / 2, scale: lambda v: 2 * v}).log_rest,
+                    self._terms_with({name: lambda v: v / 2, scale: lambda v: 2 * v}).log_rest,
                     base.log_rest,
                     1e-9,
                 )

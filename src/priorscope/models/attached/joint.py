@@ -64,6 +64,10 @@ class Joint:
             for hyper in new.prior.hypers
         ]
 
+    @property
+    def adds_a_level(self) -> bool:
+        return any(isinstance(new.prior, Formula) for new, _ in self._swaps)
+
     def _follow_support(self, new: Placed) -> None:
         """A changed parameter's coordinates span its new support, be that wider or narrower."""
         for name, places in self._quantities.split(new.selection):

@@ -41,6 +41,14 @@ class Repair:
         return new.log_value - old.log_value, float(np.hypot(new.error, old.error))
 
 
+def _most_pinch(attachment: Attachment, joint: Joint) -> float:
+    """Particles don't fill a funnel's neck, and a prior's shared scale puts real mass there.
+
+    A likelihood also pinches, as a regression's does when its noise falls, but leaves little in the neck.
+    """
+    return 1.5 if joint.adds_a_level else 3 if attachment.centred else 10
+
+
 def repair(
     attachment: Attachment, joint: Joint, chains: int, widens: bool, seed: int
 ) -> Repair | None:
@@ -62,9 +70,7 @@ def repair(
         start = joint.start[rng.integers(len(joint.start), size=_PARTICLES)]
         start = np.hstack([start, rng.normal(0, 1, (_PARTICLES, len(joint.hypers)))])
         found = temper(start, joint.log_density, rng, Progress("moving the draws"))
-        # Particles don't fill a funnel's neck. A regression's posterior pinches mildly as its noise
-        # falls, but a new shared scale can pinch without end, so it is allowed less.
-        if found is None or pinch(found) > (1.5 if joint.hypers else 3):
+        if found is None or pinch(found) > _most_pinch(attachment, joint):
             return None
         method, rows, weights = (
             "sequential Monte Carlo",
