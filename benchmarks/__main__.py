@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.harness import HEADER, run
 
-SUITES = ["scalar", "fits", "evidence", "decisions"]
+SUITES = ["scalar", "fits", "evidence", "decisions", "attached"]
 
 print(HEADER)
 with tempfile.TemporaryDirectory() as folder:
