@@ -213,6 +213,8 @@ def test_stan(tmp_path, monkeypatch):
     assert abs(result.distance["percent"] - 100 * exact.distance) < 3 * result.error["percent"]
     assert abs(result.log_evidence_ratio - exact.log_evidence_ratio) < 3 * result.log_evidence_error
 
+    assert ps.audit(fit).findings[0].subject == "the prior on theta"
+
     output = sample(ROOT / "examples/coin.stan", ROOT / "examples/coin.json", tmp_path)
     monkeypatch.setattr(sys, "argv", ["attach_stan.py", str(output), str(library)])
     wider = runpy.run_path(str(ROOT / "examples/attach_stan.py"))["wider"]

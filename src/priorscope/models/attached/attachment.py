@@ -136,18 +136,22 @@ class Attachment:
     @quiet
     def centred(self) -> list[str]:
         """Parameters whose priors depend on other parameters; all of them if the model won't say."""
+        if not self.terms.log_priors:
+            return list(self.values)
         base = self._terms_with({}).log_priors
 
         def depends(name: str) -> bool:
             others = dict.fromkeys(self._few.keys() - {name}, lambda v: v[::-1])
             return not _close(self._terms_with(others).log_priors[name], base[name], 1e-9)
 
-        return [name for name in self._few if name not in base or depends(name)]
+        return [name for name in self._few if depends(name)]
 
     @cached_property
     @quiet
     def top_level(self) -> list[str]:
         """Parameters whose priors are choices, as opposed to the inner levels of a hierarchy."""
+        if not self.terms.log_priors:
+            return []
         few, base = self._few, self._terms_with({})
 
         def is_inner(name: str) -> bool:
