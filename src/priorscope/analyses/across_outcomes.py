@@ -77,7 +77,8 @@ def across_outcomes(
         )
     build: Any = model
     example = build(1, **design)
-    priors, sampling = (example.resolve(prior), example.resolve(alternative)), example.sampling()
+    priors = (example.resolve(prior), example.resolve(alternative))
+    sampling = example.sampling()
     predictor = next((p for p in priors if p.proper), None)
     notes = (
         []

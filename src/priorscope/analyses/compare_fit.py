@@ -172,10 +172,8 @@ def compare_fit(
     if samples and (cause := start.evidence_problem or end.evidence_problem):
         notes.append(f"There is no evidence ratio. {cause}")
     elif samples:
-        (before, before_error), (after, after_error) = (
-            start.log_evidence_ratio,
-            end.log_evidence_ratio,
-        )
+        before, before_error = start.log_evidence_ratio
+        after, after_error = end.log_evidence_ratio
         evidence, error = after - before, float(np.hypot(before_error, after_error))
     repair = end.repair or start.repair
     found["upper_bound"] = (

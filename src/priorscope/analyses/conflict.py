@@ -37,10 +37,8 @@ class Conflict(Result):
     def curve(self) -> tuple[Array, Array, float]:
         """For one analysis: values of the statistic, their relative likelihood, and the observed one."""
         sampling = self.model.sampling()
-        predictive, observed = (
-            Predictive(sampling, self.prior),
-            getattr(self.model, sampling.statistic),
-        )
+        predictive = Predictive(sampling, self.prior)
+        observed = getattr(self.model, sampling.statistic)
         grid = predictive.grid()
         logs = predictive.log_density(grid)
         bulk = [*grid[logs > np.nanmax(logs) - 4], observed]

@@ -71,7 +71,8 @@ class Decided:
         """Whether the priors lead to different decisions. It is None where that is withheld."""
         if self.holds is None or self.decision_values is None:
             return None
-        flips, unknown = np.not_equal(*self.holds), np.isnan(self.decision_values).any(axis=0)
+        flips = np.not_equal(*self.holds)
+        unknown = np.isnan(self.decision_values).any(axis=0)
         return field(np.where(unknown, None, flips) if unknown.any() else flips)
 
     def _decision_columns(self) -> dict[str, Any]:

@@ -50,14 +50,13 @@ def marginal_likelihood(fit: Fit, *, seed: int = 0) -> MarginalLikelihood:
     known = _KNOWN.setdefault(fit, {})
     if seed not in known:
         value, error, problem = fit.attachment.log_evidence(seed)
-        value, ordered = value - fit.attachment.log_prior_mass, fit.attachment.backend.ordered
+        value = value - fit.attachment.log_prior_mass
+        ordered = fit.attachment.backend.ordered
         if np.isnan(value) and not problem:
-            error, problem = (
-                np.nan,
-                (
-                    f"ordering {ordered[0]} cuts its prior by an unknown share. Give its elements one "
-                    "prior, or build it from positive steps."
-                ),
+            error = np.nan
+            problem = (
+                f"ordering {ordered[0]} cuts its prior by an unknown share. Give its elements one "
+                "prior, or build it from positive steps."
             )
         notes = [f"The marginal likelihood is withheld: {problem}"] * bool(problem)
         notes += [

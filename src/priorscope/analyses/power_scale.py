@@ -167,10 +167,8 @@ def power_scale(
     if not (isinstance(threshold, int | float) and 0 < threshold < np.inf):
         raise InputError(f"threshold must be positive; got {threshold}.")
     log_priors, total, notes = _log_priors(fit, None if only is None else np.ravel(only).tolist())
-    prior, likelihood = (
-        Scaling("prior", total, fit.draws.chains),
-        Scaling("likelihood", fit.log_likelihood, fit.draws.chains),
-    )
+    prior = Scaling("prior", total, fit.draws.chains)
+    likelihood = Scaling("likelihood", fit.log_likelihood, fit.draws.chains)
     found = fit.quantities.map(partial(_scores, fit.draws.chains, [prior, likelihood]))
     for i, scaling in enumerate((prior, likelihood)):
         if moved := _moved_scores(fit, scaling, None if i else log_priors):

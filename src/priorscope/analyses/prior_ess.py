@@ -48,7 +48,8 @@ def prior_ess(model: ScalarModel, prior: PriorLike) -> PriorSize:
     """The prior's effective sample size. Of the model, only what one observation is worth matters."""
     model = single_model("prior_ess", model)
     resolved = model.resolve(prior)
-    information, notes = Information(model.sampling(), resolved), cut_notes(resolved)
+    information = Information(model.sampling(), resolved)
+    notes = cut_notes(resolved)
     sizes = dict.fromkeys(DEFINITIONS, np.nan)
     for name, label in DEFINITIONS.items():
         cause = _CAUSES[name]

@@ -147,7 +147,8 @@ def _by_size_and_fit(prior: GPrior, data: Design) -> Callable[[Array, Array], Ar
     # Millions of integrals become a spline for each size, on an axis where what is left after
     # the leading term is gentle.
     axis = np.linspace(0, np.log1p(1 - 2 * n * np.log(abs(data.triangle[-1, -1]))), _KNOTS)
-    sizes, log_left = np.arange(1, len(data.names) + 1)[:, None], -np.expm1(axis) / n
+    sizes = np.arange(1, len(data.names) + 1)[:, None]
+    log_left = -np.expm1(axis) / n
     table = exact(sizes, np.exp(log_left + 0 * sizes)) + (df - sizes) / 2 * log_left
     if not np.isfinite(table).all():
         return lambda size, left: np.nan * left

@@ -171,10 +171,8 @@ def survey_mean(
         cause = f"the separate priors of {len(labels)} small classes outweigh the data. Pass fewer strata"
     if cause or labels is None:
         notes.append(f"The Bayesian estimates are withheld: {cause}.")
-        blank, units = (
-            _bayesian(Moments(np.nan, np.nan)),
-            dict.fromkeys(classes.unit_estimates(), np.nan),
-        )
+        blank = _bayesian(Moments(np.nan, np.nan))
+        units = dict.fromkeys(classes.unit_estimates(), np.nan)
         return SurveyMean(
             blank, blank, *design, None, np.nan, np.nan, (), prior, size, tuple(notes), units
         )
@@ -211,7 +209,8 @@ def _sample(
     if outcomes is None:
         if (model := Binomial(successes, n)).shape:
             raise InputError("successes and n must be single numbers.")
-        counts, weight = np.array(model.increments), _population(population, model.n) / model.n
+        counts = np.array(model.increments)
+        weight = _population(population, model.n) / model.n
         return _Sample(
             np.array([1.0, 0.0]), np.full(2, weight), counts, np.zeros(2, dtype=int), None, ()
         )

@@ -277,7 +277,9 @@ def _follow(path: Path, name: str, shown: Array, fixed: Mapping[str, float]) -> 
     grid = np.exp(grid) if on_logs else grid
     grid[::parts] = shown
     settings = {name: grid, **{other: np.full(grid.size, value) for other, value in fixed.items()}}
-    trusted, values, decision = path.trusted(settings), np.full(grid.size, np.nan), path.decision
+    trusted = path.trusted(settings)
+    values = np.full(grid.size, np.nan)
+    decision = path.decision
     tips, holds = [], []
     if decision and trusted.any():
         values[trusted] = path.values({key: column[trusted] for key, column in settings.items()})

@@ -180,12 +180,13 @@ class FitPath(Path):
         seed: int,
     ) -> None:
         super().__init__(template, decision)
-        self._fit, self._null, self._seed, self.notes = fit, null, seed, list(fit.notes)
+        self._fit = fit
+        self._null = null
+        self._seed = seed
+        self.notes = list(fit.notes)
         self._changes: dict[tuple[float, ...], Change] = {}
-        self._start, self.baseline = (
-            Change(fit, baseline or {}, "baseline", seed=seed),
-            baseline or "the fitted prior",
-        )
+        self._start = Change(fit, baseline or {}, "baseline", seed=seed)
+        self.baseline = baseline or "the fitted prior"
         self._indicator = fit.indicator(decision.event) if decision and decision.event else None
         self._quantity = quantity or (
             decision.event.names[0] if decision and decision.event else None
@@ -245,7 +246,8 @@ class FitPath(Path):
         self._vouched |= {
             tuple(row.values()) for row, sound in zip(rows, trusted, strict=True) if sound
         }
-        failed, progress = np.flatnonzero(~trusted), Progress("moving the draws along the sweep")
+        failed = np.flatnonzero(~trusted)
+        progress = Progress("moving the draws along the sweep")
         for done, i in enumerate(failed if self._fit.attachment else ()):
             trusted[i] = self._change(rows[i]).outcome is not None
             progress(done / failed.size)

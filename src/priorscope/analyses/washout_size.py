@@ -93,10 +93,8 @@ def washout_size(
         or not 0 < as_numbers(limit, "The limit") < np.inf
     ):
         raise InputError("Give either tolerance or relative, as a positive number.")
-    priors, measure = (
-        (model.resolve(prior), model.resolve(alternative)),
-        "relative" if tolerance is None else "distance",
-    )
+    priors = (model.resolve(prior), model.resolve(alternative))
+    measure = "relative" if tolerance is None else "distance"
     model.pair(*priors)  # bad input is an error at the observed size
 
     def value(n: float) -> float:

@@ -127,13 +127,12 @@ class _OfFit(_Tilts):
             raise InputError(
                 "For a fit, name one parameter in place of the prior: worst_case(fit, 'b')."
             )
-        self.name, self._chains, self._values = (
-            name,
-            fit.draws.chains,
-            fit.quantities.values(selection)[0],
-        )
+        self.name = name
+        self._chains = fit.draws.chains
+        self._values = fit.quantities.values(selection)[0]
         self.prior = fit.fitted.on(selection)[0].prior if selection[0] in fit.fitted.known else None
-        self.support, found = (-np.inf, np.inf), health(self._chains, self._values[None])
+        self.support = (-np.inf, np.inf)
+        found = health(self._chains, self._values[None])
         self._usable = found["finite"][0] and found["r_hat"][0] <= MOST_R_HAT
         self.centre = Landmark(float(np.median(self._values)), float(self._values.std()))
         if event:
@@ -257,14 +256,10 @@ def worst_case(
     (low, low_error), (high, high_error) = _ends(tilts, slope, of_probability=False)
     probability = probability_range = breakdown = None
     if rule:
-        probability, (least, most) = (
-            tilts.probability(0.0)[0],
-            _ends(tilts, slope, of_probability=True),
-        )
-        probability_range, breakdown = (
-            (least[0], most[0]),
-            _breakdown(tilts, rule, probability, scale),
-        )
+        probability = tilts.probability(0.0)[0]
+        least, most = _ends(tilts, slope, of_probability=True)
+        probability_range = (least[0], most[0])
+        breakdown = _breakdown(tilts, rule, probability, scale)
     if np.isnan([low, high, *(probability_range or ()), breakdown or 1]).any():
         advice = REFIT if isinstance(model, Fit) else "Use a smaller factor."
         notes.append(

@@ -89,7 +89,10 @@ def model_from(name: str, data: Data) -> Iterator[Any]:
 
 class _Builder:
     def __init__(self, name: str, data: Data) -> None:
-        self._name, self._kind, self._data, self._given = name, kind_named(name), data, data.given()
+        self._name = name
+        self._kind = kind_named(name)
+        self._data = data
+        self._given = data.given()
         self.table: Table | None = None
         # The file's line for each row that an error could now name, if rows are lines.
         self.lines: list[int] | None = None

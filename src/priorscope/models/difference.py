@@ -54,11 +54,9 @@ class Difference(OneNumberModel):
             labels,
             **{f"{arm}_{k}": v for arm, model in arms for k, v in model.batch.values.items()},
         )
-        self.first, self.second, self.notes = (
-            first,
-            second,
-            tuple(dict.fromkeys(first.notes + second.notes)),
-        )
+        self.first = first
+        self.second = second
+        self.notes = tuple(dict.fromkeys(first.notes + second.notes))
 
     def __repr__(self) -> str:
         return f"Difference({self.first}, {self.second})"

@@ -156,7 +156,9 @@ class Information:
 
     def morita(self) -> float:
         """The sample size at which a flattened prior's posterior is as curved as the prior's mode."""
-        mode, mean, sampling = self._mode(self._prior.support()), self._prior.mean(), self._sampling
+        mode = self._mode(self._prior.support())
+        mean = self._prior.mean()
+        sampling = self._sampling
         if np.isnan(mean) or (isinstance(sampling, SumOfSquares) and sampling.power == 2):
             return np.nan
         bend = self._mixture_bend(mode)[1]
@@ -173,10 +175,8 @@ class Information:
             flattened, each = (1 / _FLATTENING - 1) / mode**2, (mean / mode - 0.5) / mode**2
         else:
             widest = max(part.std() for _, part in self._prior.parts)
-            flattened, each = (
-                1 / (_FLATTENING * widest**2),
-                1 / sampling.unit_variance(mode),
-            )
+            flattened = 1 / (_FLATTENING * widest**2)
+            each = 1 / sampling.unit_variance(mode)
         return float((-bend - flattened) / each)
 
     def _mixture_bend(self, theta: float) -> tuple[float, float]:

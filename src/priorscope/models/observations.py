@@ -77,7 +77,8 @@ class Observations:
 
     def require(self, name: str, valid: Array, rule: str) -> None:
         if not valid.all():
-            row, value = int(self._rows[valid.argmin()]), self.columns[name][valid.argmin()]
+            row = int(self._rows[valid.argmin()])
+            value = self.columns[name][valid.argmin()]
             raise InputError(
                 f"In row {row} (counting from 0): {name} must be {rule}; got {value:.15g}.", row
             )

@@ -145,7 +145,8 @@ class ScalarModel(OneNumberModel):
         return self._rows(solve).collect(lambda answer: answer) if self.batch.shape else solve(0)
 
     def _savage_dickey(self, prior: Prior, null: float, density: Distribution) -> Evidence:
-        before, after = float(prior.log_density(np.array(null))), density.logpdf(null)
+        before = float(prior.log_density(np.array(null)))
+        after = density.logpdf(null)
         error = 1e-12 * (1 + abs(before) + abs(after)) + 1e-14 * abs(null) / density.typical_width()
         return Evidence(before - after, error, prior, null)
 

@@ -60,7 +60,10 @@ class Classes:
 
     def hierarchical(self) -> Moments:
         s, m, size, prior = self.successes, self.sampled, self.population, self.dispersion
-        psi, v, r, r_variance = self.psi.mean(), self.psi.var(), prior.mean(), prior.var()
+        psi = self.psi.mean()
+        v = self.psi.var()
+        r = prior.mean()
+        r_variance = prior.var()
         c1, c2 = (prior.expect(lambda x, k=k: x**k * (1 - x) / (1 + x)) for k in (1, 2))  # type: ignore[misc]
         q = v * self.psi.strength  # E ψ(1 − ψ)
         of_means = (

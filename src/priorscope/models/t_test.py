@@ -148,7 +148,8 @@ class _NoncentralT(Kernel):
         return self._against_zero(points.value) - self._against_zero(self.landmarks[0].position)
 
     def _against_zero(self, effect: Numbers) -> Array:
-        shift, total = np.clip(effect * self.size**0.5, -1e150, 1e150), self.df + self.t**2
+        shift = np.clip(effect * self.size**0.5, -1e150, 1e150)
+        total = self.df + self.t**2
         tilt = shift * self.t / total**0.5
         decay = np.where(tilt > 0, self.df / total, 1.0) * shift**2 / 2
         return log_tilted_chi(self.df + 1, tilt) - decay

@@ -205,7 +205,8 @@ _FINE = (
 def difference_distance(before: DifferenceLaw, after: DifferenceLaw) -> Distance:
     """∫|F₁ − F₂| for one analysis, on panels that are split until the CDFs are smooth on them."""
     pieces = [piece for law in (before, after) for piece in law.pieces if piece[0] > 1e-12]
-    width, shift = min(piece[3] for piece in pieces), after.mean() - before.mean()
+    width = min(piece[3] for piece in pieces)
+    shift = after.mean() - before.mean()
     edges = np.unique([mean + scale * _STEPS for _, mean, _, scale in pieces])
     edges = np.clip(
         edges,

@@ -46,10 +46,8 @@ def log_integrals(
         below, above = (
             np.maximum(mask.argmax(axis=-1) - 1, 0) for mask in (heavy, heavy[..., ::-1])
         )
-        low, high = (
-            select(open_below, low - width, low + step * below),
-            select(open_above, high + width, high - step * above),
-        )
+        low = select(open_below, low - width, low + step * below)
+        high = select(open_above, high + width, high - step * above)
         if anywhere((error > tolerance) & (abs((high - low) / width - 0.8) <= 0.2)):
             points = 2 * points - 1
     # NaN is harmless only where the integrand has already died away.

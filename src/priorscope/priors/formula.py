@@ -141,10 +141,8 @@ def log_density(
     points, logs, kept = Points.at(theta), [], 0.0
     for part in parts:
         family = part.family
-        low, high = (
-            np.maximum(family.support[0], part.lower),
-            np.minimum(family.support[1], part.upper),
-        )
+        low = np.maximum(family.support[0], part.lower)
+        high = np.minimum(family.support[1], part.upper)
         weight = part.weight / _mass(part, low, high)
         kept = kept + weight * _mass(part, np.maximum(low, limits[0]), np.minimum(high, limits[1]))
         if only is None or part is only:
@@ -161,7 +159,8 @@ def _mass(part: Component, low: Numbers, high: Numbers) -> Numbers:
         return 1.0
     location, scale, standard = 0.0, 1.0, {}
     if family.location_name:
-        location, standard[family.location_name] = getattr(family, family.location_name), 0.0
+        location = getattr(family, family.location_name)
+        standard[family.location_name] = 0.0
     if family.scale_name:
         scale, standard[family.scale_name] = getattr(family, family.scale_name), 1.0
     unit = replace(family, **standard)
@@ -170,10 +169,8 @@ def _mass(part: Component, low: Numbers, high: Numbers) -> Numbers:
             f"{family.names[0]} can't be truncated while its shape depends on other quantities. "
             "Only a location and a scale may."
         )
-    whole, low, high = (
-        Prior((Component(unit),)),
-        (low - location) / scale,
-        (high - location) / scale,
-    )
+    whole = Prior((Component(unit),))
+    low = (low - location) / scale
+    high = (high - location) / scale
     mass = np.where(low > 0, whole.sf(low) - whole.sf(high), whole.cdf(high) - whole.cdf(low))
     return np.where((mass > 1e-12) | (low >= high), np.maximum(mass, 0), np.nan)

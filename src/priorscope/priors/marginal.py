@@ -70,10 +70,8 @@ def _piece(
         y = np.clip(3 * np.sinh(t / 3), -700, 700)  # tails in y are exponential, so long
         if np.all(np.isfinite(stop - start)):
             near = (stop - start) * special.expit(-np.abs(y))
-            theta, stretch = (
-                np.where(y < 0, start + near, stop - near),
-                near * special.expit(np.abs(y)),
-            )
+            theta = np.where(y < 0, start + near, stop - near)
+            stretch = near * special.expit(np.abs(y))
         else:
             stretch = width * np.exp(y)
             theta = start + stretch if np.all(np.isfinite(start)) else stop - stretch

@@ -122,10 +122,8 @@ def _draw(result: BayesFactor, figure: Any) -> None:
             str(result.model.batch.labels[i] if result.model.batch.labels else i) for i in rows
         ]
     elif result.hierarchical:
-        names, shown = (
-            [*names, "hierarchical prior"],
-            np.append(shown, result.hierarchical.log_bf10),
-        )
+        names = [*names, "hierarchical prior"]
+        shown = np.append(shown, result.hierarchical.log_bf10)
     axes = figure.subplots()
     heights = np.nan_to_num(shown / _LOG_TEN, posinf=300, neginf=-300)
     bars = axes.barh(

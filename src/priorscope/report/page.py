@@ -65,10 +65,8 @@ def block_html(block: Block) -> str:
         )
         for row in block.rows
     )
-    head, body = (
-        "".join(f'<th scope="col">{cell}</th>' for cell in header),
-        "".join(f"<tr>{row}</tr>" for row in rows),
-    )
+    head = "".join(f'<th scope="col">{cell}</th>' for cell in header)
+    body = "".join(f"<tr>{row}</tr>" for row in rows)
     return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
 
 

@@ -37,7 +37,8 @@ def _describe_size(result: PriorSize) -> Iterator[Block]:
 
 @figures.draw.register
 def _draw_size(result: PriorSize, figure: Any) -> None:
-    axes, sizes = figure.subplots(), np.array([getattr(result, name) for name in DEFINITIONS])
+    axes = figure.subplots()
+    sizes = np.array([getattr(result, name) for name in DEFINITIONS])
     bars = axes.barh(range(sizes.size), np.nan_to_num(sizes), 0.6, color=figures.PALE)
     axes.bar_label(bars, [" undefined" if np.isnan(size) else f" {number(size)}" for size in sizes])
     axes.axvline(result.model.size, color=figures.BLUE, linestyle="--", label="the data")
@@ -162,10 +163,8 @@ def _describe_outcomes(result: AcrossOutcomes) -> Iterator[Block]:
 
 @figures.draw.register
 def _draw_outcomes(result: AcrossOutcomes, figure: Any) -> None:
-    columns, (distances, chances) = (
-        result.columns(),
-        figure.subplots(2, 1, sharex=True, height_ratios=(2, 1)),
-    )
+    columns = result.columns()
+    distances, chances = figure.subplots(2, 1, sharex=True, height_ratios=(2, 1))
     distances.plot(
         columns["outcome"],
         columns["distance"],

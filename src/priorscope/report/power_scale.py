@@ -15,7 +15,8 @@ from priorscope.report.wording import count, listing, number
 @describe.register
 def _describe(result: PowerScaling) -> Iterator[Block]:
     columns = result.columns()
-    rows, sensitive = worst_first(columns["prior"], SHOWN), columns["prior"] >= result.threshold
+    rows = worst_first(columns["prior"], SHOWN)
+    sensitive = columns["prior"] >= result.threshold
     flagged = rows[sensitive[rows]]
     culprits = dict(zip(flagged, result.responsible(flagged), strict=True))
     judged = count(int(columns["prior_reliable"].sum()), "quantity", "quantities")

@@ -45,7 +45,9 @@ def _describe(result: SurveyMean) -> Iterator[Block]:
 
 @figures.draw.register
 def _draw(result: SurveyMean, figure: Any) -> None:
-    columns, axes, places = result.columns(), figure.subplots(), np.arange(len(METHODS))
+    columns = result.columns()
+    axes = figure.subplots()
+    places = np.arange(len(METHODS))
     axes.hlines(places, columns["low"], columns["high"], color=figures.BLUE, label="95% interval")
     axes.plot(columns["estimate"], places, "o", color=figures.BLUE, label="estimate")
     axes.set_xlabel("population mean")

@@ -109,10 +109,8 @@ def _power_scaling(record: Record, fit: Fit) -> None:
     rows = rows[columns["prior"][rows] >= found.threshold]
     culprits = dict(zip(found.responsible(rows[::-1]), rows[::-1], strict=True))
     for culprit, row in culprits.items():
-        subject, clash = (
-            f"the prior on {culprit or 'several parameters'}",
-            columns["diagnosis"][row] == CONFLICT,
-        )
+        subject = f"the prior on {culprit or 'several parameters'}"
+        clash = columns["diagnosis"][row] == CONFLICT
         text = (
             f"{subject[0].upper()}{subject[1:]} {'may conflict with the data' if clash else 'shapes the result'}: "
             f"{found.names[row]} has a power-scaling sensitivity of {columns['prior'][row]:.2g}, and moves by about "

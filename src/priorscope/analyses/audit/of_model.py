@@ -104,10 +104,8 @@ def _compare(
 ) -> None:
     tried = _named(alternatives)
     if not tried and isinstance(model, Difference):
-        first, second = (
-            _usual_alternatives(model.first, prior.first),
-            _usual_alternatives(model.second, prior.second),
-        )
+        first = _usual_alternatives(model.first, prior.first)
+        second = _usual_alternatives(model.second, prior.second)
         tried = {
             name: (first.get(name, prior.first), second.get(name, prior.second))
             for name in {**first, **second}

@@ -65,7 +65,8 @@ class Box:
         ).ravel()
 
     def forward(self, values: Values) -> Array:
-        (low, high), x = self.ends, values[self.name].reshape(len(values[self.name]), -1)
+        low, high = self.ends
+        x = values[self.name].reshape(len(values[self.name]), -1)
         # Rounding can put a draw on an end.
         up, down = (
             np.log(np.maximum(gap, 1e-16 * np.abs(x) + 1e-300)) for gap in (x - low, high - x)

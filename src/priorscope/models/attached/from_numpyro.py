@@ -69,10 +69,8 @@ class NumPyroBackend(Backend):
                 _tracing_in_double_precision(),
                 distributions.distribution.validation_enabled(False),
             ):
-                sites, shifted = (
-                    self._trace(draw),
-                    self._trace({k: 0.99 * v for k, v in draw.items()}),
-                )
+                sites = self._trace(draw)
+                shifted = self._trace({k: 0.99 * v for k, v in draw.items()})
         except Exception as error:
             raise InputError(
                 f"The NumPyro model failed on these draws ({error!r}). Give it its data, as in "

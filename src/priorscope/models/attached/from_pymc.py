@@ -109,7 +109,8 @@ class PyMCBackend(Backend):
         self._function = _batched([plain.rvs_to_values[rv] for rv in plain.free_RVs], outputs)
 
     def terms(self, values: Values) -> Terms:
-        found, count = self._function(*(values[name] for name in self._names)), len(self._names)
+        found = self._function(*(values[name] for name in self._names))
+        count = len(self._names)
         deterministics = dict(zip(self._deterministics, found[count + 1 :], strict=True))
         return Terms(dict(zip(self._names, found, strict=False)), found[count], deterministics)
 
@@ -146,7 +147,8 @@ class _OwnTransform:
     def __init__(self, rv: Any, transform: Any) -> None:
         self._name, value = rv.name, rv.type()
         unconstrained = transform.forward(value, *rv.owner.inputs)
-        self._forward, free = _batched([value], [unconstrained]), unconstrained.type()
+        self._forward = _batched([value], [unconstrained])
+        free = unconstrained.type()
         inputs = rv.owner.inputs
         self._backward = _batched(
             [free], [transform.backward(free, *inputs), transform.log_jac_det(free, *inputs)]

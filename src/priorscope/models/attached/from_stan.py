@@ -24,10 +24,8 @@ class StanBackend(Backend):
 
     def __init__(self, model: Any) -> None:
         self._model, self.coordinates = model, {"": self}
-        self._free, self._all = (
-            _layout(model.param_names()),
-            _layout(model.param_names(include_tp=True)),
-        )
+        self._free = _layout(model.param_names())
+        self._all = _layout(model.param_names(include_tp=True))
         self._with_generated = _layout(model.param_names(include_tp=True, include_gq=True))
         self.shapes = {name: shape for name, (shape, _) in self._free.items()}
         self._width = model.param_num(include_tp=True)
@@ -44,7 +42,8 @@ class StanBackend(Backend):
             2, -1, self._model.param_num()
         )
         for name, (_, places) in self._free.items() if probes.size else ():
-            lows, highs = values[..., places].min(axis=1), values[..., places].max(axis=1)
+            lows = values[..., places].min(axis=1)
+            highs = values[..., places].max(axis=1)
             low, high = (
                 float(v[1, 0].round(12)) if np.ptp(v) < 1e-9 else end
                 for v, end in ((lows, -np.inf), (highs, np.inf))

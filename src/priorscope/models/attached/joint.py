@@ -35,12 +35,10 @@ class Joint:
         swaps: Sequence[Swap] = (),
         extra: Callable[[Terms], Array] | None = None,
     ) -> None:
-        self._backend, self._quantities, self._swaps, self._extra = (
-            backend,
-            quantities,
-            swaps,
-            extra,
-        )
+        self._backend = backend
+        self._quantities = quantities
+        self._swaps = swaps
+        self._extra = extra
         self._coordinates = dict(backend.coordinates)
         for new, _ in swaps:
             self._follow_support(new)
@@ -140,10 +138,8 @@ class Joint:
             if not others and part.family.support == REAL:
                 centre, scale = part.family.landmarks[0]
                 mean, variance = (moment[columns] for moment in self._moments)
-                kept, rows = (
-                    np.broadcast_to(1 / (1 + variance / scale**2), rows[:, columns].shape),
-                    rows.copy(),
-                )
+                kept = np.broadcast_to(1 / (1 + variance / scale**2), rows[:, columns].shape)
+                rows = rows.copy()
                 rows[:, columns] = (
                     centre + kept * (mean - centre) + kept**0.5 * (rows[:, columns] - mean)
                 )

@@ -34,10 +34,8 @@ class Repair:
         """The new priors' over the fitted ones', with its error."""
         if not self.weights.flat:
             return self.weights.log_mean, float(mean_error(self.weights.values))
-        new, old = (
-            bridge(self._rows, self._joint.log_density, np.random.default_rng(self._seed)),
-            self._attachment.log_evidence(self._seed),
-        )
+        new = bridge(self._rows, self._joint.log_density, np.random.default_rng(self._seed))
+        old = self._attachment.log_evidence(self._seed)
         return new.log_value - old.log_value, float(np.hypot(new.error, old.error))
 
 
@@ -72,11 +70,9 @@ def repair(
         found = temper(start, joint.log_density, rng, Progress("moving the draws"))
         if found is None or pinch(found) > _most_pinch(attachment, joint):
             return None
-        method, rows, weights = (
-            "sequential Monte Carlo",
-            found,
-            Weights(np.zeros(len(found)), ISLANDS),
-        )
+        method = "sequential Monte Carlo"
+        rows = found
+        weights = Weights(np.zeros(len(found)), ISLANDS)
     if joint.has_mass_beyond(rows[systematic_resample(weights.values, rng)]):
         return None
     backend = attachment.backend

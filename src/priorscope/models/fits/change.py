@@ -186,10 +186,8 @@ class Change:
     def _widens(self, old: Placed, new: Placed) -> bool:
         if isinstance(old.prior, Prior) and isinstance(new.prior, Prior):
             return not old.prior.target().covers(new.prior.target())
-        (low, high), (new_low, new_high) = (
-            old.support(self._quantities),
-            new.support(self._quantities),
-        )
+        low, high = old.support(self._quantities)
+        new_low, new_high = new.support(self._quantities)
         if old.prior is not None:
             return bool(np.any(new_low < low) or np.any(new_high > high))
         name = next(self._quantities.split(old.selection))[0]
@@ -257,7 +255,9 @@ class Change:
     @cached_property
     def _marginal_forecast(self) -> Forecast | None:
         """Element by element with the priors' true shapes, if all are plain and independent."""
-        log_cost, mean, sd = 0.0, np.zeros(self._sampled.size), np.ones(self._sampled.size)
+        log_cost = 0.0
+        mean = np.zeros(self._sampled.size)
+        sd = np.ones(self._sampled.size)
         for new, olds in self.swaps.items():
             for old in olds:
                 if not (isinstance(old.prior, Prior) and isinstance(new.prior, Prior)):
@@ -335,7 +335,8 @@ class Change:
             for old in olds
             if self._suggested(old) != old.limits
         ]
-        name, (low, high) = self._quantities.describe(olds[0].selection), self._suggested(olds[0])
+        name = self._quantities.describe(olds[0].selection)
+        low, high = self._suggested(olds[0])
         return (
             f"The draws of {name} suggest a bound that its prior does not state, and the answer "
             f"depends on it. Say bounds={{'{name}': ({low:g}, {high if high < np.inf else None})}}, "

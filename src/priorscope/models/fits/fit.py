@@ -169,10 +169,8 @@ class Fit:
     def _checked_bounds(self, bounds: Mapping[str, Any]) -> list[tuple[Array, Interval]]:
         checked = []
         for key, ends in bounds.items():
-            selection, (low, high) = (
-                self.quantities.select(key),
-                checked_interval(ends, f"bounds[{key!r}]"),
-            )
+            selection = self.quantities.select(key)
+            low, high = checked_interval(ends, f"bounds[{key!r}]")
             for _, block in self.quantities.blocks(selection):
                 if (block < low - 1e-6 * abs(low)).any() or (block > high + 1e-6 * abs(high)).any():
                     raise InputError(

@@ -76,10 +76,8 @@ class Placed:
                 vectors = quantities.shaped(name).reshape(places.size // shape[-1], shape[-1], -1)
                 yield quantities.of(name), np.array([prior.log_density(row) for row in vectors])
         elif isinstance(prior, Formula) and prior.hyperpriors:
-            theta, named = (
-                quantities.values(self.selection),
-                self.arguments(quantities, self.selection),
-            )
+            theta = quantities.values(self.selection)
+            named = self.arguments(quantities, self.selection)
             yield self.selection, marginal_log_density(prior, theta, named, self.limits)[None]
         elif isinstance(prior, Formula):
             for numbers, theta in quantities.blocks(self.selection):

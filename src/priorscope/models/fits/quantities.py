@@ -70,7 +70,8 @@ class Quantities:
 
     def split(self, selection: Array) -> Iterator[tuple[str, Array]]:
         """Each variable in a selection, with the places of its selected elements."""
-        owners, names = np.searchsorted(self._bounds, selection, "right") - 1, list(self.variables)
+        owners = np.searchsorted(self._bounds, selection, "right") - 1
+        names = list(self.variables)
         for run in np.split(np.arange(owners.size), np.flatnonzero(np.diff(owners)) + 1):
             if run.size:
                 yield names[owners[run[0]]], selection[run] - self._bounds[owners[run[0]]]

@@ -179,10 +179,8 @@ class OneWay(GroupModel):
     def _for_normal(self, location: Numbers, variance: Numbers) -> Array:
         """The log Bayes factor for effects that are normal(location, √variance) in units of sigma."""
         sizes, counts, *_ = self._by_size
-        (total, mean, squares), (null_total, null_centre, null_squares) = (
-            self._sums(variance),
-            self._sums(0.0),
-        )
+        total, mean, squares = self._sums(variance)
+        null_total, null_centre, null_squares = self._sums(0.0)
         logs = -np.log1p(sizes * np.asarray(variance)[..., None]) @ counts / 2
         order = self.sizes.sum() - (self.null_mean is None)
         if self.null_mean is None:

@@ -107,10 +107,8 @@ def _log_marginal(prior: Prior | Formula, sum_sq: Array, df: Array) -> tuple[flo
                 and parts[0].support == families.POSITIVE
             ):
                 after = laws.InverseGamma(family.shape + half - 1, family.scale + half * estimate)
-                mode, before = (
-                    after.b / (after.a + 1),
-                    laws.InverseGamma(family.shape - 1, family.scale),
-                )
+                mode = after.b / (after.a + 1)
+                before = laws.InverseGamma(family.shape - 1, family.scale)
                 return (
                     log_likelihood(mode)
                     + before.log_density_inside(mode)

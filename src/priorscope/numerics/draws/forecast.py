@@ -45,7 +45,8 @@ class ImpliedLikelihood:
         reach = scale * _EDGES[-1]
         edges = np.clip(np.sort(np.hstack(parts)), centre - reach, centre + reach).clip(*limits)
         self.theta, widths = (edges[:, 1:] + edges[:, :-1]) / 2, np.diff(edges)
-        self._z, self._log_width = (self.theta - centre) / scale, np.log(widths / scale)
+        self._z = (self.theta - centre) / scale
+        self._log_width = np.log(widths / scale)
         self._log_width[(self.theta <= limits[0]) | (self.theta >= limits[1])] = -np.inf
         self._statistics = np.where(self._log_width > -np.inf, self._statistics_at(self.theta), 0)
         self._log_prior = np.where(self._log_width > -np.inf, log_prior(self.theta), -np.inf)
@@ -98,10 +99,8 @@ class ImpliedLikelihood:
         from scipy.optimize import minimize
 
         likelihood = self._log_posterior(-self._log_width.clip(-1e300), self.pull, self.precision)
-        on_unit, theta = (
-            self._limits[1] == 1,
-            self.theta.clip(1e-300, 1 - 1e-16 if self._limits[1] == 1 else None),
-        )
+        on_unit = self._limits[1] == 1
+        theta = self.theta.clip(1e-300, 1 - 1e-16 if self._limits[1] == 1 else None)
         # The grid can't resolve a law much narrower than the rows' own posteriors.
         most = np.log((3 * self.centre.mean() / self.scale.mean()) ** 2)
 

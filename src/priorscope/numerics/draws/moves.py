@@ -47,10 +47,8 @@ def match_moments(
             best = evenness, moved, Weights(logs, chains)
         weights = np.exp(_tempered(logs, 1.0, 0.2) * (logs - logs.max()))
         before, after = NormalFit.of(moved), NormalFit.of(moved, weights)
-        moved, log_jacobian = (
-            after.place(before.standardise(moved)),
-            log_jacobian + after.log_scale - before.log_scale,
-        )
+        moved = after.place(before.standardise(moved))
+        log_jacobian = log_jacobian + after.log_scale - before.log_scale
     # Only weights that are plainly tame show that nothing was left behind.
     if (
         best

@@ -53,7 +53,8 @@ def crossing_distance(pair: Nested) -> Sequence[Numbers]:
 
 
 def _from_cdfs(pair: Nested) -> Sequence[Numbers]:
-    (mode1, var1, skew1), (mode2, var2, skew2) = pair.wide.on_axis(), pair.narrow.on_axis()
+    mode1, var1, skew1 = pair.wide.on_axis()
+    mode2, var2, skew2 = pair.narrow.on_axis()
     sd1, sd2 = np.sqrt(var1), np.sqrt(var2)
     # Start where the laws' Cornish-Fisher quantiles on the y axis meet.
     slope, bend = sd1 - sd2, (skew2 - skew1) / 6
@@ -116,10 +117,8 @@ def _newton(
     def again(rows: Any) -> Sequence[Numbers]:
         at, jump = take(y, rows), 2 * take(stride, rows)
         rightward = take((cdf_gap > 0) | ((cdf_gap == 0) & lower), rows)
-        left, right = (
-            select(rightward, at, take(low, rows)),
-            select(rightward, take(high, rows), at),
-        )
+        left = select(rightward, at, take(low, rows))
+        right = select(rightward, take(high, rows), at)
         guess, open_ended = at + take(step, rows), right - left == np.inf
         usable = (guess > left) & (guess < right) & ((abs(guess - at) < 4 * jump) | ~open_ended)
         fallback = select(open_ended, at + select(rightward, jump, -jump), (left + right) / 2)

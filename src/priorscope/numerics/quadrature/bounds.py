@@ -88,14 +88,16 @@ class RatioBounds:
         nodes, signs = _turns(log_ratio.ravel(), noise.ravel())
         # Zoom in on a fractional node number, which runs on across the panels' edges.
         fences = np.concatenate([[0], (nodes[1:] + nodes[:-1]) / 2, [log_ratio.size - 1]])
-        low, high = np.maximum(nodes - 2, fences[:-1]), np.minimum(nodes + 2, fences[1:])
+        low = np.maximum(nodes - 2, fences[:-1])
+        high = np.minimum(nodes + 2, fences[1:])
         best = nodes.astype(float)
         for _ in range(3 if nodes.size else 0):
             grid = np.column_stack([best, low[:, None] + (high - low)[:, None] * _ZOOM])
             rows, t = _position(grid.ravel())
             values = self._log_ratio(self._mesh.panels[rows].points(t[:, None]))[0]
             values = np.fmax(signs[:, None] * values.reshape(grid.shape), -np.inf)
-            best, step = grid[np.arange(nodes.size), values.argmax(axis=1)], (high - low) / 64
+            best = grid[np.arange(nodes.size), values.argmax(axis=1)]
+            step = (high - low) / 64
             low, high = np.maximum(best - step, low), np.minimum(best + step, high)
         return _position(best)
 

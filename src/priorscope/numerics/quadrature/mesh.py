@@ -122,7 +122,8 @@ def _unresolved(sample: _Sample, totals: Array, finite: Array) -> Array:
 
 def _is_noise(before: Array, after: Array) -> Array:
     """Whether splitting helped nowhere. A jump stays rough in one part only; noise does in all."""
-    before, after = before.max(axis=(1, 2)), after.max(axis=(1, 2)).reshape(-1, _PARTS)
+    before = before.max(axis=(1, 2))
+    after = after.max(axis=(1, 2)).reshape(-1, _PARTS)
     stalled = (after > before[:, None] / 30).sum(axis=1) >= _PARTS - 1
     return np.repeat(stalled & (before < 1e-4), _PARTS)
 

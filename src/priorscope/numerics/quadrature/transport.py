@@ -25,7 +25,8 @@ class Transport(NamedTuple):
 def transport(first: Tabulated, second: Tabulated) -> Transport:
     points = first.mesh.points
     offset, scale, gap = _density_gap(first, second)
-    log_lever, direction = points.log_distance(first.pivot), np.sign(points.minus(first.pivot))
+    log_lever = points.log_distance(first.pivot)
+    direction = np.sign(points.minus(first.pivot))
     moment_gap = direction * np.copysign(np.exp(np.log(abs(gap)) + scale[:, None] + log_lever), gap)
     moments = moment_gap @ chebyshev.WEIGHTS
     moment_before = np.cumsum(moments) - moments
