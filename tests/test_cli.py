@@ -173,6 +173,6 @@ def test_a_real_process_reads_standard_input_without_heavy_imports():
 
 
 def test_a_workbook_that_unpacks_past_the_limit(cli, monkeypatch):
-    monkeypatch.setattr("priorscope.readers.table.MOST_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr("priorscope.readers.tables.workbook.MOST_UNPACKED_BYTES", 1000)
     openpyxl.Workbook().save("in.xlsx")
     assert "limit" in cli.error(f"compare binomial --data in.xlsx --column cured {PRIORS}")

@@ -8,7 +8,7 @@ import xarray as xr
 from pytest import approx
 
 import priorscope as ps
-from priorscope.readers import draws, trees
+from priorscope.readers.fits import draws, trees
 from tests.support.chains import normal_chains
 from tests.support.files import shared
 

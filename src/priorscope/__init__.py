@@ -1,20 +1,20 @@
 """How much of a Bayesian conclusion comes from the prior?"""
 
 from priorscope.analyses.across_outcomes import across_outcomes
-from priorscope.analyses.audit import audit
+from priorscope.analyses.audit.verb import audit
 from priorscope.analyses.bayes_factor import bayes_factor
 from priorscope.analyses.bayes_factor_law import bayes_factor_law
 from priorscope.analyses.check_iid import check_iid
-from priorscope.analyses.compare import compare
+from priorscope.analyses.compare.verb import compare
 from priorscope.analyses.conflict import conflict
 from priorscope.analyses.marginal_likelihood import marginal_likelihood
-from priorscope.analyses.power_scale import power_scale
+from priorscope.analyses.power_scale.verb import power_scale
 from priorscope.analyses.prior_ess import prior_ess
 from priorscope.analyses.select_variables import select_variables
 from priorscope.analyses.survey_mean import survey_mean
-from priorscope.analyses.sweep import sweep
+from priorscope.analyses.sweep.verb import sweep
 from priorscope.analyses.washout_size import washout_size
-from priorscope.analyses.worst_case import worst_case
+from priorscope.analyses.worst_case.verb import worst_case
 from priorscope.errors import InputError
 from priorscope.models.conjugate import Binomial, Exponential, Poisson
 from priorscope.models.difference import Difference

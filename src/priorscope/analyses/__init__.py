@@ -1,1 +1,1 @@
-"""One module a verb, each with its result type."""
+"""One module or folder a verb, each with its result type."""

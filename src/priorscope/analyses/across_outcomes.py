@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from priorscope.analyses.compare import compare
-from priorscope.analyses.result import Result
+from priorscope.analyses.compare.verb import compare
+from priorscope.analyses.shared.result import Result
 from priorscope.errors import InputError, wrong_model
-from priorscope.models.predictive import Predictive
+from priorscope.models.planning.predictive import Predictive
 from priorscope.models.scalar import ScalarModel
-from priorscope.numerics.arrays import Array
-from priorscope.numerics.distribution import quiet
+from priorscope.numerics.arrays import Array, quiet
 from priorscope.priors.build import PriorLike
 from priorscope.priors.prior import Prior
 
@@ -48,8 +47,7 @@ class AcrossOutcomes(Result):
         return self._table
 
     def _context(self) -> Mapping[str, Any]:
-        names = ("statistic", "priors", "maximum", "worst_outcome", "mean")
-        return {name: getattr(self, name) for name in names}
+        return self._fields("statistic", "priors", "maximum", "worst_outcome", "mean")
 
 
 @quiet

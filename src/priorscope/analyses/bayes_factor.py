@@ -9,17 +9,16 @@ import numpy as np
 from scipy import special
 
 from priorscope.analyses.check_iid import check_iid, independent_vectors
-from priorscope.analyses.compare_scalar import cut_notes
 from priorscope.analyses.marginal_likelihood import between_fits
-from priorscope.analyses.result import Result, field, labels_column
+from priorscope.analyses.shared.notes import cut_notes
+from priorscope.analyses.shared.result import Result, field, row_labels
 from priorscope.errors import InputError, wrong_model
 from priorscope.models.base import Model
 from priorscope.models.fits.fit import Fit
 from priorscope.models.groups.base import GroupModel
 from priorscope.models.groups.one_way import OneWay
 from priorscope.models.scalar import ScalarModel
-from priorscope.numerics.arrays import Numbers, anywhere, select
-from priorscope.numerics.distribution import quiet
+from priorscope.numerics.arrays import Numbers, anywhere, quiet, select
 from priorscope.priors.build import PriorLike
 from priorscope.priors.prior import Prior
 
@@ -76,11 +75,8 @@ class BayesFactor(Result):
         return bool(abs(self.model.posterior(self.prior).cdf(self.null) - 0.5) > 0.475)
 
     def _columns(self) -> Mapping[str, Any]:
-        labels = self.model.batch.labels if np.ndim(self.log_bf10) else None
-        columns: dict[str, Any] = {} if labels is None else {"label": labels_column(labels)}
-        columns |= {
-            name: getattr(self, name) for name in ("log_bf10", "log_bf01", "error", "reliable")
-        }
+        columns: dict[str, Any] = row_labels(self.model) if np.ndim(self.log_bf10) else {}
+        columns |= self._fields("log_bf10", "log_bf01", "error", "reliable")
         columns |= {"posterior_probability": self.posterior_probability(), "flagged": self.flagged}
         if self.hierarchical:
             columns |= {

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from priorscope.analyses.result import Result
+from priorscope.analyses.shared.result import Result
 from priorscope.errors import InputError
 from priorscope.models.batch import Batch
 from priorscope.numerics.arrays import Array
@@ -57,7 +57,7 @@ class BayesFactorLaw(Result):
             "median": law.median(),
             "favours_null": law.sf(0),
         }
-        return {**{name: getattr(self, name) for name in names}, **summary}
+        return {**self._fields(*names), **summary}
 
     def _context(self) -> Mapping[str, Any]:
         return {"groups": self.groups, "true_spread": self.true_spread}

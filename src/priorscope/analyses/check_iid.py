@@ -7,18 +7,16 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from priorscope.analyses.by_quantity import Column, FitResult
+from priorscope.analyses.shared.by_quantity import Column, FitResult
 from priorscope.errors import InputError, wrong_model
 from priorscope.models.fits.fit import Fit
 from priorscope.models.fits.placement import Placed
-from priorscope.numerics.arrays import Array
-from priorscope.numerics.distribution import quiet
-from priorscope.numerics.draws.chains import MOST_R_HAT
-from priorscope.numerics.draws.forecast import ImpliedLikelihood
-from priorscope.numerics.draws.ordered import health
+from priorscope.numerics.arrays import Array, quiet
+from priorscope.numerics.draws.health import MOST_R_HAT, health
+from priorscope.numerics.draws.implied import ImpliedLikelihood
 from priorscope.numerics.exact.normal import mean_size
+from priorscope.numerics.kernel import POSITIVE, REAL, UNIT
 from priorscope.numerics.scores import either, score_tests
-from priorscope.priors.families import POSITIVE, REAL, UNIT
 from priorscope.priors.prior import Prior
 
 LEAST_ELEMENTS = 3
@@ -177,11 +175,7 @@ def _hierarchical(prior: Prior, free_mean: bool) -> str:
         arguments[family.scale_name] = f"half_cauchy({scale})"
         if free_mean and family.location_name:
             arguments[family.location_name] = f"cauchy({arguments[family.location_name]}, {scale})"
-        ends = [
-            f"{k}={getattr(prior.components[0], k):g}"
-            for k in ("lower", "upper")
-            if np.isfinite(getattr(prior.components[0], k))
-        ]
+        ends = prior.components[0].truncation
         return f"{family.names[0]}({', '.join([*arguments.values(), *ends])})"
     if prior.support() == UNIT:
         return "beta(mean=beta(2, 2), n=lognormal(2, 2))"

@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from priorscope.analyses.result import Result, field, labels_column
+from priorscope.analyses.shared.result import Result, field, row_labels
 from priorscope.errors import wrong_model
-from priorscope.models.predictive import Predictive
+from priorscope.models.planning.predictive import Predictive
 from priorscope.models.scalar import ScalarModel
-from priorscope.numerics.arrays import Array, Numbers
-from priorscope.numerics.distribution import quiet
+from priorscope.numerics.arrays import Array, Numbers, quiet
 from priorscope.priors.build import PriorLike
 from priorscope.priors.prior import Prior
 
@@ -48,11 +47,7 @@ class Conflict(Result):
         return grid, np.exp(logs - np.nanmax(logs)), observed
 
     def _columns(self) -> Mapping[str, Any]:
-        labels = self.model.batch.labels
-        return ({"label": labels_column(labels)} if labels else {}) | {
-            "p_value": self.p_value,
-            "reliable": self.reliable,
-        }
+        return row_labels(self.model) | self._fields("p_value", "reliable")
 
     def _context(self) -> Mapping[str, Any]:
         return {"model": repr(self.model), "prior": self.prior}

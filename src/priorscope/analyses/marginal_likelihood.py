@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from priorscope.analyses.result import Result
+from priorscope.analyses.shared.result import Result
 from priorscope.errors import InputError, wrong_model
 from priorscope.models.fits.fit import Fit
 
@@ -28,7 +28,7 @@ class MarginalLikelihood(Result):
     verb = "marginal_likelihood"
 
     def _columns(self) -> Mapping[str, Any]:
-        return {name: getattr(self, name) for name in ("log_value", "error", "reliable")}
+        return self._fields("log_value", "error", "reliable")
 
     def _context(self) -> Mapping[str, Any]:
         return {"model": self.model}

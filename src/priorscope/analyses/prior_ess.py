@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from priorscope.analyses.compare_scalar import cut_notes
-from priorscope.analyses.one_analysis import single_model
-from priorscope.analyses.result import Result
-from priorscope.models.information import Information
+from priorscope.analyses.shared.notes import cut_notes
+from priorscope.analyses.shared.one_analysis import single_model
+from priorscope.analyses.shared.result import Result
+from priorscope.models.planning.information import Information
 from priorscope.models.scalar import ScalarModel
-from priorscope.numerics.distribution import quiet
+from priorscope.numerics.arrays import quiet
 from priorscope.priors.build import PriorLike
 from priorscope.priors.prior import Prior
 
@@ -36,8 +36,25 @@ class PriorSize(Result):
 
     verb = "prior_ess"
 
+    @property
+    def preferred(self) -> tuple[str, float] | None:
+        """The first definition that gives a size, and that size."""
+        sizes = ((label, getattr(self, name)) for name, label in DEFINITIONS.items())
+        return next(((label, size) for label, size in sizes if not np.isnan(size)), None)
+
+    @property
+    def worth(self) -> str:
+        """The preferred size in words."""
+        if not self.preferred:
+            return ""
+        label, size = self.preferred
+        shown = f"{size:.3g}" if size < 999.5 else f"{size:,.0f}"
+        if "n" not in self.model.batch.values:
+            return f"{shown} times the study ({label})"
+        return f"{shown} observation{'s' * (shown != '1')} ({label}), against {self.model.size:g} in the data"
+
     def _columns(self) -> Mapping[str, Any]:
-        return {name: getattr(self, name) for name in DEFINITIONS}
+        return self._fields(*DEFINITIONS)
 
     def _context(self) -> Mapping[str, Any]:
         return {"model": repr(self.model), "prior": self.prior}

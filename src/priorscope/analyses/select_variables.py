@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import special
 
-from priorscope.analyses.result import Result, labels_column
+from priorscope.analyses.shared.result import Result, labels_column
 from priorscope.errors import InputError
 from priorscope.models.observations import Missing
 from priorscope.models.regression import Design, g_prior
-from priorscope.numerics.arrays import Array
+from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.discrete import Discrete
-from priorscope.numerics.distribution import quiet
 from priorscope.numerics.exact import laws
+from priorscope.numerics.kernel import UNIT
 from priorscope.numerics.subsets import Enumeration, enumerate_models
 from priorscope.priors import build, families
 from priorscope.priors.g_priors import GPrior, linear_log_bayes_factor
@@ -121,9 +121,7 @@ def _model_prior(inclusion: Any, sizes: Array) -> tuple[Any, Array]:
         if not 0 < inclusion < 1:
             raise InputError(f"An inclusion probability must be between 0 and 1; got {inclusion}.")
         return inclusion, sizes * np.log(inclusion) + sizes[::-1] * np.log1p(-inclusion)
-    prior = build.scalar_prior(inclusion).for_parameter(
-        families.UNIT, {"jeffreys": families.Beta(0.5, 0.5)}
-    )
+    prior = build.scalar_prior(inclusion).for_parameter(UNIT, {"jeffreys": families.Beta(0.5, 0.5)})
     shapes = prior.conjugate(laws.Beta)
     if not shapes or min(shapes) <= 0:
         raise InputError(f"inclusion must be a number or a proper beta prior; got {prior}.")

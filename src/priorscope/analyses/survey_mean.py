@@ -8,20 +8,20 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from priorscope.analyses.result import Result, field, labels_column
+from priorscope.analyses.shared.result import Result, field, labels_column
 from priorscope.errors import InputError
-from priorscope.models.batch import Batch
 from priorscope.models.conjugate import Binomial
-from priorscope.models.observations import Missing, Observations, as_outcomes
-from priorscope.models.survey import Classes, Moments, total_variance
-from priorscope.numerics.arrays import Array, Numbers
-from priorscope.numerics.distribution import Distribution, quiet
+from priorscope.models.observations import Missing
+from priorscope.models.survey.classes import Classes, Moments
+from priorscope.models.survey.design import design_based
+from priorscope.models.survey.units import checked_population, checked_units, weight_classes
+from priorscope.numerics.arrays import Numbers, quiet
+from priorscope.numerics.distribution import Distribution
 from priorscope.numerics.exact import laws
 from priorscope.priors.build import PriorLike
 from priorscope.priors.prior import Prior
 
 METHODS = ("hierarchical", "independent", "horvitz_thompson", "hajek")
-_LEAST_CLASS = 10
 _PROBABILITIES = "the mean of the units' probabilities"
 _OUTCOMES = "the mean of the population's outcomes"
 
@@ -79,28 +79,13 @@ class SurveyMean(Result):
         }
 
     def _context(self) -> Mapping[str, Any]:
-        names = (
-            "prior",
-            "population",
-            "correction",
-            "correction_bound",
-            "classes",
-            "unit_estimates",
-        )
         psi = self.psi and {"mean": self.psi.mean(), "sd": self.psi.std()}
-        return {**{name: getattr(self, name) for name in names}, "psi": psi}
-
-
-@dataclass(frozen=True)
-class _Sample:
-    """Rows of identical units: each outcome and weight stands for `counts` of them."""
-
-    outcomes: Array
-    weights: Array
-    counts: Array
-    strata: Array
-    labels: list[Any] | None
-    notes: tuple[str, ...]
+        return {
+            **self._fields(
+                "prior", "population", "correction", "correction_bound", "classes", "unit_estimates"
+            ),
+            "psi": psi,
+        }
 
 
 @quiet
@@ -127,10 +112,10 @@ def survey_mean(
         dispersion: The prior on η/(ψ(1 − ψ)), where η is their variance.
         fpc: Whether design-based errors get a finite-population correction.
     """
-    sample = _sample(successes, n, outcomes, weights, strata, population, missing)
+    sample = checked_units(successes, n, outcomes, weights, strata, population, missing)
     totals = sample.weights * sample.counts
     size = float(
-        totals.sum() if population is None else _population(population, sample.counts.sum())
+        totals.sum() if population is None else checked_population(population, sample.counts.sum())
     )
     notes = list(sample.notes)
     if abs(totals.sum() / size - 1) > 0.25:
@@ -141,10 +126,10 @@ def survey_mean(
     prior, dispersion = on_unit(prior), on_unit(dispersion)
     if not (shapes := prior.conjugate(laws.Beta)) or not dispersion.proper:
         raise InputError("prior must be a beta prior, and dispersion a proper prior on 0 to 1.")
-    design = _design_based(sample, size, fpc)
-    if np.isnan(design[0].sd):
+    horvitz_thompson, hajek = map(_by_design, design_based(sample, size, fpc))
+    if np.isnan(horvitz_thompson.sd):
         notes.append("A sample or stratum of one unit gives no design-based standard error.")
-    group, labels = _classes(sample)
+    group, labels = weight_classes(sample)
     sums = (np.bincount(group, v) for v in (sample.outcomes * sample.counts, sample.counts, totals))
     hits, sampled, weight = sums
     classes = Classes(
@@ -162,7 +147,7 @@ def survey_mean(
     hierarchical, independent = classes.hierarchical(), classes.independent()
     if min(shapes) == 0:
         notes.append("An improper prior on each unit gives no independent estimate.")
-    ignored = abs(classes.shares @ (hits / sampled) - design[1].estimate)
+    ignored = abs(classes.shares @ (hits / sampled) - hajek.estimate)
     pull = abs(classes.shares @ (classes.psi.mean() - hits / sampled))
     cause = None
     if labels is None or ignored > hierarchical.variance**0.5:
@@ -174,12 +159,24 @@ def survey_mean(
         blank = _bayesian(Moments(np.nan, np.nan))
         units = dict.fromkeys(classes.unit_estimates(), np.nan)
         return SurveyMean(
-            blank, blank, *design, None, np.nan, np.nan, (), prior, size, tuple(notes), units
+            blank,
+            blank,
+            horvitz_thompson,
+            hajek,
+            None,
+            np.nan,
+            np.nan,
+            (),
+            prior,
+            size,
+            tuple(notes),
+            units,
         )
     return SurveyMean(
         _bayesian(hierarchical),
         _bayesian(independent),
-        *design,
+        horvitz_thompson,
+        hajek,
         _matching_beta(classes.combined(classes.psi.mean(), classes.psi.var())),
         float(classes.shares @ classes.corrections),
         float(classes.shares @ classes.correction_bounds),
@@ -191,83 +188,10 @@ def survey_mean(
     )
 
 
-def _sample(
-    successes: Any,
-    n: Any,
-    outcomes: Any,
-    weights: Any,
-    strata: Any,
-    population: Any,
-    missing: Missing,
-) -> _Sample:
-    if (outcomes is None) == (successes is None and n is None) or (
-        outcomes is None and (weights is not None or strata is not None)
-    ):
-        raise InputError("Give either successes and n, or outcomes with any weights and strata.")
-    if weights is None and (population is None or strata is not None):
-        raise InputError("Give the population's size; with strata, give weights too.")
-    if outcomes is None:
-        if (model := Binomial(successes, n)).shape:
-            raise InputError("successes and n must be single numbers.")
-        counts = np.array(model.increments)
-        weight = _population(population, model.n) / model.n
-        return _Sample(
-            np.array([1.0, 0.0]), np.full(2, weight), counts, np.zeros(2, dtype=int), None, ()
-        )
-    data = Observations(
-        {"outcomes": as_outcomes(outcomes), "weights": 1 if weights is None else weights},
-        strata,
-        missing,
-    )
-    values, given = data.columns.values()
-    data.require("outcomes", (values == 0) | (values == 1), "0 or 1 (or yes or no)")
-    data.require("weights", given >= 1 - 1e-9, "at least 1, being 1/probability")
-    given = given * (_population(population, values.size) / values.size if weights is None else 1)
-    return _Sample(values, given, np.ones(values.size), data.group, data.labels, data.notes)
-
-
-def _population(population: Any, sampled: float) -> float:
-    size = Batch({"population": population}).values["population"]
-    if size.shape or size < sampled:
-        raise InputError(
-            f"The sample of {sampled:.0f} is larger than its population of {population}."
-        )
-    return float(size)
-
-
-def _classes(sample: _Sample) -> tuple[Array, list[Any] | None]:
-    """Units with one stratum and one weight; or the strata, if that leaves the classes too small."""
-    rounded = np.round(np.log(sample.weights), 5)
-    keys, firsts, group = np.unique(
-        sample.strata + 1j * rounded, return_index=True, return_inverse=True
-    )
-    if keys.size == sample.strata.max() + 1:
-        return sample.strata, sample.labels or ["all"]
-    if keys.size > max(sample.counts.sum() / _LEAST_CLASS, 3) or keys.size == sample.counts.sum():
-        return sample.strata, sample.labels
-    prefixes = [
-        f"{sample.labels[stratum]}, " if sample.labels else "" for stratum in sample.strata[firsts]
-    ]
-    return group, [
-        f"{prefix}weight {w:.4g}"
-        for prefix, w in zip(prefixes, sample.weights[firsts], strict=True)
-    ]
-
-
-def _design_based(sample: _Sample, size: float, fpc: bool) -> tuple[SurveyEstimate, SurveyEstimate]:
-    y, weights, counts = sample.outcomes, sample.weights, sample.counts
-    total, weight = counts @ (weights * y), counts @ weights
-    populations = np.bincount(sample.strata, counts * weights) * size / weight
-    unsampled = 1 - fpc * np.bincount(sample.strata, counts) / populations
-    estimates = []
-    for mean, terms in (
-        (total / size, weights * y / size),
-        (total / weight, weights * (y - total / weight) / weight),
-    ):
-        sd = total_variance(terms, counts, sample.strata, unsampled) ** 0.5
-        low, high = np.clip(mean + special.ndtri([0.025, 0.975]) * sd, 0, max(1, mean))
-        estimates.append(SurveyEstimate(float(mean), sd, float(low), float(high), _OUTCOMES))
-    return estimates[0], estimates[1]
+def _by_design(moments: Moments) -> SurveyEstimate:
+    mean, sd = moments.mean, moments.variance**0.5
+    low, high = np.clip(mean + special.ndtri([0.025, 0.975]) * sd, 0, max(1, mean))
+    return SurveyEstimate(mean, sd, float(low), float(high), _OUTCOMES)
 
 
 def _matching_beta(moments: Moments) -> laws.Beta:

@@ -7,15 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from priorscope.analyses.compare_scalar import Comparison, compare_scalar
-from priorscope.analyses.one_analysis import single_model
-from priorscope.analyses.result import Result
-from priorscope.analyses.verdict import THRESHOLDS
+from priorscope.analyses.compare.of_model import Comparison, compare_scalar
+from priorscope.analyses.shared.one_analysis import single_model
+from priorscope.analyses.shared.result import Result
+from priorscope.analyses.shared.verdict import THRESHOLDS
 from priorscope.errors import InputError
 from priorscope.models.batch import as_numbers
 from priorscope.models.scalar import ScalarModel
-from priorscope.numerics.arrays import Array
-from priorscope.numerics.distribution import quiet
+from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.roots import summit
 from priorscope.priors.build import PriorLike
 from priorscope.priors.prior import Prior

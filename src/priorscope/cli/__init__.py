@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 from cyclopts import CycloptsError
 
-from priorscope.cli import audit_command, decision_commands, evidence_commands, impact_commands
 from priorscope.cli.app import app
+from priorscope.cli.commands import audit, decisions, evidence, impact
 from priorscope.cli.config import with_config
 from priorscope.errors import InputError
 from priorscope.report.wording import printable

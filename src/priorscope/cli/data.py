@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter
 
 from priorscope.errors import InputError
-from priorscope.readers.cells import to_number
-from priorscope.readers.table import Table, read_table
+from priorscope.readers.tables.cells import to_number
+from priorscope.readers.tables.read import read_table
+from priorscope.readers.tables.table import Table
 
 _FILE = Parameter(group="Data file", allow_leading_hyphen=True)
 File = Annotated[str | None, _FILE]
@@ -119,6 +120,37 @@ class Data:
         """The options that were set, apart from those that say how to read the file."""
         names = [f.name for f in fields(self) if f.name not in ("data", "sheet", "decimal")]
         return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+
+    def allow(self, model: str, *names: str) -> dict[str, Any]:
+        """The given options, which must be among those named."""
+        given = self.given()
+        if unknown := given.keys() - set(names):
+            raise InputError(
+                f"{option(min(unknown))} does not apply to {model} here. It takes {', '.join(map(option, names))}."
+            )
+        return given
+
+    def number(self, name: str) -> float | None:
+        text = getattr(self, name)
+        if text is not None and typed_number(text) is None:
+            raise InputError(f"{option(name)} must be a number; got {text!r}.")
+        return text and typed_number(text)
+
+    def lists(self, *names: str) -> dict[str, Any]:
+        """Options that each name a column of the file, or without one list numbers: "1 2 3"."""
+        if absent := [name for name in names if getattr(self, name) is None]:
+            raise InputError(
+                f"{option(absent[0])} is missing. Or give --data, --column and --group."
+            )
+        found: dict[str, Any] = {
+            name: [typed_number(v) for v in getattr(self, name).split()] for name in names
+        }
+        if columns := {
+            name: getattr(self, name) for name, values in found.items() if None in values
+        }:
+            table = self.table(list(columns.values()))
+            found |= {name: table.numbers(column) for name, column in columns.items()}
+        return found
 
     def table(self, columns: list[str]) -> Table:
         if self.data is None:

@@ -6,6 +6,8 @@ from typing import Any
 
 from priorscope.cli.data import typed_number
 from priorscope.errors import InputError, suggest
+from priorscope.models.difference import Difference
+from priorscope.models.fits.fit import Fit
 
 
 def named(entries: Sequence[str] | None, sign: str, example: str) -> dict[str, str]:
@@ -52,3 +54,19 @@ def load_function(reference: str) -> Callable[..., Any]:
         known = [key for key in names if not key.startswith("_")]
         raise InputError(f"{path} does not define {name!r}. {suggest(name, known)}")
     return names[name]
+
+
+def prior_for(model: Any, entries: Sequence[str] | None, option: str) -> Any:
+    """An option's priors in the form that the model takes: one, a pair, or a dict."""
+    if not entries:
+        return None
+    if isinstance(model, Fit):
+        return priors_by_name(entries)
+    if len(entries) != 1 + isinstance(model, Difference):
+        wanted = (
+            "twice, for the first arm and then the second"
+            if isinstance(model, Difference)
+            else "once"
+        )
+        raise InputError(f"For this model, give {option} {wanted}.")
+    return tuple(entries) if entries[1:] else entries[0]

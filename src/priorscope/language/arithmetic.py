@@ -7,8 +7,7 @@ from scipy import special
 
 from priorscope.errors import InputError, suggest
 from priorscope.language.syntax import COMPARISONS, Call, Chain, Name, Node, Number
-from priorscope.numerics.arrays import Numbers
-from priorscope.numerics.distribution import quiet
+from priorscope.numerics.arrays import Numbers, quiet
 
 CONSTANTS = {"inf": np.inf, "infinity": np.inf, "pi": np.pi, "nan": np.nan}
 FUNCTIONS = {

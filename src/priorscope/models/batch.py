@@ -84,6 +84,10 @@ class Batch:
             raise InputError(message) from None
         raise InputError(f"In {self.name_row(index)}: {message}", row=index) from None
 
+    def label(self, index: int) -> str:
+        """The row's label, or else its number."""
+        return str(index if self.labels is None else self.labels[index])
+
     def name_row(self, index: int) -> str:
         if self.labels is not None:
             return f"row {str(self.labels[index])!r}"

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from priorscope.models.observations import Missing, Observations, as_outcomes
-from priorscope.models.sampling import Count, Sampling, Successes, WaitingTime
+from priorscope.models.planning.sampling import Count, Sampling, Successes, WaitingTime
 from priorscope.models.scalar import ScalarModel, improper, no_mean
 from priorscope.numerics.arrays import Numbers
 from priorscope.numerics.distribution import Distribution
 from priorscope.numerics.exact import laws
 from priorscope.numerics.exact.conjugate import ConjugatePair
-from priorscope.numerics.kernel import Kernel
+from priorscope.numerics.kernel import POSITIVE, UNIT, Kernel
 from priorscope.numerics.pair import Pair
 from priorscope.priors import families
 from priorscope.priors.prior import Prior
@@ -59,7 +59,7 @@ class Binomial(ConjugateModel):
     """`successes` in `n` trials. The parameter is the probability of success."""
 
     parameter = "probability"
-    support = families.UNIT
+    support = UNIT
     references: ClassVar = {"jeffreys": families.Beta(0.5, 0.5), "haldane": families.Beta(0.0, 0.0)}
     law = laws.Beta
 
@@ -99,7 +99,7 @@ class Poisson(ConjugateModel):
     """A `total` count over `n` observations or units of exposure. The parameter is the rate."""
 
     parameter = "rate"
-    support = families.POSITIVE
+    support = POSITIVE
     references: ClassVar = {"jeffreys": families.Gamma(0.5, 0.0)}
     law = laws.Gamma
 
@@ -141,7 +141,7 @@ class Exponential(ConjugateModel):
     """`n` events in `total` time. The parameter is the rate."""
 
     parameter = "rate"
-    support = families.POSITIVE
+    support = POSITIVE
     references: ClassVar = {"jeffreys": families.Gamma(0.0, 0.0)}
     law = laws.Gamma
 

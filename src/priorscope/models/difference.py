@@ -9,10 +9,13 @@ from priorscope.errors import InputError
 from priorscope.language.decisions import Event
 from priorscope.models import events
 from priorscope.models.base import Evidence, OneNumberModel
+from priorscope.models.boundaries import boundaries, two_arm_names
 from priorscope.models.scalar import ScalarModel
 from priorscope.numerics.arrays import Numbers, select
 from priorscope.numerics.pair import Distance, Pair, UpperBounds
-from priorscope.numerics.two_arms import DifferenceLaw, difference_distance, exceedance
+from priorscope.numerics.two_arms.distance import difference_distance
+from priorscope.numerics.two_arms.exceedance import exceedance
+from priorscope.numerics.two_arms.law import DifferenceLaw
 from priorscope.priors.prior import Prior
 
 ARMS = ("first", "second")
@@ -99,14 +102,14 @@ class Difference(OneNumberModel):
 
     def probability(self, event: Event, prior: ArmPriors, posterior: Any = None) -> Numbers:
         of_ratios = "ratio" in dict(self.first.names)
-        event.require_names_in(events.two_arm_names(0, 0, of_ratios))
+        event.require_names_in(two_arm_names(0, 0, of_ratios))
         for name, arm, own in zip(ARMS, self._arms, prior, strict=True):
             if event.names == (name,):
                 region = events.intervals(event, ((name, np.positive),), arm.support)
                 return events.probability(arm.posterior(own), region) + np.zeros(self.shape)[()]
         posterior, total, error = posterior or self.posterior(prior), 1.0, 0.0
         # No two comparisons fail together, so their chances of failing add up.
-        for boundary, above in events.boundaries(
+        for boundary, above in boundaries(
             event, (self.first.support, self.second.support), of_ratios
         ):
             value, doubt = exceedance(posterior.arms[0], posterior.arms[1], boundary)

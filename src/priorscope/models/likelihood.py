@@ -11,7 +11,7 @@ from priorscope.models.observations import Missing, Observations
 from priorscope.models.scalar import ScalarModel
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.kernel import Interval, Kernel
-from priorscope.numerics.opaque import Opaque
+from priorscope.numerics.quadrature.opaque import Opaque
 from priorscope.priors.build import checked_interval
 
 LogLikelihood = Callable[[Array], Array]

@@ -13,12 +13,12 @@ from priorscope.errors import InputError
 from priorscope.models.batch import Batch
 from priorscope.models.conjugate import ConjugateModel
 from priorscope.models.observations import Missing, Observations
-from priorscope.models.sampling import Mean, Sampling, SumOfSquares
+from priorscope.models.planning.sampling import Mean, Sampling, SumOfSquares
 from priorscope.models.scalar import ScalarModel
 from priorscope.numerics.arrays import Array, Numbers, anywhere
 from priorscope.numerics.distribution import Distribution
 from priorscope.numerics.exact import laws, normal
-from priorscope.numerics.kernel import Interval, Kernel, Landmark
+from priorscope.numerics.kernel import POSITIVE, REAL, Interval, Kernel, Landmark
 from priorscope.numerics.pair import Pair
 from priorscope.numerics.points import Points
 from priorscope.priors import families
@@ -28,7 +28,7 @@ from priorscope.priors.prior import Prior
 class NormalLocation(ScalarModel):
     """A normal likelihood with a known standard error."""
 
-    support = families.REAL
+    support = REAL
     no_effect = 0.0
     references: ClassVar = {"jeffreys": families.Flat()}
 
@@ -159,7 +159,7 @@ class LogRatio(Estimate):
 
 
 class _NormalSpread(ScalarModel):
-    support = families.POSITIVE
+    support = POSITIVE
 
     def __init__(self, sum_sq: ArrayLike, n: ArrayLike, *, labels: Sequence[Any] | None = None):
         super().__init__(labels, sum_sq=sum_sq, n=n)
@@ -218,7 +218,7 @@ class _SDLikelihood(Kernel):
     n: float
     estimate: float
 
-    support = families.POSITIVE
+    support = POSITIVE
 
     @property
     def landmarks(self) -> tuple[Landmark, ...]:

@@ -8,7 +8,7 @@ import numpy as np
 from priorscope.errors import InputError
 from priorscope.models.batch import as_numbers, shared_index
 from priorscope.numerics.arrays import Array, Numbers
-from priorscope.readers.cells import YES_NO
+from priorscope.readers.tables.cells import YES_NO
 
 Missing = Literal["refuse", "drop"]
 

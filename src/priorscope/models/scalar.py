@@ -14,9 +14,9 @@ from priorscope.language.decisions import Event
 from priorscope.models import events
 from priorscope.models.base import Evidence, OneNumberModel, require_proper
 from priorscope.models.batch import Batch
-from priorscope.models.sampling import Sampling
-from priorscope.numerics.arrays import Numbers
-from priorscope.numerics.distribution import Distribution, quiet
+from priorscope.models.planning.sampling import Sampling
+from priorscope.numerics.arrays import Numbers, quiet
+from priorscope.numerics.distribution import Distribution
 from priorscope.numerics.kernel import Interval, Kernel
 from priorscope.numerics.pair import Pair
 from priorscope.numerics.points import Points

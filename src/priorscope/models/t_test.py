@@ -13,9 +13,8 @@ from priorscope.language.syntax import Call, Number
 from priorscope.models.base import Evidence
 from priorscope.models.observations import Missing, Observations
 from priorscope.models.scalar import ScalarModel
-from priorscope.numerics.arrays import Array, Numbers, map_blocks
-from priorscope.numerics.distribution import quiet
-from priorscope.numerics.kernel import Kernel, Landmark
+from priorscope.numerics.arrays import Array, Numbers, map_blocks, quiet
+from priorscope.numerics.kernel import REAL, Kernel, Landmark
 from priorscope.numerics.noncentral import log_tilted_chi
 from priorscope.numerics.points import Points
 from priorscope.priors import build, families
@@ -33,7 +32,7 @@ class TTest(ScalarModel):
     """
 
     parameter = "standardised effect"
-    support = families.REAL
+    support = REAL
     no_effect = 0.0
     default_prior = "jzs"
     growth: ClassVar = {"t": 0.5, "n": 1, "n2": 1}
@@ -137,7 +136,7 @@ class _NoncentralT(Kernel):
     size: float
     df: float
 
-    support = families.REAL
+    support = REAL
 
     @property
     def landmarks(self) -> tuple[Landmark, ...]:

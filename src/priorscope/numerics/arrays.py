@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +11,10 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 # A NumPy scalar or array. Scalars are several times faster than arrays of one element.
 Numbers = Any
+LogDensity = Callable[[Array], Array]
 
 EPS = float(np.finfo(float).eps)
+P = ParamSpec("P")
 T = TypeVar("T")
 
 
@@ -66,3 +69,14 @@ def log_sum_exp(values: Array, axis: int = -1) -> Array:
     peak = values.max(axis=axis, keepdims=True)
     peak = np.where(np.isfinite(peak), peak, 0.0)
     return np.log(np.exp(values - peak).sum(axis=axis)) + peak.squeeze(axis)
+
+
+def quiet(function: Callable[P, T]) -> Callable[P, T]:
+    """Turn off floating-point warnings: the numerics rely on inf and −inf, and check for NaN."""
+
+    @wraps(function)
+    def wrapper(*args: P.args, **kwargs: P.kwargs) -> T:
+        with np.errstate(all="ignore"):
+            return function(*args, **kwargs)
+
+    return wrapper

@@ -2,28 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import wraps
-from typing import ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from priorscope.errors import InputError
-from priorscope.numerics.arrays import Array, Numbers, select
-
-P = ParamSpec("P")
-T = TypeVar("T")
-
-
-def quiet(function: Callable[P, T]) -> Callable[P, T]:
-    """Turn off floating-point warnings: the numerics rely on inf and −inf, and check for NaN."""
-
-    @wraps(function)
-    def wrapper(*args: P.args, **kwargs: P.kwargs) -> T:
-        with np.errstate(all="ignore"):
-            return function(*args, **kwargs)
-
-    return wrapper
+from priorscope.numerics.arrays import Array, Numbers, quiet, select
 
 
 class Distribution(ABC):

@@ -3,10 +3,15 @@
 from abc import ABC, abstractmethod
 from typing import ClassVar, NamedTuple
 
+import numpy as np
+
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.points import Points
 
 Interval = tuple[float, float]
+REAL = (-np.inf, np.inf)
+POSITIVE = (0.0, np.inf)
+UNIT = (0.0, 1.0)
 
 
 class Landmark(NamedTuple):

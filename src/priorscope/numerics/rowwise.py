@@ -9,8 +9,8 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from priorscope.numerics.arrays import Array, Numbers
-from priorscope.numerics.distribution import Distribution, quiet
+from priorscope.numerics.arrays import Array, Numbers, quiet
+from priorscope.numerics.distribution import Distribution
 from priorscope.numerics.pair import Distance, Pair, UpperBounds
 
 T = TypeVar("T")

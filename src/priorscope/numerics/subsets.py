@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priorscope.numerics.arrays import Array, map_blocks
-from priorscope.numerics.distribution import quiet
+from priorscope.numerics.arrays import Array, map_blocks, quiet
 
 _BLOCK_PREDICTORS = 15
 

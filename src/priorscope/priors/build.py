@@ -10,7 +10,7 @@ from priorscope.errors import InputError
 from priorscope.language.syntax import parse
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.kernel import Interval
-from priorscope.numerics.opaque import Opaque
+from priorscope.numerics.quadrature.opaque import Opaque
 from priorscope.priors.foreign import from_object
 from priorscope.priors.formula import AnyPrior, Formula, from_tree
 from priorscope.priors.prior import Component, Prior

@@ -11,14 +11,11 @@ from priorscope.errors import InputError
 from priorscope.numerics.arrays import Array, Numbers, anywhere, select
 from priorscope.numerics.distribution import Distribution
 from priorscope.numerics.exact import laws, normal
-from priorscope.numerics.kernel import Interval, Landmark
+from priorscope.numerics.kernel import POSITIVE, REAL, UNIT, Interval, Landmark
 from priorscope.numerics.points import Points
 from priorscope.numerics.special import LOG_ROOT_TWO_PI
 from priorscope.priors.family import Family
 
-REAL = (-np.inf, np.inf)
-POSITIVE = (0.0, np.inf)
-UNIT = (0.0, 1.0)
 _LOCATION_SCALE = {"mu": "location", "loc": "location", "sigma": "scale", "s": "scale"}
 _DEGREES = {"nu": "df", "dof": "df"}
 

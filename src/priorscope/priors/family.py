@@ -9,8 +9,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from priorscope.errors import InputError
-from priorscope.numerics.arrays import Numbers, anywhere, everywhere
-from priorscope.numerics.distribution import Distribution, quiet
+from priorscope.numerics.arrays import Numbers, anywhere, everywhere, quiet
+from priorscope.numerics.distribution import Distribution
 from priorscope.numerics.kernel import Kernel
 
 FAMILIES: dict[str, type["Family"]] = {}

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from priorscope.errors import InputError
-from priorscope.numerics.opaque import Opaque
+from priorscope.numerics.quadrature.opaque import Opaque
 from priorscope.priors import families as f
 from priorscope.priors.family import Family
 from priorscope.priors.prior import Component

@@ -7,7 +7,7 @@ import numpy as np
 
 from priorscope.errors import InputError
 from priorscope.numerics.arrays import Array, Numbers
-from priorscope.numerics.windows import log_integrals
+from priorscope.numerics.quadrature.windows import log_integrals
 
 # By name without separators: the name, and what its argument must exceed.
 G_PRIORS = {

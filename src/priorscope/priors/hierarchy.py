@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 from scipy import special
 
-from priorscope.numerics.arrays import Array, Numbers, map_blocks, take
-from priorscope.numerics.distribution import quiet
-from priorscope.numerics.kernel import Interval
-from priorscope.numerics.windows import log_integrals
-from priorscope.priors.families import REAL, Normal
-from priorscope.priors.formula import Formula, log_density
+from priorscope.numerics.arrays import Array, Numbers, map_blocks, quiet, take
+from priorscope.numerics.kernel import REAL, Interval
+from priorscope.numerics.quadrature.windows import log_integrals
+from priorscope.priors.density import mixture_log_density
+from priorscope.priors.families import Normal
+from priorscope.priors.formula import Formula
 from priorscope.priors.prior import Component, Prior
 
 _BLOCK_ENTRIES = 2**21
@@ -87,7 +87,7 @@ def marginal_log_density(
             ):
                 squares = (variance + (mean - normal.mean) ** 2) / normal.sd**2
                 return len(block) * (normal.log_constant - squares / 2)
-            return log_density(parts, block[axes], limits).sum(axis=0)
+            return mixture_log_density(parts, block[axes], limits).sum(axis=0)
 
         value, error = integrate_hypers(formula.hypers, log_joint, block.shape[1], 1e-4)
         return np.where(error < 1e-2, value, np.nan)

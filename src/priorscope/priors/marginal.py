@@ -8,8 +8,8 @@ from scipy import special
 
 from priorscope.numerics.arrays import Array, Numbers, anywhere, log_sum_exp
 from priorscope.numerics.kernel import Interval
-from priorscope.numerics.windows import log_integrals
-from priorscope.priors.formula import log_density
+from priorscope.numerics.quadrature.windows import log_integrals
+from priorscope.priors.density import mixture_log_density
 from priorscope.priors.prior import Component, Prior
 
 
@@ -29,8 +29,7 @@ def log_marginals(
     logs, errors = [], []
     for part, log_prior in _terms(parts, limits):
         family = part.family
-        low = np.maximum(np.maximum(family.support[0], part.lower), limits[0])
-        high = np.minimum(np.minimum(family.support[1], part.upper), limits[1])
+        low, high = np.maximum(part.support[0], limits[0]), np.minimum(part.support[1], limits[1])
         centre = getattr(family, family.location_name) if family.location_name else peak
         cuts = [
             np.clip(cut, low, high) for cut in (np.minimum(centre, peak), np.maximum(centre, peak))
@@ -56,7 +55,7 @@ def _terms(
         return [
             (part.components[0], partial(_weighted, weight, part)) for weight, part in parts.parts
         ]
-    return [(part, partial(log_density, parts, limits=limits, only=part)) for part in parts]
+    return [(part, partial(mixture_log_density, parts, limits=limits, only=part)) for part in parts]
 
 
 def _weighted(weight: float, part: Prior, theta: Array) -> Array:

@@ -3,10 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
+from priorscope.numerics.kernel import UNIT
 from priorscope.priors.build import any_prior
-from priorscope.priors.families import UNIT, HalfNormal, HalfStudentT, Normal, StudentT, Uniform
+from priorscope.priors.families import HalfNormal, HalfStudentT, Normal, StudentT, Uniform
 from priorscope.priors.formula import AnyPrior, Formula
 from priorscope.priors.g_priors import GPrior
 from priorscope.priors.prior import Component, Prior
@@ -46,11 +45,7 @@ def _widened(component: Component) -> str:
         f"{getattr(family, name):.12g}{suffix[int(powers.get(name, 0))]}"
         for name in family.parameters()
     ]
-    arguments += [
-        f"{end}={getattr(component, end)!r}"
-        for end in ("lower", "upper")
-        if np.isfinite(getattr(component, end))
-    ]
+    arguments += component.truncation
     return f"{family.names[0]}({', '.join(arguments)})"
 
 

@@ -8,14 +8,13 @@ from functools import cached_property
 import numpy as np
 
 from priorscope.errors import InputError
-from priorscope.numerics.arrays import Array, Numbers
-from priorscope.numerics.distribution import Distribution, quiet
-from priorscope.numerics.kernel import Interval, Kernel
+from priorscope.numerics.arrays import Array, Numbers, quiet, select
+from priorscope.numerics.distribution import Distribution
+from priorscope.numerics.kernel import REAL, Interval, Kernel
 from priorscope.numerics.points import Points
 from priorscope.numerics.quadrature.mesh import Divergent
 from priorscope.numerics.quadrature.tabulated import Tabulated, tabulate
 from priorscope.numerics.quadrature.target import Target, Term
-from priorscope.priors.families import REAL
 from priorscope.priors.family import Family
 from priorscope.priors.special import Reference
 
@@ -30,13 +29,20 @@ class Component:
     upper: Numbers = math.inf
 
     @property
-    def support(self) -> Interval:
+    def support(self) -> tuple[Numbers, Numbers]:
         low, high = self.family.support
-        return max(low, self.lower), min(high, self.upper)
+        return select(low > self.lower, low, self.lower), select(
+            high < self.upper, high, self.upper
+        )
+
+    @property
+    def truncation(self) -> list[str]:
+        """Its finite ends, as a prior's text has them."""
+        ends = {"lower": self.lower, "upper": self.upper}
+        return [f"{name}={end:.12g}" for name, end in ends.items() if abs(end) < np.inf]
 
     def __str__(self) -> str:
-        ends = {"lower": self.lower, "upper": self.upper}
-        return self.family.describe(*(f"{k}={v:.12g}" for k, v in ends.items() if abs(v) < np.inf))
+        return self.family.describe(*self.truncation)
 
 
 @dataclass(frozen=True, repr=False)

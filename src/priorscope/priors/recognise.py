@@ -7,8 +7,7 @@ from contextlib import suppress
 import numpy as np
 
 from priorscope.errors import InputError
-from priorscope.numerics.arrays import Array
-from priorscope.numerics.distribution import quiet
+from priorscope.numerics.arrays import Array, quiet
 from priorscope.priors.build import scalar_prior
 from priorscope.priors.prior import Prior
 

@@ -5,10 +5,9 @@ from typing import NoReturn
 
 from priorscope.errors import InputError
 from priorscope.numerics.arrays import Array
-from priorscope.numerics.kernel import Interval, Landmark
-from priorscope.numerics.opaque import Opaque
+from priorscope.numerics.kernel import REAL, Interval, Landmark
 from priorscope.numerics.points import Points
-from priorscope.priors.families import REAL
+from priorscope.numerics.quadrature.opaque import Opaque
 from priorscope.priors.family import Family
 
 

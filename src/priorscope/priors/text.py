@@ -113,10 +113,7 @@ def _component(call: Call, values: Mapping[str, Numbers]) -> Component:
     }  # fmt: skip
     arguments = [evaluate(argument, values) for argument in call.arguments]
     component = Component(family.from_arguments(arguments, keywords), **ends)
-    low, high = component.family.support
-    if ends and not everywhere(
-        np.maximum(low, component.lower) < np.minimum(high, component.upper)
-    ):
+    if ends and not everywhere(np.less(*component.support)):
         raise InputError(
             f"Truncation leaves nothing of {family.names[0]}: lower must be less than upper, and "
             "the range must overlap the family's own."

@@ -6,10 +6,14 @@ from collections.abc import Iterable, Sequence
 from functools import singledispatch
 from typing import NamedTuple
 
-from priorscope.analyses.result import Result
+import numpy as np
+
+from priorscope.analyses.shared.result import Result
+from priorscope.numerics.arrays import Array
 from priorscope.report.wording import printable
 
 MOST_ROWS = 40
+MOST_QUANTITIES = 15
 _WIDTH = 100
 
 
@@ -71,14 +75,21 @@ def block_html(block: Block) -> str:
 
 
 def _table_text(table: Table) -> str:
-    from rich.cells import cell_len
+    from rich import box, console
+    from rich import table as rich_table
+    from rich.text import Text
 
-    rows = [[printable(cell) for cell in row] for row in (table.header, *table.rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * width for width in widths])
-    lines = []
-    for row in rows:
-        pads = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
-        rest = (pad + cell for pad, cell in zip(pads[1:], row[1:], strict=True))
-        lines.append("  ".join([row[0] + pads[0], *rest]).rstrip())
-    return "\n".join(lines)
+    rule = box.Box("    \n    \n -  \n    \n    \n    \n    \n    \n", ascii=True)
+    layout = rich_table.Table(box=rule, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    # Text objects, so that nothing in a user's names is read as markup.
+    for i, title in enumerate(table.header):
+        layout.add_column(Text(printable(title)), justify="right" if i else "left")
+    for row in table.rows:
+        layout.add_row(*(Text(printable(cell)) for cell in row))
+    lines = console.Console(width=10**6).render_lines(layout, pad=False)
+    return "\n".join("".join(part.text for part in line).rstrip() for line in lines)
+
+
+def worst_first(values: Array, most: int) -> Array:
+    """The rows of the largest values. Withheld ones come last."""
+    return np.argsort(-np.nan_to_num(values, nan=-1), kind="stable")[:most]

@@ -3,7 +3,11 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from priorscope.numerics.arrays import Numbers
+
+LOG_TEN = math.log(10)
 
 
 def printable(text: object) -> str:
@@ -46,3 +50,13 @@ def listing(items: Sequence[str], most: int = 5) -> str:
     """Items joined as in a sentence: a, b and c."""
     items = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else list(items)
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def odds(log_value: float, digits: int = 3) -> str:
+    """exp(log_value), as a power of ten where it would overflow or be unreadable."""
+    if abs(log_value) < 13 or not np.isfinite(log_value):
+        return number(np.exp(log_value), digits)
+    exponent, fraction = divmod(log_value / LOG_TEN, 1)
+    return (
+        f"{10**fraction:.3g} x 10^{exponent:.0f}" if abs(exponent) < 1e9 else f"10^{exponent:.3g}"
+    )

@@ -8,9 +8,9 @@ import numpy as np
 from priorscope.analyses.audit import shared_checks as checks
 from priorscope.analyses.audit.record import Record
 from priorscope.analyses.bayes_factor import bayes_factor
-from priorscope.analyses.compare import compare
+from priorscope.analyses.compare.verb import compare
 from priorscope.analyses.conflict import CONFLICT_BELOW, conflict
-from priorscope.analyses.prior_ess import DEFINITIONS, prior_ess
+from priorscope.analyses.prior_ess import prior_ess
 from priorscope.errors import InputError
 from priorscope.models.base import Model, OneNumberModel
 from priorscope.models.difference import ARMS, Difference
@@ -185,15 +185,9 @@ def _strength(record: Record, subject: str, model: ScalarModel, prior: Prior) ->
                 "Check its source, or mix in a vague component.",
             )
     size = record.attempt("The effective sample size", lambda: prior_ess(model, prior))
-    if size and (known := [name for name in DEFINITIONS if getattr(size, name) > 0]):
+    if size and size.preferred:
         record.results[f"What {subject} is worth"] = size
-        worth = getattr(size, known[0])
-        unit = (
-            f"observations, against {model.size:g} in the data"
-            if "n" in model.batch.values
-            else "times the study"
-        )
-        text = f"{subject.capitalize()} is worth {worth:.3g} {unit} ({DEFINITIONS[known[0]]})."
+        worth, text = size.preferred[1], f"{subject.capitalize()} is worth {size.worth}."
         record.add(
             "warning" if worth > model.size else "ok",
             1,

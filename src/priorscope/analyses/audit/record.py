@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from priorscope.analyses.result import Result, report_layer
+from priorscope.analyses.shared.result import Result, report_layer
 from priorscope.errors import InputError
 from priorscope.language.decisions import Decision
 from priorscope.models.fits.fit import Fit
@@ -85,8 +85,12 @@ class Audit(Result):
         return {name: np.array([row[name] for row in rows], dtype=object) for name in rows[0]}
 
     def _context(self) -> Mapping[str, Any]:
-        names = ("level", "priors", "alternatives", "decision", "unchecked", "seed", "input_hash")
-        return {"model": repr(self.model), **{name: getattr(self, name) for name in names}}
+        return {
+            "model": repr(self.model),
+            **self._fields(
+                "level", "priors", "alternatives", "decision", "unchecked", "seed", "input_hash"
+            ),
+        }
 
 
 @dataclass

@@ -7,8 +7,8 @@ import numpy as np
 
 from priorscope.analyses.audit.record import Record
 from priorscope.analyses.bayes_factor import BayesFactor
-from priorscope.analyses.sweep import sweep
-from priorscope.analyses.worst_case import worst_case
+from priorscope.analyses.sweep.verb import sweep
+from priorscope.analyses.worst_case.verb import worst_case
 from priorscope.priors.neighbours import WIDTH
 
 LEVEL_OF_VERDICT = {"large": "alarm", "moderate": "warning", "negligible": "ok"}

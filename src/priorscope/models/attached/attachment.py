@@ -2,52 +2,24 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import special
 
 from priorscope.errors import InputError
-from priorscope.models.attached.backend import Backend, Box, Terms, Values, by_point
-from priorscope.models.attached.from_stan import StanBackend
+from priorscope.models.attached.backend import Backend, Box, Terms, Values, point_totals
 from priorscope.models.attached.joint import Joint
 from priorscope.models.fits.quantities import Quantities
-from priorscope.numerics.arrays import Array
-from priorscope.numerics.distribution import quiet
+from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.draws.bridge import Bridge, bridge
-from priorscope.numerics.draws.chains import MOST_R_HAT
-from priorscope.numerics.draws.ordered import health
+from priorscope.numerics.draws.health import all_sound
 from priorscope.numerics.draws.score_check import misfit
 from priorscope.numerics.kernel import Interval
-from priorscope.readers.draws import Draws, Variable, from_array
+from priorscope.readers.fits.draws import Draws, Variable, from_array
 
 _MISMATCH = "The model and the draws don't belong together"
-
-
-def backend_for(model: Any, draws: Draws) -> Backend:
-    if hasattr(model, "backend") and hasattr(model, "formula"):
-        from priorscope.models.attached.from_bambi import BambiBackend
-
-        return BambiBackend(model)
-    if hasattr(model, "free_RVs"):
-        from priorscope.models.attached.from_pymc import PyMCBackend
-
-        return PyMCBackend(model)
-    if hasattr(model, "param_unconstrain"):
-        return StanBackend(model)
-    if hasattr(model, "sampler") and hasattr(model, "get_samples"):  # NumPyro's MCMC
-        model = partial(model.sampler.model, *model._args, **model._kwargs)
-    if callable(model):
-        from priorscope.models.attached.from_numpyro import NumPyroBackend
-
-        return NumPyroBackend(
-            model,
-            {name: np.asarray(v.values[0, 0], dtype=float) for name, v in draws.posterior.items()},
-        )
-    raise InputError(
-        f"model must be a PyMC, Bambi, NumPyro or BridgeStan model; got {type(model).__name__}."
-    )
 
 
 class Attachment:
@@ -61,7 +33,7 @@ class Attachment:
                 raise InputError(
                     f"{_MISMATCH}: {name} has shape {shape} in one and {quantities.variables[name].shape} in the other."
                 )
-        self.values = {name: np.moveaxis(quantities.shaped(name), -1, 0) for name in backend.shapes}
+        self.values = {name: quantities.by_point(name) for name in backend.shapes}
         if broken := [
             name for name, values in self.values.items() if not np.isfinite(values).all()
         ]:
@@ -83,7 +55,7 @@ class Attachment:
         if not np.isfinite(self.log_density).all():
             raise InputError(f"{_MISMATCH}: its density is zero or infinite at some of them.")
         for name in values.keys() & self._quantities.variables.keys():
-            stored = np.moveaxis(self._quantities.shaped(name), -1, 0)
+            stored = self._quantities.by_point(name)
             if stored.shape != values[name].shape or not _close(stored, values[name]):
                 raise InputError(f"{_MISMATCH}: it gives other values for {name}.")
         if (
@@ -91,16 +63,13 @@ class Attachment:
             and (column := misfit(self.joint.start, self.joint.log_density)) is not None
         ):
             raise InputError(
-                f"{_MISMATCH}: the draws of {self.joint.name_of(column)} are not distributed as it says. "
+                f"{_MISMATCH}: the draws of {self.joint.layout.name_of(column)} are not distributed as it says. "
                 "Check that its data and priors are those that were fitted."
             )
 
     @cached_property
     def converged(self) -> bool:
-        return bool(
-            health(self._draws.chains, np.ascontiguousarray(self.joint.start.T))["r_hat"].max()
-            <= MOST_R_HAT
-        )
+        return all_sound(self._draws.chains, np.ascontiguousarray(self.joint.start.T))
 
     def completed(self) -> Draws:
         """The draws, with the model's own log priors and log likelihood."""
@@ -159,7 +128,9 @@ class Attachment:
                 return True
             # The standard scores of a non-centred hierarchy: halving them undoes doubling a scale.
             scores = few[name].ndim > 1 and _close(
-                by_point(base.log_priors[name]), by_point(-(few[name] ** 2) / 2 - 0.9189385), 1e-5
+                point_totals(base.log_priors[name]),
+                point_totals(-(few[name] ** 2) / 2 - 0.9189385),
+                1e-5,
             )
             scales = (other for other in few.keys() - {name} if scores and few[other].min() > 0)
             return any(
@@ -183,7 +154,9 @@ class Attachment:
                 {**self.values, name: np.roll(self.values[name], 1, axis=-1)}
             )
             if not _close(
-                by_point(rolled.log_priors[name]), by_point(self.terms.log_priors[name]), 1e-5
+                point_totals(rolled.log_priors[name]),
+                point_totals(self.terms.log_priors[name]),
+                1e-5,
             ):
                 return np.nan
             total -= np.prod(rows) * special.gammaln(length + 1)

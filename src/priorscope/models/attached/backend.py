@@ -9,8 +9,9 @@ import numpy as np
 from scipy import special
 
 from priorscope.numerics.arrays import Array, Numbers
+from priorscope.numerics.kernel import Interval
 from priorscope.priors.simplex import on_simplex
-from priorscope.readers.draws import Draws
+from priorscope.readers.fits.draws import Draws
 
 Values = Mapping[str, Array]
 
@@ -43,6 +44,14 @@ class Backend(ABC):
 
     @abstractmethod
     def terms(self, values: Values) -> Terms: ...
+
+    def bounds(self) -> dict[str, Interval]:
+        """Declared ranges that the priors' own densities don't show."""
+        return {}
+
+    def generated(self, rows: Array, seed: int) -> Values:
+        """Every quantity at these coordinates, if the model draws some of them at random."""
+        return {}
 
     def as_sampled(self, draws: Draws) -> Draws:
         """The draws, with any parameters that the sampler's interface left out."""
@@ -107,6 +116,6 @@ class Simplex:
         return {self.name: np.exp(logs)}, logs.reshape(len(rows), -1).sum(axis=1)
 
 
-def by_point(values: Array) -> Array:
+def point_totals(values: Array) -> Array:
     """The total for each point."""
     return np.reshape(values, (len(values), -1)).sum(axis=1)

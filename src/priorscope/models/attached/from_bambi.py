@@ -10,7 +10,7 @@ from priorscope.errors import InputError
 from priorscope.models.attached.backend import Box, Terms, Values
 from priorscope.models.attached.from_pymc import PyMCBackend
 from priorscope.numerics.arrays import Array
-from priorscope.readers.draws import Draws, Variable
+from priorscope.readers.fits.draws import Draws, Variable
 
 _CENTRED = "_centred"
 

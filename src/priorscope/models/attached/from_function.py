@@ -23,12 +23,7 @@ class FunctionBackend(Backend):
         low, high = np.full((2, quantities.count), np.nan)
         self.shapes, self.coordinates = {}, {}
         for piece in stated:
-            ends = piece.support(quantities)
-            # An end that moves with other parameters is left to the density.
-            low[piece.selection], high[piece.selection] = (
-                np.min(e) if np.min(e) == np.max(e) else i
-                for e, i in zip(ends, (-np.inf, np.inf), strict=True)
-            )
+            low[piece.selection], high[piece.selection] = piece.fixed_ends(quantities)
             for name, _ in quantities.split(piece.selection):
                 self.shapes[name] = shape = quantities.variables[name].shape
                 if isinstance(piece.prior, Dirichlet):

@@ -13,7 +13,7 @@ from priorscope.models.attached.backend import (
     Simplex,
     Terms,
     Values,
-    by_point,
+    point_totals,
 )
 from priorscope.numerics.arrays import Array
 
@@ -161,4 +161,4 @@ class _OwnTransform:
 
     def backward(self, rows: Array) -> tuple[Values, Array]:
         values, log_jacobian = self._backward(rows.reshape(len(rows), *self._shape))
-        return {self._name: values}, by_point(log_jacobian)
+        return {self._name: values}, point_totals(log_jacobian)

@@ -1,30 +1,27 @@
 """A model's joint density on unconstrained coordinates, with some of its priors replaced."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from priorscope.errors import InputError
-from priorscope.models.attached.backend import Backend, Box, Terms, Values, by_point
+from priorscope.models.attached.backend import Backend, Terms, Values, point_totals
+from priorscope.models.attached.layout import Layout
 from priorscope.models.fits.placement import Placed
 from priorscope.models.fits.quantities import Quantities
-from priorscope.numerics.arrays import Array
+from priorscope.numerics.arrays import Array, Numbers
 from priorscope.numerics.draws.far_modes import leaves_mass_out
-from priorscope.priors import formula
-from priorscope.priors.families import REAL
+from priorscope.numerics.kernel import REAL
 from priorscope.priors.formula import Formula
 from priorscope.priors.hierarchy import to_axis
 
 _BLOCK = 1000
-Swap = tuple[Placed, Sequence[Placed]]
 
 
 class Joint:
     """Rows hold the parameters' coordinates, and then any hyperparameters' that a new prior adds.
 
-    `extra` is a further term of the log density, as power-scaling needs.
+    `swaps` maps each new prior to those it replaces. `extra` is a further term of the log density,
+    as power-scaling needs.
     """
 
     def __init__(
@@ -32,143 +29,42 @@ class Joint:
         backend: Backend,
         quantities: Quantities,
         draws: Values,
-        swaps: Sequence[Swap] = (),
+        swaps: Mapping[Placed, Sequence[Placed]] | None = None,
         extra: Callable[[Terms], Array] | None = None,
     ) -> None:
-        self._backend = backend
-        self._quantities = quantities
-        self._swaps = swaps
-        self._extra = extra
-        self._coordinates = dict(backend.coordinates)
-        for new, _ in swaps:
-            self._follow_support(new)
-        parts = {key: coordinates.forward(draws) for key, coordinates in self._coordinates.items()}
-        for key, box in self._coordinates.items():
-            if isinstance(box, Box) and box is not backend.coordinates[key]:
-                # Draws outside a narrower support have no coordinates in it, so they start anywhere.
-                (low, high), theta = box.ends, draws[key].reshape(parts[key].shape)
-                anywhere = np.random.default_rng(0).normal(size=theta.shape)
-                parts[key] = np.where((theta < low) | (theta > high), anywhere, parts[key])
-        stops = np.cumsum([part.shape[1] for part in parts.values()])
-        self._columns = {
-            key: slice(stop - parts[key].shape[1], stop)
-            for key, stop in zip(parts, stops, strict=True)
-        }
-        self.start, self.size = np.hstack(list(parts.values())), int(stops[-1])
-        self.hypers = [
-            hyper
-            for new, _ in swaps
-            if isinstance(new.prior, Formula)
-            for hyper in new.prior.hypers
-        ]
+        self._backend, self._quantities, self._extra = backend, quantities, extra
+        self._swaps = swaps or {}
+        self.layout = Layout(backend, quantities, draws, self._swaps)
+        self.start = self.layout.start
+        self.hypers = [hyper for new in self._swaps for hyper in new.hypers]
 
     @property
     def adds_a_level(self) -> bool:
-        return any(isinstance(new.prior, Formula) for new, _ in self._swaps)
-
-    def _follow_support(self, new: Placed) -> None:
-        """A changed parameter's coordinates span its new support, be that wider or narrower."""
-        for name, places in self._quantities.split(new.selection):
-            if name not in self._backend.shapes:
-                raise InputError(
-                    f"{name} is not one of the model's parameters, so it has no prior to change."
-                )
-            if isinstance(box := self._coordinates.get(name), Box):
-                low, high = (end.astype(float) for end in box.ends)
-                ends = new.support(self._quantities)
-                low[places], high[places] = (
-                    np.min(e) if np.min(e) == np.max(e) else i
-                    for e, i in zip(ends, (-np.inf, np.inf), strict=True)
-                )
-                self._coordinates[name] = replace(
-                    box, low=low.reshape(box.shape), high=high.reshape(box.shape)
-                )
-
-    def _columns_of(self, new: Placed) -> Array:
-        """The coordinates of a changed prior's elements; all of them if it has none of its own."""
-        found = []
-        for name, places in self._quantities.split(new.selection):
-            columns = np.arange(self.size)[self._columns.get(name, slice(None))]
-            found.append(
-                columns[places] if isinstance(self._coordinates.get(name), Box) else columns
-            )
-        return np.concatenate(found)
-
-    @cached_property
-    def _bounded(self) -> Array:
-        """The coordinates that are known to be logs or logits."""
-        found = np.zeros(self.size, dtype=bool)
-        for key, coordinates in self._coordinates.items():
-            found[self._columns[key]] = (
-                np.isfinite(coordinates.ends).any(axis=0)
-                if isinstance(coordinates, Box)
-                else key != ""
-            )
-        return found
+        return any(isinstance(new.prior, Formula) for new in self._swaps)
 
     def has_mass_beyond(self, rows: Array) -> bool:
         """Whether a changed prior opens up a mode or a tail that these rows don't reach."""
-        axes = np.concatenate([[], *(self._columns_of(new) for new, _ in self._swaps)])
-        reach = np.where(self._bounded, 30, np.inf)
+        axes = np.concatenate([[], *map(self.layout.columns_of, self._swaps)])
+        reach = np.where(self.layout.bounded, 30, np.inf)
         return leaves_mass_out(rows, self.log_density, np.unique(axes).astype(int), reach)
-
-    @cached_property
-    def _moments(self) -> tuple[Array, Array]:
-        return self.start.mean(axis=0), self.start.var(axis=0)
-
-    def _shrunk(self, rows: Array) -> tuple[Array, Array]:
-        """Elements drawn in towards their hierarchical prior's centre, and the log Jacobian.
-
-        As the shared scale falls, the posterior narrows to a funnel that no sampler enters. Shrinking
-        as a normal model would keeps the coordinates' spread the same at every scale.
-        """
-        log_jacobian, axes = np.zeros(len(rows)), iter(rows[:, self.size :].T)
-        for new, _ in self._swaps:
-            if not (isinstance(new.prior, Formula) and new.prior.hypers):
-                continue
-            hypers = [to_axis(hyper, next(axes))[0][:, None] for hyper in new.prior.hypers]
-            columns = self._columns_of(new)
-            if (
-                new.prior.names
-                or columns.size != new.selection.size
-                or self._bounded[columns].any()
-            ):
-                continue
-            part, *others = new.prior.components({}, *hypers)
-            if not others and part.family.support == REAL:
-                centre, scale = part.family.landmarks[0]
-                mean, variance = (moment[columns] for moment in self._moments)
-                kept = np.broadcast_to(1 / (1 + variance / scale**2), rows[:, columns].shape)
-                rows = rows.copy()
-                rows[:, columns] = (
-                    centre + kept * (mean - centre) + kept**0.5 * (rows[:, columns] - mean)
-                )
-                log_jacobian += np.log(kept).sum(axis=1) / 2
-        return rows, log_jacobian
-
-    def name_of(self, column: int) -> str:
-        return (
-            next(key for key, columns in self._columns.items() if column < columns.stop)
-            or "its parameters"
-        )
 
     def evaluate(self, rows: Array) -> tuple[Values, Terms, Array]:
         """Every quantity that the model gives, its terms, and the log density."""
-        values: dict[str, Array] = {}
-        rows, total = self._shrunk(rows)
-        for key, coordinates in self._coordinates.items():
-            found, log_jacobian = coordinates.backward(rows[:, self._columns[key]])
-            values, total = {**values, **found}, total + log_jacobian
+        hypers, total = self._hyperparameters(rows)
+        for new in self._swaps:
+            rows, log_jacobian = self._shrunk(rows, new, hypers[new])
+            total += log_jacobian
+        values, log_jacobian = self.layout.values(rows)
         terms = self._backend.terms(values)
         values |= terms.deterministics
         priors = dict(terms.log_priors)
         if self._swaps:
-            at, axes = self._quantities.at(values), iter(rows[:, self.size :].T)
-            for new, olds in self._swaps:
-                total += self._log_new_prior(new, at, axes)
+            at = self._quantities.at(values)
+            for new, olds in self._swaps.items():
+                total += new.log_density_given(at, hypers[new])
                 for old in olds:
                     total += self._remove(old, at, priors)
-        total += terms.log_rest + sum(map(by_point, priors.values()))
+        total += log_jacobian + terms.log_rest + sum(map(point_totals, priors.values()))
         return values, terms, total + (self._extra(terms) if self._extra else 0)
 
     def log_density(self, rows: Array) -> Array:
@@ -178,17 +74,36 @@ class Joint:
         )
         return np.where(logs < np.inf, logs, -np.inf)
 
-    @staticmethod
-    def _log_new_prior(new: Placed, at: Quantities, axes: Iterator[Array]) -> Array:
-        if not (isinstance(new.prior, Formula) and new.prior.hypers):
-            return new.log_density(at)
-        hypers, log_priors = zip(
-            *(to_axis(hyper, next(axes)) for hyper in new.prior.hypers), strict=True
-        )
-        parts = new.prior.components(new.arguments(at, new.selection), *hypers)
-        return formula.log_density(parts, at.values(new.selection), new.limits).sum(axis=0) + sum(
-            log_priors
-        )
+    def _hyperparameters(self, rows: Array) -> tuple[dict[Placed, list[Array]], Array]:
+        """Their values by prior, and their log density."""
+        axes, total = iter(rows[:, self.layout.size :].T), np.zeros(len(rows))
+        values: dict[Placed, list[Array]] = {new: [] for new in self._swaps}
+        for new in self._swaps:
+            for hyper in new.hypers:
+                value, log_prior = to_axis(hyper, next(axes))
+                values[new].append(value)
+                total += log_prior
+        return values, total
+
+    def _shrunk(self, rows: Array, new: Placed, hypers: list[Array]) -> tuple[Array, Numbers]:
+        """Elements drawn in towards their hierarchical prior's centre, and the log Jacobian.
+
+        As the shared scale falls, the posterior narrows to a funnel that no sampler enters. Shrinking
+        as a normal model would keeps the coordinates' spread the same at every scale.
+        """
+        if not (hypers and isinstance(new.prior, Formula)) or new.prior.names:
+            return rows, 0.0
+        columns = self.layout.columns_of(new)
+        part, *others = new.prior.components({}, *(value[:, None] for value in hypers))
+        unbounded = columns.size == new.selection.size and not self.layout.bounded[columns].any()
+        if others or not unbounded or part.family.support != REAL:
+            return rows, 0.0
+        centre, scale = part.family.landmarks[0]
+        mean, variance = (moment[columns] for moment in self.layout.moments)
+        kept = np.broadcast_to(1 / (1 + variance / scale**2), rows[:, columns].shape)
+        rows = rows.copy()
+        rows[:, columns] = centre + kept * (mean - centre) + kept**0.5 * (rows[:, columns] - mean)
+        return rows, np.log(kept).sum(axis=1) / 2
 
     def _remove(self, old: Placed, at: Quantities, priors: dict[str, Array]) -> Array | float:
         """Drop the old prior from the model's terms; or if it has none apart, return what cancels it."""

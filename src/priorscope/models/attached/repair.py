@@ -7,11 +7,9 @@ import numpy as np
 
 from priorscope.models.attached.attachment import Attachment
 from priorscope.models.attached.backend import Values
-from priorscope.models.attached.from_stan import StanBackend
 from priorscope.models.attached.joint import Joint
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.draws.bridge import bridge
-from priorscope.numerics.draws.chains import mean_error
 from priorscope.numerics.draws.moves import ISLANDS, match_moments, pinch, temper
 from priorscope.numerics.draws.weights import Weights, systematic_resample
 from priorscope.progress import Progress
@@ -33,7 +31,7 @@ class Repair:
     def log_evidence_ratio(self) -> tuple[float, float]:
         """The new priors' over the fitted ones', with its error."""
         if not self.weights.flat:
-            return self.weights.log_mean, float(mean_error(self.weights.values))
+            return self.weights.log_mean
         new = bridge(self._rows, self._joint.log_density, np.random.default_rng(self._seed))
         old = self._attachment.log_evidence(self._seed)
         return new.log_value - old.log_value, float(np.hypot(new.error, old.error))
@@ -75,10 +73,6 @@ def repair(
         weights = Weights(np.zeros(len(found)), ISLANDS)
     if joint.has_mass_beyond(rows[systematic_resample(weights.values, rng)]):
         return None
-    backend = attachment.backend
-    values = (
-        backend.generated(rows[:, : joint.size], seed)
-        if isinstance(backend, StanBackend)
-        else joint.evaluate(rows)[0]
-    )
+    generated = attachment.backend.generated(rows[:, : joint.layout.size], seed)
+    values = generated or joint.evaluate(rows)[0]
     return Repair(method, values, weights, attachment, joint, rows, seed)

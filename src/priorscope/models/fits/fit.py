@@ -1,33 +1,28 @@
 """`Fit`: finished MCMC draws, and what is known of the model behind them."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from priorscope.errors import InputError
-from priorscope.language.arithmetic import CONSTANTS, evaluate
 from priorscope.language.decisions import Event
-from priorscope.language.syntax import Name, Node, parse, walk
-from priorscope.models.attached.attachment import Attachment, backend_for
-from priorscope.models.attached.backend import by_point
+from priorscope.language.syntax import parse
+from priorscope.models.attached.attachment import Attachment
+from priorscope.models.attached.backend import point_totals
+from priorscope.models.attached.choose import backend_for
 from priorscope.models.attached.from_function import FunctionBackend
-from priorscope.models.attached.from_stan import StanBackend
 from priorscope.models.fits.fitted import FittedPriors
+from priorscope.models.fits.functions import Function, call_on, evaluate_on
 from priorscope.models.fits.placement import Placed, place
 from priorscope.models.fits.quantities import Quantities
-from priorscope.numerics.arrays import Array
-from priorscope.numerics.distribution import quiet
-from priorscope.numerics.draws.chains import MOST_R_HAT
-from priorscope.numerics.draws.ordered import health
+from priorscope.numerics.arrays import Array, quiet
+from priorscope.numerics.draws.health import all_sound
 from priorscope.numerics.kernel import Interval
 from priorscope.priors.build import PriorLike, checked_interval
-from priorscope.readers.draws import Variable, from_array
-from priorscope.readers.fits import read_draws
-
-# From a dict of arrays shaped (points, ...) to an array shaped (points, ...).
-Function = Callable[[Mapping[str, Array]], Array]
+from priorscope.readers.fits.draws import Variable, from_array
+from priorscope.readers.fits.read import read_draws
 
 
 class Fit:
@@ -73,10 +68,7 @@ class Fit:
         if backend:
             self._given_model = Attachment(backend, self.quantities, self.draws)
             self.draws = self._given_model.completed()
-            bounds = {
-                **(backend.bounds() if isinstance(backend, StanBackend) else {}),
-                **(bounds or {}),
-            }
+            bounds = {**backend.bounds(), **(bounds or {})}
         self.bounds = self._checked_bounds(bounds or {})
         stated = self.place({} if priors is None else priors, "priors")
         self.fitted = FittedPriors(self.draws, self.quantities, stated, self.bounds)
@@ -93,9 +85,7 @@ class Fit:
         if self._given_model or not (self.likelihood_function and self.fitted.stated):
             return self._given_model
         backend = FunctionBackend(self._log_likelihood_at, self.fitted.stated, self.quantities)
-        few = {
-            name: np.moveaxis(self.quantities.shaped(name), -1, 0)[:5] for name in backend.shapes
-        }
+        few = {name: self.quantities.by_point(name)[:5] for name in backend.shapes}
         # Quantities without a prior are NaN here, so a likelihood that uses one shows it.
         fitted = self.log_likelihood
         uses_others = (
@@ -111,7 +101,7 @@ class Fit:
 
     def _log_likelihood_at(self, values: Mapping[str, Array]) -> Array:
         assert self.likelihood_function
-        return by_point(
+        return point_totals(
             call_on(self.likelihood_function, self.quantities_at(values), "log_likelihood")
         )
 
@@ -137,8 +127,7 @@ class Fit:
             raise InputError(
                 f"A decision needs single quantities, such as {first}, and {vectors[0]} has several."
             )
-        found = health(1 if moved else self.draws.chains, np.array(list(values.values())))
-        usable = found["finite"].all() and found["r_hat"].max() <= MOST_R_HAT
+        usable = all_sound(1 if moved else self.draws.chains, np.array(list(values.values())))
         return event.holds(values) * (1.0 if usable else np.nan)
 
     def place(self, priors: Any, argument: str) -> list[Placed]:
@@ -162,7 +151,9 @@ class Fit:
     def log_likelihood(self) -> Array | None:
         """The total at each draw, if it is known."""
         if self.likelihood_function:
-            return by_point(call_on(self.likelihood_function, self.quantities, "log_likelihood"))
+            return point_totals(
+                call_on(self.likelihood_function, self.quantities, "log_likelihood")
+            )
         totals = [variable.total() for variable in self.draws.log_likelihood.values()]
         return np.sum(totals, axis=0) if totals else None
 
@@ -178,50 +169,3 @@ class Fit:
                     )
             checked.append((selection, (low, high)))
         return sorted(checked, key=lambda entry: entry[0].size)
-
-
-def evaluate_on(node: Node, quantities: Quantities) -> Array:
-    """A formula's value at each draw, which is the last axis."""
-    names = {part.text for part in walk(node) if isinstance(part, Name)}
-    names = {n for n in names if n in quantities.variables or n.casefold() not in CONSTANTS}
-    if not names:
-        raise InputError("The formula names none of the fit's quantities.")
-    vectors = sorted(
-        name for name in names if name in quantities.variables and quantities.variables[name].shape
-    )
-    like = max(vectors, key=lambda name: len(quantities.variables[name].shape), default="")
-    return np.asarray(evaluate(node, {name: quantities.aligned(name, like) for name in names}))
-
-
-class _ByName(Mapping[str, Array]):
-    """Draws shaped (points, ...), read only when a function asks for them."""
-
-    def __init__(self, quantities: Quantities) -> None:
-        self._quantities = quantities
-
-    def __getitem__(self, name: str) -> Array:
-        if name not in self._quantities.variables:
-            raise KeyError(name)
-        return np.moveaxis(self._quantities.shaped(name), -1, 0)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._quantities.variables)
-
-    def __len__(self) -> int:
-        return len(self._quantities.variables)
-
-
-def call_on(function: Function, quantities: Quantities, name: str) -> Array:
-    """A user's function of the draws."""
-    points = int(np.prod(next(iter(quantities.variables.values())).values.shape[:2]))
-    try:
-        with np.errstate(all="ignore"):
-            values = np.asarray(function(_ByName(quantities)), dtype=float)
-    except Exception as error:
-        raise InputError(
-            f"{name} failed ({error!r}). It gets a dict of arrays shaped (points, ...), with the "
-            f"keys {', '.join(list(quantities.variables)[:10])}."
-        ) from error
-    if values.shape[:1] != (points,):
-        raise InputError(f"{name} must return one value a point: ({points},), not {values.shape}.")
-    return values

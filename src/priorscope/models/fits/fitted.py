@@ -6,14 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from priorscope.errors import InputError
+from priorscope.models.fits.agreement import is_constant, is_sum_of_some, refuted_term, smooth_basis
 from priorscope.models.fits.placement import Placed, split_by_bounds
 from priorscope.models.fits.quantities import Quantities
-from priorscope.numerics.arrays import Array
-from priorscope.numerics.distribution import quiet
+from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.kernel import Interval
 from priorscope.priors.prior import Prior
 from priorscope.priors.recognise import recognise
-from priorscope.readers.draws import Draws
+from priorscope.readers.fits.draws import Draws
 
 
 class FittedPriors:
@@ -89,36 +89,12 @@ class FittedPriors:
         terms = [self._logs[piece] for piece in pieces]
         if not np.isfinite([summed, *terms]).all():
             return False
-        multiples = _multiples(summed, terms)
-        if _is_constant(summed - np.round(multiples).clip(0, 1) @ terms, summed):
+        if is_sum_of_some(summed, terms):
             return True
-        # If smooth functions of the stated variables account for the sum, no term was left unstated.
-        bases = [
-            np.vstack([term, self._smooth_basis(piece)])
-            for piece, term in zip(pieces, terms, strict=True)
-        ]
-        parts = _multiples(summed, list(np.vstack(bases)))[:, None] * np.vstack(bases)
-        if (
-            len(parts) < self._draws.size / 10
-            and np.std(summed - parts.sum(axis=0)) < 0.01 * summed.std()
-        ):
-            for piece, term, own in zip(
-                pieces, terms, parts.reshape(len(pieces), -1, summed.size).sum(axis=1), strict=True
-            ):
-                if min(own.std(), (own - term).std()) > 0.03 * summed.std():
-                    raise self._disagreement(piece, piece.selection, "the summed log prior")
+        bases = [smooth_basis(self._quantities, piece.selection) for piece in pieces]
+        if (wrong := refuted_term(summed, terms, bases)) is not None:
+            raise self._disagreement(pieces[wrong], pieces[wrong].selection, "the summed log prior")
         return False
-
-    def _smooth_basis(self, piece: Placed) -> Array:
-        """Sums over the elements of θ, θ² and a few polynomials in a bounded transform of θ."""
-        total = np.zeros((12, self._draws.size))
-        for _, block in self._quantities.blocks(piece.selection[:200]):
-            bounded = np.arcsinh((block - block.mean()) / (block.std() or 1))
-            powers = np.polynomial.chebyshev.chebvander(bounded / (np.abs(bounded).max() or 1), 10)
-            total += np.vstack(
-                [block.sum(axis=0), (block**2).sum(axis=0), powers.sum(axis=0).T[1:]]
-            )
-        return total
 
     def _recognise(self, name: str) -> Prior | None:
         if name not in self._recognised:
@@ -168,7 +144,7 @@ class FittedPriors:
                     if part.size == placed.selection.size
                     else placed.on(part).log_density(self._quantities)
                 )
-                if not _is_constant(stated - self._stored_sum(part), stated):
+                if not is_constant(stated - self._stored_sum(part), stated):
                     raise self._disagreement(placed, part, "its stored log prior")
 
     def _disagreement(self, placed: Placed, part: Array, source: str) -> InputError:
@@ -179,19 +155,3 @@ class FittedPriors:
             f"{source}{f', which is {stored}' if stored else ''}. Check the prior and its variable: "
             "brms, for one, puts the prior on Intercept and not on b_Intercept."
         )
-
-
-def _is_constant(values: Array, like: Array) -> bool:
-    """Whether `values` vary by no more than six-digit rounding of `like` could explain."""
-    known = np.isfinite(values)
-    if not known.any():
-        return True
-    return bool(
-        values[known].std() <= 1e-5 * (1 + np.abs(like[known]).mean()) + 1e-3 * like[known].std()
-    )
-
-
-def _multiples(target: Array, features: list[Array]) -> Array:
-    design = np.transpose(features) - np.mean(features, axis=1)
-    spread = np.where(design.std(axis=0) > 0, design.std(axis=0), 1.0)
-    return np.linalg.lstsq(design / spread, target - target.mean(), rcond=1e-9)[0] / spread

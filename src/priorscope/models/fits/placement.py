@@ -1,6 +1,6 @@
 """A prior placed on some of a fit's quantities, and its log density at the draws."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,10 +9,9 @@ import numpy as np
 from priorscope.errors import InputError
 from priorscope.models.fits.quantities import Quantities
 from priorscope.numerics.arrays import Array, Numbers
-from priorscope.numerics.kernel import Interval
-from priorscope.priors import formula
+from priorscope.numerics.kernel import REAL, UNIT, Interval
 from priorscope.priors.build import any_prior
-from priorscope.priors.families import REAL, UNIT
+from priorscope.priors.density import mixture_log_density
 from priorscope.priors.formula import AnyPrior, Formula
 from priorscope.priors.g_priors import GPrior
 from priorscope.priors.hierarchy import marginal_log_density
@@ -31,6 +30,10 @@ class Placed:
     @property
     def is_hierarchical(self) -> bool:
         return isinstance(self.prior, Formula) and bool(self.prior.hyperpriors)
+
+    @property
+    def hypers(self) -> tuple[Prior, ...]:
+        return self.prior.hypers if isinstance(self.prior, Formula) else ()
 
     def on(self, selection: Array) -> "Placed":
         return replace(self, selection=selection)
@@ -51,17 +54,34 @@ class Placed:
             return self.prior.support()
         if not isinstance(self.prior, Formula):
             return self.limits if self.prior is None else UNIT
-        named, ends = self.arguments(quantities, self.selection), []
+        named = self.arguments(quantities, self.selection)
+        ends: list[Numbers] = []
         for level in (1e-9, 1 - 1e-9):
             for part in self.prior.components(named, *(h.ppf(level) for h in self.prior.hypers)):
-                low, high = part.family.support
-                ends += [np.maximum(low, part.lower), np.minimum(high, part.upper)]
+                ends += part.support
         stacked = np.clip(np.broadcast_arrays(*ends), *self.limits)
         return stacked.min(axis=0), stacked.max(axis=0)
+
+    def fixed_ends(self, quantities: Quantities) -> Interval:
+        """The support, without any end that moves with other parameters: that is left to the density."""
+        low, high = (
+            float(np.min(end)) if np.min(end) == np.max(end) else infinite
+            for end, infinite in zip(self.support(quantities), REAL, strict=True)
+        )
+        return low, high
 
     def log_density(self, quantities: Quantities) -> Array:
         """At each draw, the sum over the selected quantities."""
         return np.sum([logs.sum(axis=0) for _, logs in self.log_densities(quantities)], axis=0)
+
+    def log_density_given(self, quantities: Quantities, hypers: Sequence[Array]) -> Array:
+        """As `log_density`, with any hyperparameters at these values and not integrated out."""
+        if not (hypers and isinstance(self.prior, Formula)):
+            return self.log_density(quantities)
+        parts = self.prior.components(self.arguments(quantities, self.selection), *hypers)
+        return mixture_log_density(parts, quantities.values(self.selection), self.limits).sum(
+            axis=0
+        )
 
     def log_densities(self, quantities: Quantities) -> Iterator[tuple[Array, Array]]:
         """Blocks of quantities with their log densities; a joint prior has one row for all."""
@@ -82,7 +102,7 @@ class Placed:
         elif isinstance(prior, Formula):
             for numbers, theta in quantities.blocks(self.selection):
                 parts = prior.components(self.arguments(quantities, numbers))
-                yield numbers, formula.log_density(parts, theta, self.limits)
+                yield numbers, mixture_log_density(parts, theta, self.limits)
         else:
             assert isinstance(prior, Prior)
             for numbers, theta in quantities.blocks(self.selection):

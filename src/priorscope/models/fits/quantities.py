@@ -1,5 +1,6 @@
 """The scalar quantities in a fit: their names, and their draws a block at a time."""
 
+import fnmatch
 import re
 from collections.abc import Callable, Container, Iterator, Mapping
 from functools import cached_property, partial
@@ -8,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from priorscope.errors import InputError, suggest
-from priorscope.numerics.arrays import Array, map_blocks
-from priorscope.numerics.distribution import quiet
-from priorscope.readers.draws import Variable, as_columns
+from priorscope.numerics.arrays import Array, map_blocks, quiet
+from priorscope.readers.fits.draws import Variable, as_columns
 
 # From a block with one row a quantity, some arrays whose last axis is the quantity.
 Analysis = Callable[[Array], Mapping[str, Array]]
@@ -54,9 +54,7 @@ class Quantities:
             if len(self._numbers) < self.count and self.names.count(tidy) > 1:
                 raise InputError(f"Several elements are labelled {tidy}. Make the labels unique.")
             return np.array([self._numbers[tidy]])
-        pattern = re.compile(
-            re.escape(re.sub(r"\*+", "*", tidy)).replace(r"\*", ".*").replace(r"\?", ".")
-        )
+        pattern = re.compile(fnmatch.translate(tidy.replace("[", "[[]")))
         if "[" in tidy:
             found = [number for number, name in enumerate(self.names) if pattern.fullmatch(name)]
         else:
@@ -92,6 +90,10 @@ class Quantities:
         if len(values) > 1:
             raise InputError(f"{key!r} matches several quantities, and here one is needed.")
         return values[0]
+
+    def by_point(self, key: str) -> Array:
+        """As `shaped`, but with the draw first, as samplers and users' functions have it."""
+        return np.moveaxis(self.shaped(key), -1, 0)
 
     def at(self, values: Mapping[str, Array]) -> "Quantities":
         """The same quantities at other points, shaped (points, ...). Those not given are NaN."""

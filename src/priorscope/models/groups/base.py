@@ -8,8 +8,7 @@ import numpy as np
 
 from priorscope.errors import InputError
 from priorscope.models.base import Model, require_proper
-from priorscope.numerics.arrays import Array, map_blocks
-from priorscope.numerics.distribution import quiet
+from priorscope.numerics.arrays import Array, map_blocks, quiet
 from priorscope.numerics.kernel import Interval
 from priorscope.priors import build
 from priorscope.priors.formula import Formula

@@ -21,9 +21,10 @@ from priorscope.models.groups.base import (
 )
 from priorscope.models.observations import Missing, Observations
 from priorscope.numerics.arrays import Array, Numbers, anywhere
+from priorscope.numerics.kernel import REAL
 from priorscope.numerics.noncentral import log_tilted_chi
 from priorscope.numerics.scores import either, score_tests, spread_test
-from priorscope.priors import build, families
+from priorscope.priors import build
 from priorscope.priors.formula import Formula
 from priorscope.priors.g_priors import GPrior
 from priorscope.priors.hierarchy import Axis, integrate_hypers, plain_normal
@@ -43,7 +44,7 @@ class OneWay(GroupModel):
         standardized: Confirms that priors are in units of sigma.
     """
 
-    support = families.REAL
+    support = REAL
     default_prior = "jzs"
 
     def __init__(

@@ -19,6 +19,7 @@ from priorscope.models.groups.base import (
 from priorscope.models.observations import Missing, Observations
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.exact import laws
+from priorscope.numerics.kernel import POSITIVE
 from priorscope.numerics.scores import either, score_tests
 from priorscope.priors import families
 from priorscope.priors.formula import Formula
@@ -33,7 +34,7 @@ class GroupVariances(GroupModel):
     `null_prior` is the prior of the one common variance; by default, any one group's own.
     """
 
-    support = families.POSITIVE
+    support = POSITIVE
 
     def __init__(
         self,
@@ -104,7 +105,7 @@ def _log_marginal(prior: Prior | Formula, sum_sq: Array, df: Array) -> tuple[flo
             if (
                 isinstance(family, families.InverseGamma)
                 and not parts[1:]
-                and parts[0].support == families.POSITIVE
+                and parts[0].support == POSITIVE
             ):
                 after = laws.InverseGamma(family.shape + half - 1, family.scale + half * estimate)
                 mode = after.b / (after.a + 1)
@@ -122,7 +123,7 @@ def _log_marginal(prior: Prior | Formula, sum_sq: Array, df: Array) -> tuple[flo
             shape = np.broadcast_shapes(estimate.shape, *((*value.shape, 1, 1) for value in hypers))
             return log_marginals(
                 prior if isinstance(prior, Prior) else parts,
-                families.POSITIVE,
+                POSITIVE,
                 log_likelihood,
                 np.broadcast_to(estimate, shape),
                 estimate / np.sqrt(half),

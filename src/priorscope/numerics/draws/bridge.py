@@ -1,16 +1,14 @@
 """Bridge sampling: a density's normalising constant from draws of it."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from priorscope.numerics.arrays import Array
+from priorscope.numerics.arrays import Array, LogDensity
 from priorscope.numerics.draws.chains import mean_error
 from priorscope.numerics.draws.normal_fit import NormalFit
 
-LogDensity = Callable[[Array], Array]
 _FOLDS = 4
 _PROPOSALS_A_DRAW = 3
 

@@ -4,7 +4,6 @@ import numpy as np
 
 from priorscope.numerics.arrays import Array
 
-MOST_R_HAT = 1.05
 _BATCHES = 24
 
 

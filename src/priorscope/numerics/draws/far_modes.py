@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from priorscope.numerics.arrays import Array
-from priorscope.numerics.draws.bridge import LogDensity
+from priorscope.numerics.arrays import Array, LogDensity
 
 _MOST_AXES = 20
 # In standard deviations: fine near the sample, and 3% apart out to a few thousand.

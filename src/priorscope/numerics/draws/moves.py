@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from priorscope.numerics.arrays import Array, log_sum_exp
-from priorscope.numerics.draws.bridge import LogDensity
+from priorscope.numerics.arrays import Array, LogDensity, log_sum_exp
 from priorscope.numerics.draws.chains import mean_error
 from priorscope.numerics.draws.normal_fit import NormalFit
 from priorscope.numerics.draws.weights import Weights, systematic_resample

@@ -12,9 +12,8 @@ from priorscope.numerics.special import LOG_ROOT_TWO_PI
 @dataclass(frozen=True, eq=False)
 class NormalFit:
     mean: Array
-    root: (
-        Array  # symmetric in the correlations, so that two fits map onto each other without a twist
-    )
+    # Symmetric in the correlations, so that two fits map onto each other without a twist.
+    root: Array
     inverse: Array
     log_scale: float
 

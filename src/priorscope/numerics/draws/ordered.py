@@ -30,9 +30,9 @@ class Ordered:
             return self._even
         return (weights / self.size).take(self.order[:, :-1]).cumsum(axis=1)
 
-    def r_hat(self) -> Array:
+    def health(self) -> dict[str, Array]:
         low, middle, high = self.sorted[:, (LEVELS[::2] * self.size).astype(int)].T
-        return r_hat(self.values, low, middle, high, self._chains)
+        return {"finite": self.finite, "r_hat": r_hat(self.values, low, middle, high, self._chains)}
 
     def summary(self, weights: Array | None, cdf: Array) -> dict[str, Array]:
         """The mean, sd, 95% interval, and the width that relative distances use."""
@@ -105,11 +105,6 @@ class Ordered:
         return _row_dot(self.gaps, np.abs(cdf - base))
 
 
-def health(chains: int, block: Array) -> dict[str, Array]:
-    ordered = Ordered(block, chains)
-    return {"finite": ordered.finite, "r_hat": ordered.r_hat()}
-
-
 def _row_dot(a: Array, b: Array) -> Array:
     return np.einsum("ij,ij->i", a, b)
 
@@ -118,21 +113,3 @@ def _centred_product(values: Array, weights: Array | None) -> Array:
     if weights is None:
         return values - values.mean(axis=1, keepdims=True)
     return (values - np.einsum("ij,j->i", values, weights)[:, None] / weights.size) * weights
-
-
-def stein_bound(values: Array, first: Array, second: Array) -> float:
-    """Theorem 1 for a quantity of which both weights are functions: Cov₁(Θ, V).
-
-    V is the running total variation of the weights' ratio. Either weighting may be the base, if
-    its support holds the other's.
-    """
-    order = values.argsort()
-    bounds = [np.inf]
-    for base, other in ((first[order], second[order]), (second[order], first[order])):
-        if not (other[base == 0] > 0).any():
-            theta, ratio, mass = values[order][base > 0], (other / base)[base > 0], base[base > 0]
-            variation = np.concatenate([[0], np.abs(np.diff(ratio)).cumsum()])
-            bounds.append(
-                np.average((theta - np.average(theta, weights=mass)) * variation, weights=mass)
-            )
-    return float(np.nanmin(bounds))

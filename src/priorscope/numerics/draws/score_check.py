@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from priorscope.numerics.arrays import Array
-from priorscope.numerics.draws.bridge import LogDensity
+from priorscope.numerics.arrays import Array, LogDensity
 from priorscope.numerics.draws.chains import mean_error
 from priorscope.numerics.draws.normal_fit import NormalFit
 

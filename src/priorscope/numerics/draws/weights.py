@@ -6,12 +6,11 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from priorscope.numerics.arrays import Array
-from priorscope.numerics.distribution import quiet
+from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.draws.chains import efficiency, mean_error
 
 
-def pareto_smoothed(log_weights: Array, share: float) -> tuple[Array, float]:
+def _pareto_smoothed(log_weights: Array, share: float) -> tuple[Array, float]:
     """Smoothed weights with mean 1, and Pareto k, for draws of that effective share.
 
     k is −inf where the largest weights tie, as under truncation: they have no tail at all.
@@ -55,6 +54,8 @@ class Weights:
 
     log_ratio: Array
     chains: int
+    # The effective share of the draws, if the caller knows it.
+    known_share: float | None = None
 
     @cached_property
     def values(self) -> Array:
@@ -68,12 +69,22 @@ class Weights:
 
     @cached_property
     def share(self) -> float:
+        if self.known_share is not None:
+            return self.known_share
         return 1.0 if self.flat else min(efficiency(self.values, self.chains), 1.0)
 
     @cached_property
     @quiet
+    def _pareto(self) -> tuple[Array, float]:
+        return _pareto_smoothed(self.log_ratio, self.share)
+
+    @property
+    def smoothed(self) -> Array:
+        return self._pareto[0]
+
+    @property
     def pareto_k(self) -> float:
-        return pareto_smoothed(self.log_ratio, self.share)[1]
+        return self._pareto[1]
 
     @property
     def effective_draws(self) -> float:
@@ -81,9 +92,10 @@ class Weights:
         return float(self.share * self.values.size / np.mean(self.values**2))
 
     @property
-    def log_mean(self) -> float:
-        """log E₁ρ, the log evidence ratio if both priors are normalised."""
-        return float(self.log_ratio.max() - np.log(self.values.max()))
+    def log_mean(self) -> tuple[float, float]:
+        """log E₁ρ and its error. It is the log evidence ratio if both priors are normalised."""
+        value = self.log_ratio.max() - np.log(self.values.max())
+        return float(value), float(mean_error(self.values))
 
     def expect(self, values: Array) -> tuple[float, float]:
         """The weighted mean and its Monte Carlo error."""

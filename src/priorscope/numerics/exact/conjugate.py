@@ -5,8 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from priorscope.numerics.arrays import EPS, Numbers, map_blocks, revise, select
-from priorscope.numerics.distribution import quiet
+from priorscope.numerics.arrays import EPS, Numbers, map_blocks, quiet, revise, select
 from priorscope.numerics.exact.crossing import Nested, crossing_distance
 from priorscope.numerics.exact.laws import Beta, InverseGamma, Law
 from priorscope.numerics.exact.variance_bound import variance_bound

@@ -12,8 +12,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy import special
 
-from priorscope.numerics.arrays import Array, Numbers, anywhere, select, take
-from priorscope.numerics.distribution import Distribution, quiet
+from priorscope.numerics.arrays import Array, Numbers, anywhere, quiet, select, take
+from priorscope.numerics.distribution import Distribution
 from priorscope.numerics.special import gamma_quantile, gamma_tail, log_gamma_drop, log_gamma_peak
 
 

@@ -1,1 +1,1 @@
-"""Any scalar posterior, tabulated on one adaptive mesh."""
+"""Numerical integration: one adaptive mesh for any scalar posterior, and `windows` for batches."""

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from priorscope.numerics.arrays import Array, Numbers, log_sum_exp
-from priorscope.numerics.distribution import Distribution, quiet
+from priorscope.numerics.arrays import Array, Numbers, log_sum_exp, quiet
+from priorscope.numerics.distribution import Distribution
 from priorscope.numerics.points import Points
 from priorscope.numerics.quadrature import chebyshev
 from priorscope.numerics.quadrature.mesh import Mesh, build_mesh

@@ -1,0 +1,1 @@
+"""`compare`, for models made from summaries and for fits."""

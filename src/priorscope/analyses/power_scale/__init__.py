@@ -1,0 +1,1 @@
+"""`power_scale`: screening a fit for sensitivity."""

@@ -1,0 +1,1 @@
+"""`sweep`: where a conclusion changes as the prior varies."""

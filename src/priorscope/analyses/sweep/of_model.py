@@ -1,0 +1,82 @@
+"""A sweep on a model made from summaries."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from priorscope.analyses.compare.of_model import compare_scalar
+from priorscope.analyses.shared.decided import decision_value
+from priorscope.analyses.shared.verdict import THRESHOLDS
+from priorscope.analyses.sweep.path import SUMMARY, SweepPath
+from priorscope.analyses.sweep.template import Setting, Template
+from priorscope.errors import InputError
+from priorscope.language.decisions import Decision
+from priorscope.models.base import Model, OneNumberModel
+from priorscope.models.difference import Difference
+from priorscope.numerics.arrays import Array
+from priorscope.priors.formula import Formula
+
+
+class ModelPath(SweepPath):
+    def __init__(
+        self, model: Model, template: Template, decision: Decision | None, baseline: Any, null: Any
+    ) -> None:
+        super().__init__(template, decision)
+        self._model, self._null, self.notes = model, null, list(model.notes)
+        self.subject = getattr(model, "parameter", "")
+        if isinstance(model, OneNumberModel):
+            self.baseline = None if baseline is None else model.resolve(baseline)
+        elif baseline is not None:
+            raise InputError(
+                f"{type(model).__name__} has no one posterior to compare with a baseline."
+            )
+
+    def _prior(self, setting: Setting) -> Any:
+        prior = self.template.at(setting)
+        return self._model.resolve(prior) if isinstance(self._model, OneNumberModel) else prior
+
+    def start_from(self, setting: Setting) -> None:
+        """Without a stated baseline, distances are from the start of the range."""
+        if self.baseline is None and isinstance(self._model, OneNumberModel):
+            self.baseline = self._prior(setting)
+
+    def value(self, setting: Setting) -> tuple[float, float]:
+        assert self.decision
+        return float(
+            decision_value(self._model, self.decision, self._null, self._prior(setting))
+        ), 0.0
+
+    def values(self, settings: Mapping[str, Array]) -> Array:
+        return (
+            super().values(settings)
+            if self.decision and self.decision.event
+            else self._evidence(settings)
+        )
+
+    def _evidence(self, settings: Mapping[str, Array]) -> Array:
+        if isinstance(self._model, Difference):
+            self._model.evidence(None, None)
+        assert isinstance(self.template.parts[0], Formula)
+        return self._model.evidence_along(self.template.parts[0], settings, self._null)
+
+    def log_bf10(self, settings: Mapping[str, Array]) -> Array | None:
+        if self._null is not None or not isinstance(self._model, OneNumberModel):
+            return self._evidence(settings)
+        with suppress(InputError):  # there is no default null, or a prior is improper
+            return self._evidence(settings)
+        return None
+
+    def summary(self, setting: Setting) -> Mapping[str, float]:
+        if not isinstance(self._model, OneNumberModel):
+            return {}
+        found = compare_scalar(
+            self._model, self.baseline, self._prior(setting), None, None, THRESHOLDS
+        )
+        posterior = found.posteriors[1]
+        return dict(
+            zip(
+                SUMMARY,
+                (posterior.mean(), *posterior.ppf([0.025, 0.975]), found.distance),
+                strict=True,
+            )
+        )

@@ -1,0 +1,129 @@
+"""A sweep's tipping points and its curve."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from priorscope.analyses.shared.result import Result
+from priorscope.analyses.sweep.grids import combinations
+from priorscope.analyses.sweep.path import SweepPath, rows_of
+from priorscope.language.decisions import Decision
+from priorscope.numerics.arrays import Array, quiet
+from priorscope.numerics.roots import summit
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Sweep(Result):
+    """With two names, each tipping point and interval ends with its value of the second name.
+
+    Attributes:
+        tipping_points: The sorted values at which the decision changes.
+        tipping_errors: Their Monte Carlo errors; 0 except on a fit.
+        holds: The intervals on which the decision holds.
+        withheld: Those on which nothing reliable can be said.
+    """
+
+    over: Mapping[str, Array]
+    decision: Decision | None
+    tipping_points: tuple[Any, ...]
+    tipping_errors: tuple[float, ...]
+    holds: tuple[tuple[float, ...], ...]
+    withheld: tuple[tuple[float, ...], ...]
+    notes: tuple[str, ...]
+    _path: SweepPath
+    _trusted: Array
+    _values: Array
+
+    verb = "sweep"
+
+    @property
+    def prior(self) -> str:
+        return str(self._path.template)
+
+    @property
+    def subject(self) -> str:
+        return self._path.subject
+
+    @property
+    def baseline(self) -> Any:
+        return self._path.baseline
+
+    @property
+    def curve(self) -> "pd.DataFrame":
+        return self.to_frame()
+
+    @cached_property
+    def settings(self) -> Mapping[str, Array]:
+        return combinations(self.over)
+
+    @cached_property
+    @quiet
+    def log_bf10(self) -> Array | None:
+        """The robustness curve, if the model has a Bayes factor."""
+        return (
+            self._values.copy()
+            if self.decision and not self.decision.event
+            else self._path.log_bf10(self.settings)
+        )
+
+    @cached_property
+    @quiet
+    def maximum(self) -> Mapping[str, float] | None:
+        """The values at which BF10 is greatest, and its `log_bf10` there."""
+        if self.log_bf10 is None or np.isnan(self.log_bf10).all():
+            return None
+        best = {
+            name: float(values[np.nanargmax(self.log_bf10)])
+            for name, values in self.settings.items()
+        }
+        for name, grid in [*self.over.items()] * (1 if len(self.over) == 1 else 4):
+
+            def height(value: float, name: str = name) -> float:
+                return self._path.log_bf10(
+                    {k: np.array([v]) for k, v in {**best, name: value}.items()}
+                )[0]  # type: ignore[index]
+
+            best[name], top = summit(height, grid, int(np.abs(grid - best[name]).argmin()))
+        return {**best, "log_bf10": top}
+
+    @cached_property
+    @quiet
+    def _table(self) -> Mapping[str, Array]:
+        rows = [
+            self._path.summary(row) if ok else {}
+            for row, ok in zip(rows_of(self.settings), self._trusted, strict=True)
+        ]
+        table = {
+            name: np.array([row.get(name, np.nan) for row in rows]) for name in max(rows, key=len)
+        }
+        if self.decision and self.decision.event:
+            table["probability"] = self._values
+        if self.log_bf10 is not None:
+            table["log_bf10"] = self.log_bf10
+        if self.decision:
+            holds = self.decision.margin(self._values) > 0
+            table["holds"] = (
+                holds if self._trusted.all() else np.where(self._trusted, holds, np.array(None))
+            )
+        return {**self.settings, **table, "reliable": self._trusted}
+
+    def _columns(self) -> Mapping[str, Any]:
+        return self._table
+
+    def _context(self) -> Mapping[str, Any]:
+        return self._fields(
+            "prior",
+            "baseline",
+            "decision",
+            "tipping_points",
+            "tipping_errors",
+            "holds",
+            "withheld",
+            "maximum",
+        )

@@ -1,0 +1,1 @@
+"""`worst_case`: the most that any prior near yours could do."""

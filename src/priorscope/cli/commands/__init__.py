@@ -1,0 +1,1 @@
+"""One function a verb. Importing a module registers its commands."""

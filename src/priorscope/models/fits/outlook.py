@@ -1,0 +1,69 @@
+"""A rough new posterior for a fit, from normal approximations. It sees past the draws."""
+
+from functools import cached_property
+
+import numpy as np
+
+from priorscope.errors import InputError
+from priorscope.models.fits.edges import likely_limits
+from priorscope.models.fits.reweighting import Reweighting
+from priorscope.numerics.draws.forecast import Forecast, normal_scores, quadratic_forecast
+from priorscope.numerics.draws.implied import ImpliedLikelihood
+from priorscope.numerics.kernel import Interval
+from priorscope.priors.prior import Prior
+
+# The forecasts look at no more quantities than this, evenly spread.
+_MOST_QUANTITIES = 200
+_LEVELS = np.concatenate([[0], np.linspace(0.001, 0.999, 25), [1]])
+
+
+class Outlook:
+    """`sample` holds the draws of the inputs that the forecasts describe."""
+
+    def __init__(self, change: Reweighting) -> None:
+        self._change, inputs, quantities = change, change.inputs, change.fit.quantities
+        most = min(_MOST_QUANTITIES, max(change.fit.draws.size // 20, 1))
+        chosen = inputs[np.unique(np.linspace(0, inputs.size - 1, most).astype(int))]
+        values = quantities.values(chosen)
+        if not (varies := values.std(axis=1) > 0).any():
+            raise InputError(f"{quantities.describe(inputs)} never varies in this fit.")
+        self._chosen, self.sample = chosen[varies], values[varies]
+
+    @property
+    def effective_draws(self) -> float:
+        """The lesser of the two forecasts."""
+        joint = quadratic_forecast(normal_scores(self.sample), self._change.weights.log_ratio)
+        log_cost = max(forecast.log_cost for forecast in (joint, self._marginal) if forecast)
+        return float(self._change.fit.draws.size * np.exp(-log_cost))
+
+    def forecast(self, widens: bool) -> Forecast | None:
+        log_ratio = self._change.weights.log_ratio
+        if self._marginal or widens or np.isfinite(log_ratio).sum() <= 4 * len(self.sample):
+            return self._marginal
+        return quadratic_forecast(self.sample, log_ratio)
+
+    @cached_property
+    def _marginal(self) -> Forecast | None:
+        """Element by element with the priors' true shapes, if all are plain and independent."""
+        log_cost, mean, sd = 0.0, np.zeros(self._chosen.size), np.ones(self._chosen.size)
+        for old, new in self._change.pairs:
+            if not (isinstance(old.prior, Prior) and isinstance(new.prior, Prior)):
+                return None
+            if (rows := np.isin(self._chosen, old.selection)).any():
+                limits = likely_limits(self._change.fit, old)
+                before, after = _cut(old.prior, limits), _cut(new.prior, limits)
+                marks = [p.ppf(_LEVELS) if p.proper else p.support() for p in (before, after)]
+                ends = [*before.support(), *after.support()]
+                implied = ImpliedLikelihood(
+                    self.sample[rows],
+                    before.log_density,
+                    (min(ends), max(ends)),
+                    np.concatenate(marks),
+                )
+                cost, mean[rows], sd[rows] = implied.forecast(after.log_density)
+                log_cost += cost * old.selection.size / rows.sum()
+        return Forecast(log_cost, mean, sd)
+
+
+def _cut(prior: Prior, limits: Interval) -> Prior:
+    return prior.for_parameter(limits, {}) if prior.target().between(*limits).terms else prior

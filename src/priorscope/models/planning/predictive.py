@@ -1,0 +1,129 @@
+"""The prior-predictive law of a model's statistic."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from priorscope.errors import InputError
+from priorscope.models.planning.sampling import Sampling, Successes
+from priorscope.numerics.arrays import Array, log_sum_exp, map_blocks, quiet
+from priorscope.priors.marginal import log_marginals
+from priorscope.priors.prior import Prior
+
+_SCORES = np.linspace(-6.5, 6.5, 41)
+# Outcomes this close in log density are ties: the integrals are good to a hundredth of it.
+_TIE = 1e-6
+_MOST_OUTCOMES = 2_000_000
+
+
+class Predictive:
+    def __init__(self, sampling: Sampling, prior: Prior) -> None:
+        if not prior.proper:
+            raise InputError(
+                f"The prior {prior} is improper, so it predicts nothing about the data."
+            )
+        self.sampling, self._prior = sampling, prior
+
+    @cached_property
+    def _conjugates(self) -> list[tuple[float, float, float]] | None:
+        """Each part's weight and parameters, if all are conjugate."""
+        if not (law := self.sampling.law):
+            return None
+        parts = [(w, *shapes) for w, part in self._prior.parts if (shapes := part.conjugate(law))]
+        return parts if len(parts) == len(self._prior.parts) else None
+
+    def log_density(self, t: Array) -> Array:
+        if not self._conjugates:
+            return self._integrated(self.sampling.log_density, t) + self._missed
+        theta, terms = self.sampling.estimate(t), []
+        for weight, a, b in self._conjugates:
+            before, after = self.sampling.updated(a, b, t)
+            terms.append(
+                np.log(weight) + before.log_density_inside(theta) - after.log_density_inside(theta)
+            )
+        return log_sum_exp(np.array(terms), axis=0) + self.sampling.log_density(t, theta)
+
+    def cdf(self, t: Array) -> Array:
+        def log_cdf(t: Array, theta: Array) -> Array:
+            return np.log(np.maximum(self.sampling.cdf(t, theta), 1e-300))
+
+        if self._conjugates and not isinstance(self.sampling, Successes):
+            return np.sum(
+                [w * self.sampling.predictive_cdf(a, b, t) for w, a, b in self._conjugates],
+                axis=0,
+            )
+        return np.exp(self._integrated(log_cdf, t) + self._missed)
+
+    @cached_property
+    def _missed(self) -> float:
+        """0, or NaN if the prior has mass beyond the reach of floats."""
+        middle = self.grid()[self.grid().size // 2]
+        return (
+            0.0
+            if abs(self._integrated(lambda t, theta: 0 * theta, np.array([middle]))[0]) < 1e-6
+            else np.nan
+        )
+
+    def _integrated(self, log_function: Callable[[Array, Array], Array], t: Array) -> Array:
+        @quiet
+        def one_block(rows: slice) -> Array:
+            peak = self.sampling.estimate(t[rows, None])
+            width = np.sqrt(self.sampling.unit_variance(peak) / self.sampling.n)
+            return log_marginals(
+                self._prior,
+                self._prior.limits,
+                lambda x: log_function(t[rows, None], x),
+                peak,
+                width,
+            )
+
+        return np.concatenate(map_blocks(one_block, t.size, 256))
+
+    def grid(self) -> Array:
+        """Values of the statistic that follow the law's features, out to its far tails."""
+        quantiles = np.array([part.ppf(special.ndtr(_SCORES)) for _, part in self._prior.parts])
+        t = [self.sampling.typical(quantiles, z) for z in (0 * _SCORES, _SCORES, -_SCORES)]
+        t += [self.sampling.typical(quantiles[:, [_SCORES.size // 2]], _SCORES)]
+        low, high = self.sampling.range
+        values = np.clip(np.ravel(t), low, high)
+        if low == 0 and np.nanmax(values) > 1e12 * np.min(values, where=values > 0, initial=1e300):
+            values = np.append(
+                values, np.geomspace(1e-280, 1e280, 1121).clip(low, high)
+            )  # a vague prior
+        values = np.append(np.round(values), 0) if self.sampling.discrete else values[values > low]
+        return np.unique(values[np.abs(values) < (1e15 if self.sampling.discrete else 1e300)])
+
+    def tail_probability(self, observed: float) -> float:
+        """The probability of an outcome that is no likelier than the observed one."""
+        level = self.log_density(np.array([observed]))[0] + _TIE * self.sampling.discrete
+        if self._conjugates and self.sampling.range[1] <= _MOST_OUTCOMES:
+            logs = self.log_density(np.arange(self.sampling.n + 1))
+            return float(min(np.exp(logs[logs <= level]).sum(), 1))
+        grid = np.union1d(self.grid(), [observed])
+        logs = self.log_density(grid)
+        if not self.sampling.discrete and (np.abs(logs - level) < 1e-8).sum() > 3:
+            level += _TIE  # on a plateau, as under a wide uniform prior
+        rare = (logs <= level) | (grid == observed)
+        if np.isnan(level) or np.isnan(logs).mean() > 0.2:
+            return np.nan
+        changes = np.flatnonzero(np.diff(rare))
+        if not changes.size:
+            return 1.0
+        # Each cut is the last value before the change.
+        cuts = np.array(
+            [self._cut(grid[i], grid[i + 1], level, bool(rare[i + 1])) for i in changes]
+        )
+        masses = np.diff([0, *self.cdf(cuts), 1])
+        return float(np.clip(masses[np.append(rare[changes], rare[-1])].sum(), 0, 1))
+
+    def _cut(self, low: float, high: float, level: float, rare_after: bool) -> float:
+        for _ in range(12 if self.sampling.discrete else 7):
+            points = np.linspace(low, high, 33)
+            points = np.unique(np.round(points)) if self.sampling.discrete else points
+            if points.size < 3:
+                break
+            changed = np.append((self.log_density(points[1:-1]) <= level) == rare_after, True)
+            low, high = points[changed.argmax()], points[changed.argmax() + 1]
+        return low

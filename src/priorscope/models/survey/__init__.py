@@ -1,0 +1,1 @@
+"""A survey of yes-or-no outcomes."""

@@ -1,0 +1,88 @@
+"""Lockhart's Bayesian estimates of a population's mean."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from priorscope.numerics.arrays import Array
+from priorscope.numerics.exact import laws
+from priorscope.priors.prior import Prior
+
+
+class Moments(NamedTuple):
+    mean: float
+    variance: float
+
+
+@dataclass(frozen=True, eq=False)
+class Classes:
+    """Classes within which units were sampled with equal probability. Arrays are by class.
+
+    Each unit's probability is beta with mean ψ ~ beta(alpha, beta) and variance r·ψ(1 − ψ), where
+    r has the prior `dispersion`. One outcome a unit says nothing of r, so it keeps that prior.
+    """
+
+    successes: Array
+    sampled: Array
+    population: Array
+    alpha: float
+    beta: float
+    dispersion: Prior
+
+    @cached_property
+    def shares(self) -> Array:
+        return self.population / self.population.sum()
+
+    @cached_property
+    def psi(self) -> laws.Beta:
+        return laws.Beta(self.successes + self.alpha, self.sampled - self.successes + self.beta)
+
+    @property
+    def corrections(self) -> Array:
+        """The estimate of the population's mean less that of ψ."""
+        failures = self.sampled - self.successes
+        excess = (self.successes * self.beta - failures * self.alpha) / self.psi.strength
+        return self.dispersion.mean() * excess / self.population
+
+    @property
+    def correction_bounds(self) -> Array:
+        most = self.sampled * max(self.alpha, self.beta) / self.psi.strength
+        return self.dispersion.mean() * most / self.population
+
+    def unit_estimates(self) -> dict[str, Array]:
+        psi, r = self.psi.mean(), self.dispersion.mean()
+        return {"unsampled": psi, "success": psi + r * (1 - psi), "failure": psi - r * psi}
+
+    def combined(self, means: Array, variances: Array) -> Moments:
+        return Moments(float(self.shares @ means), float(self.shares**2 @ variances))
+
+    def hierarchical(self) -> Moments:
+        s, m, size, prior = self.successes, self.sampled, self.population, self.dispersion
+        psi = self.psi.mean()
+        v = self.psi.var()
+        r = prior.mean()
+        r_variance = prior.var()
+        c1, c2 = (prior.expect(lambda x, k=k: x**k * (1 - x) / (1 + x)) for k in (1, 2))  # type: ignore[misc]
+        q = v * self.psi.strength  # E ψ(1 − ψ)
+        of_means = (
+            v * ((1 - r * m / size) ** 2 + r_variance * (m / size) ** 2)
+            + r_variance * ((s - m * psi) / size) ** 2
+        )
+        within = ((size - m) * r + c1 * m) * q + c2 * (
+            s * (1 - psi) ** 2 + (m - s) * psi**2 + m * v
+        )
+        return self.combined(psi + self.corrections, of_means + within / size**2)
+
+    def independent(self) -> Moments:
+        """With beta(alpha, beta) on each unit by itself, so that no unit informs another."""
+        if min(self.alpha, self.beta) == 0:
+            return Moments(np.nan, np.nan)
+        counts = np.array(
+            [self.population - self.sampled, self.successes, self.sampled - self.successes]
+        )
+        units = laws.Beta(self.alpha + np.array([0, 1, 0]), self.beta + np.array([0, 0, 1]))
+        return self.combined(
+            units.mean() @ counts / self.population, units.var() @ counts / self.population**2
+        )

@@ -1,0 +1,1 @@
+"""Draws, from samplers and their files."""

@@ -1,0 +1,70 @@
+"""ArviZ's layout: objects in memory, and netCDF and Zarr files."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+from priorscope.errors import InputError, needs_extra
+from priorscope.readers.fits.draws import Draws, Variable, assemble
+
+# Smaller fits are read at once, so that their files can be closed and replaced.
+_LAZY_FROM_BYTES = 2**27
+
+
+def read_tree(path: Path, kind: str) -> Draws:
+    """`kind` is "netcdf", "zarr" or "zip"."""
+    import xarray as xr
+
+    source: Any = path
+    if kind != "netcdf":
+        with needs_extra("zarr"):
+            from zarr.storage import ZipStore
+    try:
+        if kind == "zip":
+            source = ZipStore(path, mode="r")
+        with warnings.catch_warnings(action="ignore"):  # about metadata that is not consolidated
+            engine = "h5netcdf" if kind == "netcdf" else "zarr"
+            tree = xr.open_datatree(source, engine=engine, cache=False, decode_timedelta=False)
+        wanted = [
+            tree[group] for group in ("posterior", "log_prior", "log_likelihood") if group in tree
+        ]
+        small = sum(group.nbytes for group in wanted) < _LAZY_FROM_BYTES
+        draws = from_tree(tree, load=small)
+        if small:
+            tree.close()
+    except InputError:
+        raise
+    except Exception as error:  # the backends raise many kinds
+        raise InputError(
+            f"Can't read {path} as a fit: it is truncated, damaged or of another kind ({error})."
+        ) from None
+    return draws
+
+
+def from_tree(tree: Any, load: bool = False) -> Draws:
+    """From a DataTree, an InferenceData, or the posterior's Dataset alone."""
+    groups = {
+        name: _variables(getattr(tree, name), load, only="diverging" * (name == "sample_stats"))
+        for name in ("posterior", "sample_stats", "log_prior", "log_likelihood")
+        if hasattr(getattr(tree, name, None), "data_vars")
+    }
+    if "posterior" not in groups:
+        if "draw" not in getattr(tree, "dims", ()):
+            raise InputError("The fit has no posterior group with chain and draw dimensions.")
+        groups = {"posterior": _variables(tree, load, only="")}
+    variables = groups["posterior"] | groups.get("sample_stats", {})
+    return assemble(variables, groups.get("log_prior"), groups.get("log_likelihood"))
+
+
+def _variables(group: Any, load: bool, only: str) -> dict[str, Variable]:
+    variables = {}
+    for name, array in group.data_vars.items():
+        if "draw" not in array.dims or (only and name != only):
+            continue
+        array = array if "chain" in array.dims else array.expand_dims("chain")
+        array = array.transpose("chain", "draw", ...)
+        coords = {str(dim): array[dim].values.tolist() for dim in array.dims[2:]}
+        # A lazy xarray Variable reads only what is indexed.
+        values = array.values if load else array.data if array.chunks else array.variable
+        variables[str(name)] = Variable(values, coords)
+    return variables

@@ -1,0 +1,60 @@
+"""Sentences that several results share."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from priorscope.analyses.compare.of_model import ROLES
+from priorscope.analyses.shared.decided import Decided
+from priorscope.analyses.shared.verdict import VERDICTS
+from priorscope.numerics.arrays import Array
+from priorscope.priors.prior import Prior
+from priorscope.report.wording import listing, number, odds, span
+
+CAUTION = "A small shift means that these two priors agree here, not that either is right."
+
+
+def with_interval(prior: Any) -> str:
+    """A prior as it was understood, so that a rate mistaken for a scale shows at once."""
+    if isinstance(prior, tuple):
+        return "{} on first and {} on second".format(*map(with_interval, prior))
+    if not isinstance(prior, Prior):
+        return str(prior)
+    reach = f"95% of it from {span(*prior.interval(0.95))}" if prior.proper else "improper"
+    return f"{prior} ({reach})"
+
+
+def decision_sentences(result: Decided) -> Iterator[str]:
+    decision, values, holds = result.decision, result.decision_values, result.holds
+    if not (decision and values and holds):
+        return
+    if np.ndim(values[0]):
+        flips = np.sum(np.equal(result.flips, True))
+        yield f"The decision {decision} flips in {flips:,} of {np.size(values[0]):,} rows."
+    elif result.flips is None:
+        yield f"The decision {decision} is withheld."
+    else:
+        before, after = (number(v, 4) if decision.event else odds(v) for v in values)
+        outcome = "holds under both priors" if holds[0] else "fails under both priors"
+        if result.flips:
+            outcome = f"flips: it holds only under the {ROLES[not holds[0]]}"
+        errors = getattr(result, "probability_errors", None)
+        noise = f" (Monte Carlo error {number(max(errors), 1)})" if errors else ""
+        yield f"The decision {decision} {outcome}. {decision.subject} goes from {before} to {after}{noise}."
+
+
+def evidence_sentence(log_ratio: float) -> str:
+    if np.isnan(log_ratio):
+        return ""
+    favoured, other = ROLES[::-1] if log_ratio > 0 else ROLES
+    if abs(log_ratio) < 0.005:
+        return " The data are equally likely under the two priors."
+    times = odds(abs(log_ratio))
+    return f" The data are {times} times as likely under the {favoured} as under the {other}."
+
+
+def tally(verdicts: Array) -> str:
+    counts = Counter(verdicts.tolist())
+    return listing([f"{word} in {counts[word]:,}" for word in VERDICTS[::-1] if counts[word]])

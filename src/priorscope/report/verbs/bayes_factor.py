@@ -1,0 +1,133 @@
+"""How a Bayes factor reads and looks."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from priorscope.analyses.bayes_factor import BayesFactor
+from priorscope.models.groups.base import GroupModel
+from priorscope.models.scalar import ScalarModel
+from priorscope.report import figures
+from priorscope.report.page import MOST_ROWS, Block, Table, describe, rows_left_out
+from priorscope.report.sentences import with_interval
+from priorscope.report.wording import LOG_TEN, count, number, odds, span
+
+# Jeffreys' grades, by the least Bayes factor for each.
+_GRADES = ((100, "extreme"), (30, "very strong"), (10, "strong"), (3, "moderate"), (1, "weak"))
+
+
+def _grade(log_bf10: float) -> str:
+    if np.isnan(log_bf10):
+        return "withheld"
+    word = next(word for least, word in _GRADES if abs(log_bf10) >= np.log(least))
+    return f"{word} evidence for the {'alternative' if log_bf10 > 0 else 'null'}"
+
+
+def _hypotheses(result: BayesFactor) -> str:
+    if not isinstance(result.model, ScalarModel | GroupModel):
+        null = "that all slopes are zero" if result.null is None else str(result.null)
+    elif isinstance(result.model, GroupModel):
+        null = "that the groups, which must be independent, don't differ"
+    else:
+        value = (
+            f"from {span(*result.null)}" if isinstance(result.null, tuple) else f"{result.null:g}"
+        )
+        null = f"that the {result.model.parameter} is {value}"
+    prior = (
+        ""
+        if result.prior is None
+        else f" The alternative's prior is {with_interval(result.prior)}."
+    )
+    return f"The data are {result.model}. The null is {null}.{prior}"
+
+
+@describe.register
+def _describe(result: BayesFactor) -> Iterator[Block]:
+    if np.ndim(result.log_bf10):
+        yield from _describe_batch(result)
+        return
+    if not result.reliable:
+        yield "Unreliable: the Bayes factor is withheld."
+        yield _hypotheses(result)
+        return
+    value = result.log_bf10
+    favoured, other = ("alternative", "null") if value > 0 else ("null", "alternative")
+    judgement = "but don't rely on it: see below" if result.flagged else f"which is {_grade(value)}"
+    yield (
+        f"The data favour the {favoured} over the {other} by {odds(abs(value))} to 1, {judgement}. "
+        f"BF10 = {odds(value, 4)} and BF01 = {odds(-value, 4)}."
+    )
+    yield _hypotheses(result)
+    if result.flagged:
+        yield (
+            "An independent prior on many parameters all but fixes their mean and spread, and these "
+            f"data contradict it (p = {number(result.p_value, 1)}). So the alternative is judged on "
+            "that mistake, and not on whether there is an effect. Use a hierarchical prior."
+        )
+    if value < 0 and result.interval_excludes_null:
+        yield (
+            "The 95% interval excludes the null, yet the Bayes factor favours it. The prior's width is "
+            "why: it spends most of its weight on effects that the data rule out. Sweep its scale."
+        )
+    shown = [("stated", result)] + [
+        (f"hierarchical: {h.prior}", h) for h in [result.hierarchical] if h
+    ]
+    yield Table(
+        ["prior", "log BF10", "error", "P(alternative) at even odds", "reading"],
+        [
+            [
+                name,
+                number(r.log_bf10, 6),
+                number(r.error, 1),
+                number(r.posterior_probability()),
+                "flagged" if r.flagged else _grade(r.log_bf10),
+            ]
+            for name, r in shown
+        ],
+    )
+
+
+def _describe_batch(result: BayesFactor) -> Iterator[Block]:
+    values = np.ravel(result.log_bf10)
+    yield (
+        f"Of {count(values.size, 'row')}, {(values > np.log(3)).sum():,} favour the alternative by more "
+        f"than 3 to 1, and {(values < -np.log(3)).sum():,} the null."
+    )
+    yield _hypotheses(result)
+    rows = [
+        [result.model.batch.label(i), odds(v), number(v, 4), _grade(v)]
+        for i, v in enumerate(values[:MOST_ROWS])
+    ]
+    yield Table(["row", "BF10", "log BF10", "reading"], rows)
+    yield from rows_left_out(values.size)
+
+
+@figures.draw.register
+def _draw(result: BayesFactor, figure: Any) -> None:
+    values = np.ravel(result.log_bf10)
+    if np.isnan(values).all():
+        figures.say_withheld(figure, result.notes)
+        return
+    rows = np.argsort(-np.nan_to_num(np.abs(values)), kind="stable")[: figures.MOST_BARS]
+    names, shown = [f"stated prior{' (flagged)' * result.flagged}"], values[rows]
+    if np.ndim(result.log_bf10):
+        names = [result.model.batch.label(i) for i in rows]
+    elif result.hierarchical:
+        names = [*names, "hierarchical prior"]
+        shown = np.append(shown, result.hierarchical.log_bf10)
+    axes = figure.subplots()
+    heights = np.nan_to_num(shown / LOG_TEN, posinf=300, neginf=-300)
+    bars = axes.barh(
+        range(len(names)), heights, 0.6, color=np.where(shown > 0, figures.ORANGE, figures.BLUE)
+    )
+    axes.bar_label(bars, [f" {odds(value)} " for value in shown], fontsize="small")
+    axes.axvspan(
+        -np.log10(3), np.log10(3), color=figures.PALE, alpha=0.4, zorder=0, label="weak evidence"
+    )
+    reach = 1.6 * max(np.abs(heights).max(), 1)
+    axes.set(
+        xlabel="← favours the null      log10 BF10      favours the alternative →",
+        xlim=(-reach, reach),
+    )
+    figures.name_rows(axes, names, max(values.size, len(names)), "Bayes factors", "strongest")

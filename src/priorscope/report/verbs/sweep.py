@@ -1,0 +1,190 @@
+"""How a sweep reads and looks."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from priorscope.analyses.sweep.grids import is_logarithmic
+from priorscope.analyses.sweep.result import Sweep
+from priorscope.report import figures
+from priorscope.report.page import Block, Table, describe
+from priorscope.report.wording import LOG_TEN, estimate, listing, number, odds
+
+
+def _conclusion(result: Sweep) -> str:
+    """Where the decision holds, in words."""
+    ranges = " and ".join(
+        f"{name} from {number(g[0])} to {number(g[-1])}" for name, g in result.over.items()
+    )
+    if not result.decision:
+        return f"The prior {result.prior} was swept over {ranges}."
+    name, subject = next(iter(result.over)), f"The decision {result.decision}"
+    gaps = ""
+    if result.withheld:
+        spans = listing(
+            [f"{number(low)} to {number(high)}" for low, high, *_ in result.withheld], 3
+        )
+        gaps = (
+            f" Nothing reliable can be said for {name} from {spans}."
+            if len(result.over) == 1
+            else " Parts are withheld."
+        )
+        if not result.columns()["reliable"].any():
+            return f"Unreliable: the sweep over {ranges} is withheld."
+    if not result.tipping_points and not result.withheld:
+        return f"{subject} holds for {'every' if result.holds else 'no'} value of {ranges}."
+    if len(result.over) == 2:
+        return f"{subject} holds for some values of {ranges}, and not for others.{gaps}"
+    if not result.holds:
+        return f"{subject} holds nowhere in the reliable part of {ranges}.{gaps}"
+    spans = listing([f"from {number(low, 4)} to {number(high, 4)}" for low, high in result.holds])
+    tips = [
+        number(tip, 4) + (f" (Monte Carlo error {number(error, 2)})" if error else "")
+        for tip, error in zip(result.tipping_points, result.tipping_errors, strict=True)
+    ]
+    return f"{subject} holds for {name} {spans}.{f' It tips at {listing(tips)}.' if tips else ''}{gaps}"
+
+
+@describe.register
+def _describe(result: Sweep) -> Iterator[Block]:
+    yield _conclusion(result)
+    columns = result.columns()
+    sentences = [f"The prior is {result.prior}."]
+    if "distance" in columns:
+        sentences.append(
+            f"The estimate is of {result.subject}, and distances are from {result.baseline}."
+        )
+    if best := result.maximum:
+        where = " and ".join(f"{name} = {number(best[name])}" for name in result.over)
+        sentences.append(f"BF10 is greatest, {odds(best['log_bf10'])}, at {where}.")
+    yield " ".join(sentences)
+    rows = np.unique(np.linspace(0, columns["reliable"].size - 1, 9).astype(int))
+    cells = {name: [number(v) for v in columns[name][rows]] for name in result.over}
+    if "estimate" in columns:
+        cells["estimate (95%)"] = [
+            estimate(*(columns[k][row] for k in ("estimate", "low", "high"))) for row in rows
+        ]
+    cells |= {
+        name: [number(v, 4) for v in columns[name][rows]]
+        for name in ("distance", "probability")
+        if name in columns
+    }
+    if "log_bf10" in columns:
+        cells["BF10"] = [odds(v) for v in columns["log_bf10"][rows]]
+    if "holds" in columns:
+        cells["holds"] = [
+            "withheld" if v is None else "yes" if v else "no" for v in columns["holds"][rows]
+        ]
+    yield Table(list(cells), list(zip(*cells.values(), strict=True)))
+    if len(result.over) == 2 and result.tipping_points:
+        tips = sorted(result.tipping_points, key=lambda tip: tip[1])
+        first, second = result.over
+        yield Table(
+            [second, f"{first} at which it tips"],
+            [[number(b), number(a, 4)] for a, b in tips[:: 1 + len(tips) // 12]],
+        )
+
+
+@figures.draw.register
+def _draw(result: Sweep, figure: Any) -> None:
+    columns, decision = result.columns(), result.decision
+    curves = {}
+    if "probability" in columns and decision:
+        curves[figures.literal(decision.subject, 30)] = columns["probability"], decision.threshold
+    elif "log_bf10" in columns:
+        curves["log10 BF10"] = (
+            columns["log_bf10"] / LOG_TEN,
+            decision.threshold / LOG_TEN if decision else 0,
+        )
+    if not columns["reliable"].any():
+        figures.say_withheld(figure, result.notes)
+    elif len(result.over) == 2:
+        label, (values, _) = next(iter(curves.items()), ("estimate", (columns.get("estimate"), 0)))
+        _draw_map(result, figure, label, values)
+    else:
+        _draw_line(result, figure, curves)
+
+
+def _scale(grid: Any) -> str:
+    return "log" if is_logarithmic(grid) else "linear"
+
+
+def _draw_line(result: Sweep, figure: Any, curves: dict[str, Any]) -> None:
+    columns, ((name, grid),) = result.columns(), result.over.items()
+    panels = figure.subplots(len(curves) + ("estimate" in columns), 1, sharex=True, squeeze=False)[
+        :, 0
+    ]
+    figure.set_figheight(1.2 + 2.3 * len(panels))
+    for axes, (label, (values, threshold)) in zip(panels, curves.items(), strict=False):
+        axes.plot(grid, values, **figures.BEFORE)
+        axes.axhline(
+            threshold,
+            color=figures.GREY,
+            linestyle="--",
+            linewidth=1,
+            label="threshold" if result.decision else None,
+        )
+        if result.tipping_points:
+            heights = [threshold] * len(result.tipping_points)
+            axes.errorbar(
+                result.tipping_points,
+                heights,
+                xerr=2 * np.array(result.tipping_errors),
+                fmt="o",
+                color=figures.ORANGE,
+                label="tipping point",
+            )
+        axes.set_ylabel(label)
+    if "estimate" in columns:
+        panels[-1].fill_between(
+            grid,
+            columns["low"],
+            columns["high"],
+            color=figures.PALE,
+            alpha=0.5,
+            label="95% interval",
+        )
+        panels[-1].plot(grid, columns["estimate"], label="posterior mean", **figures.BEFORE)
+        panels[-1].set_ylabel(figures.literal(result.subject, 30))
+    for i, (low, high) in enumerate(result.holds):
+        panels[0].axvspan(
+            low, high, color=figures.GREEN, alpha=0.12, label=None if i else "decision holds"
+        )
+    for axes in panels:
+        for i, (low, high) in enumerate(result.withheld):
+            name_it = not i and axes is panels[0]
+            axes.axvspan(
+                low,
+                high,
+                fill=False,
+                hatch="//",
+                edgecolor=figures.PALE,
+                label="withheld" if name_it else None,
+            )
+    panels[-1].set(xlabel=figures.literal(f"{name} in {result.prior}", 75), xscale=_scale(grid))
+    if result.decision or "estimate" in columns:
+        figures.legend_below(figure, 3)
+
+
+def _draw_map(result: Sweep, figure: Any, label: str, values: Any) -> None:
+    axes, ((first, x), (second, y)) = figure.subplots(), result.over.items()
+    figure.colorbar(
+        axes.contourf(x, y, values.reshape(y.size, x.size), 12, cmap="cividis"), label=label
+    )
+    if result.tipping_points:
+        axes.plot(
+            *np.transpose(result.tipping_points),
+            "o",
+            color="white",
+            mec="black",
+            ms=5,
+            label="tipping points",
+        )
+        figures.legend_below(figure)
+    axes.set(
+        xlabel=figures.literal(first),
+        ylabel=figures.literal(second),
+        xscale=_scale(x),
+        yscale=_scale(y),
+    )
