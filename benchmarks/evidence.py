@@ -1,92 +1,114 @@
-"""Bayes factors, variable selection and surveys. The R peers need r-cran-bayesfactor and r-cran-bms."""
-
-import subprocess
-import sys
+"""Bayes factors, variable selection and surveys. R needs BayesFactor, BMS and survey."""
 
 import numpy as np
-import pandas as pd
 
 import priorscope as ps
-from benchmarks.harness import COMMAND, Race, process
+from benchmarks import peers
+from benchmarks.harness import Python, R, Race
+from benchmarks.inputs import one_or_many, saved
 
 
-def in_r(setup, call, repeats):
-    """R's own timing of one call, without its start-up."""
-    code = f"{setup}; cat(system.time(for (i in 1:{repeats}) {call})[['elapsed']] / {repeats})"
-    return lambda: subprocess.run(["Rscript", "-e", code], capture_output=True, check=True).stdout
+def _reading(package, path):
+    return f"suppressMessages(library({package})); d <- read.csv('{path}')"
 
 
-def races(rng, folder):
-    from pingouin import bayesfactor_ttest
+def t_test(rng, folder):
+    for rows in (1, 1000, 10_000):
+        t = rng.normal(1, 2, rows)
+        options = ("t", "--data", saved(folder / "t.csv", t=t)) if rows > 1 else (t[0],)
+        yield Race(
+            "`bayes_factor`, t test",
+            f"{rows:,}",
+            lambda: ps.bayes_factor(ps.TTest(t if rows > 1 else rng.normal(1, 2), 30)),
+            Python("pingouin", peers.t_test),
+            ["bayes-factor", "t-test", "--n", 30, "--t", *options],
+            rows,
+            10 if rows > 1 else 2,
+        )
 
-    t = rng.normal(1, 2, 10_000)
-    peer = "pingouin", lambda: bayesfactor_ttest(float(rng.choice(t[:9])), 30)
-    yield Race(
-        "bayes_factor, one t test",
-        lambda: ps.bayes_factor(ps.TTest(float(rng.choice(t[:9])), 30)),
-        *peer,
-    )
-    yield Race(
-        "bayes_factor, 10,000 t tests", lambda: ps.bayes_factor(ps.TTest(t, 30)), *peer, 10, t.size
-    )
-    ours = process(COMMAND, "bayes-factor", "t-test", "--t", 2.8, "--n", 30)
-    theirs = process(sys.executable, "-c", "import pingouin; pingouin.bayesfactor_ttest(2.8, 30)")
-    yield Race("`priorscope bayes-factor`, t test", ours, "pingouin script", theirs)
 
-    for groups in (3, 200):
+def one_way(rng, folder):
+    for groups in (3, 20, 200):
         labels = np.repeat(np.arange(groups), 10)
         values = rng.normal(0, 0.3, groups)[labels] + rng.normal(size=labels.size)
-        pd.DataFrame({"y": values, "g": labels}).to_csv(path := folder / f"{groups}.csv")
-        setup = (
-            f"suppressMessages(library(BayesFactor)); d <- read.csv('{path}'); d$g <- factor(d$g)"
+        path = saved(folder / "groups.csv", y=values, g=labels)
+        setup = f"{_reading('BayesFactor', path)}; d$g <- factor(d$g)"
+        yield Race(
+            "`bayes_factor`, one-way",
+            f"{groups} groups",
+            lambda: ps.bayes_factor(ps.OneWay.from_data(values, labels)),
+            R("BayesFactor", setup, "anovaBF(y ~ g, d, progress=FALSE)"),
+            ["bayes-factor", "one-way", "--data", path, "--column", "y", "--group", "g"],
+            target=5,
         )
-        theirs = in_r(
-            setup + "; x <- anovaBF(y ~ g, d, progress=FALSE)",
-            "anovaBF(y ~ g, d, progress=FALSE)",
-            30,
+
+
+def regression(rng, folder):
+    for rows in (1, 1000, 10_000):
+        r2 = rng.uniform(0.05, 0.6, rows)
+        path = saved(folder / "r2.csv", r2=r2)
+        yield Race(
+            "`bayes_factor`, regression",
+            f"{rows:,}",
+            lambda: ps.bayes_factor(ps.Regression(one_or_many(r2), 60, 3)),
+            R("BayesFactor", _reading("BayesFactor", path), "linearReg.R2stat(60, 3, d$r2[1])"),
+            ["bayes-factor", "regression", "--data", path, "--r2", "r2", "--n", 60, "--p", 3],
+            rows,
+        )
+
+
+def bayes_factor_law(rng, folder):
+    for groups in (5, 50, 500):
+        sizes = rng.integers(5, 30, groups).tolist()
+        yield Race(
+            "`bayes_factor_law`",
+            f"{groups} groups",
+            lambda: ps.bayes_factor_law(sizes, 1, 1, true_sd=0.3),
+            Python("10,000 draws", peers.law_by_draws, sizes),
+            [
+                "bayes-factor-law",
+                "--sizes",
+                " ".join(map(str, sizes)),
+                "--sigma",
+                1,
+                "--prior-sd",
+                1,
+                "--true-sd",
+                0.3,
+            ],
+        )
+
+
+def select_variables(rng, folder):
+    for count in (8, 17, 20):
+        X = {f"x{j}": rng.normal(size=100) for j in range(count)}
+        y = X["x0"] + X["x1"] + 2 * rng.normal(size=100)
+        path = saved(folder / "predictors.csv", y=y, **X)
+        yield Race(
+            "`select_variables`",
+            f"{count} predictors",
+            lambda: ps.select_variables(X, y),
+            R("BMS", _reading("BMS", path), "bms(d, mcmc='enumerate', g='UIP', user.int=FALSE)"),
+            ["select-variables", "--data", path, "--column", "y"],
+            target=50 if count == 20 else 2,
+        )
+
+
+def survey_mean(rng, folder):
+    for units in (200, 10_000, 100_000):
+        strata = rng.integers(5, size=units)
+        y, weights = rng.binomial(1, 0.3 + 0.05 * strata), rng.uniform(5, 50, 5)[strata]
+        path = saved(folder / "survey.csv", y=y, w=weights, s=strata)
+        call = (
+            "{s <- svydesign(~1, strata=~s, weights=~w, data=d); svymean(~y, s); svytotal(~y, s)}"
         )
         yield Race(
-            f"bayes_factor, one-way, {groups} groups",
-            lambda values=values, labels=labels: ps.bayes_factor(
-                ps.OneWay.from_data(values, labels)
-            ),
-            "BayesFactor `anovaBF`",
-            theirs,
-            5,
-            self_timed=True,
+            "`survey_mean`",
+            f"{units:,} units",
+            lambda: ps.survey_mean(outcomes=y, weights=weights, strata=strata),
+            R("survey", _reading("survey", path), call),
+            ["survey-mean", "--data", path, "--outcomes", "y", "--weights", "w", "--strata", "s"],
         )
 
-    def many(groups):
-        means, sizes = rng.normal(0, 0.5, groups), rng.integers(2, 50, groups)
-        return lambda: ps.bayes_factor(ps.OneWay(means, sizes, sds=1))
 
-    yield Race(
-        "bayes_factor, 100,000 groups",
-        many(100_000),
-        "10 × its time at 10,000",
-        many(10_000),
-        0.8,
-        10,
-    )
-
-    X = rng.normal(size=(100, 25))
-    y = X[:, :3].sum(axis=1) + 2 * rng.normal(size=100)
-    np.savetxt(path := folder / "x.csv", np.column_stack([y, X[:, :20]]), delimiter=",")
-    setup = f"library(BMS); d <- read.csv('{path}', header=FALSE)"
-    theirs = in_r(setup, "bms(d, mcmc='enumerate', g='UIP', user.int=FALSE)", 1)
-    yield Race(
-        "select_variables, 20 predictors",
-        lambda: ps.select_variables(X[:, :20], y),
-        "BMS",
-        theirs,
-        50,
-        self_timed=True,
-    )
-    yield Race(
-        "select_variables, 25 predictors",
-        lambda: ps.select_variables(X, y),
-        "32 × its time at 20",
-        lambda: ps.select_variables(X[:, :20], y),
-        0.8,
-        32,
-    )
+TASKS = [t_test, one_way, regression, bayes_factor_law, select_variables, survey_mean]

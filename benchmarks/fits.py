@@ -1,67 +1,142 @@
-"""`compare` and `power_scale` on fits of 4,000 draws."""
+"""The verbs on fits. Sizes are quantities of 4,000 draws each, unless they say otherwise."""
 
-import logging
-import sys
-import warnings
+import runpy
 
 import numpy as np
-import xarray as xr
-from scipy import stats
+import pandas as pd
 
 import priorscope as ps
-from benchmarks.harness import COMMAND, Race, process
+from benchmarks import peers
+from benchmarks.harness import Python, Race
+from benchmarks.inputs import saved, saved_tree
 
-NEW = {"mu": "normal(0.3, 1)"}
-
-
-def simulated_tree(rng, quantities):
-    mu = rng.normal(size=(4, 1000))
-    b = 0.3 * mu[..., None] + rng.normal(size=(4, 1000, quantities - 1))
-    draw = ("chain", "draw")
-    groups = {
-        "posterior": {"mu": (draw, mu), "b": ((*draw, "i"), b)},
-        "log_prior": {"mu": (draw, stats.norm.logpdf(mu, 0, 2))},
-        "log_likelihood": {"y": (draw, -0.375 * mu**2)},
-    }
-    return xr.DataTree.from_dict({name: xr.Dataset(group) for name, group in groups.items()})
+SIZES = (10, 1000, 10_000)
 
 
-def scipy_loop(tree):
-    mu, b = (tree.posterior[name].values.reshape(4000, -1) for name in ("mu", "b"))
-    weights = np.exp(stats.norm.logpdf(mu, 0.3, 1) - stats.norm.logpdf(mu, 0, 2))[:, 0]
-    return [stats.wasserstein_distance(x, x, None, weights) for x in (*mu.T, *b.T)]
+def _psense(path):
+    return Python("ArviZ `psense_summary`", peers.psense, path)
 
 
-def races(rng, folder):
-    import arviz
-
-    logging.disable(logging.WARNING)
-    warnings.simplefilter("ignore", FutureWarning)
-    for size, targets in ((10, (2, 2)), (1000, (5, 4)), (10_000, (5, 4))):
-        tree = simulated_tree(rng, size)
-        psense = "ArviZ `psense_summary`", lambda tree=tree: arviz.psense_summary(tree)
-        loop = "weighted SciPy loop", lambda tree=tree: scipy_loop(tree)
+def power_scale(rng, folder):
+    for size in SIZES:
+        tree, path = saved_tree(rng, folder, size)
+        command, target = ["power-scale", "--data", path], 5 if size > 10 else 2
         yield Race(
-            f"power_scale, {size:,} quantities",
-            lambda tree=tree: ps.power_scale(ps.Fit(tree)),
-            *psense,
-            targets[0],
-        )
-        yield Race(
-            f"compare, {size:,} quantities",
-            lambda tree=tree: ps.compare(ps.Fit(tree), alternative=NEW),
-            *(psense if size == 10 else loop),
-            targets[1],
+            "`power_scale`",
+            f"{size:,}",
+            lambda: ps.power_scale(ps.Fit(tree)),
+            _psense(path),
+            command,
+            1,
+            target,
         )
 
-    path = folder / "fit.nc"
-    simulated_tree(rng, 1000).to_netcdf(path)
-    script = f"import arviz; arviz.psense_summary(arviz.from_netcdf({str(path)!r}))"
-    peer = "ArviZ script", process(sys.executable, "-c", script)
-    yield Race(
-        "`priorscope power-scale`, 1,000 quantities",
-        process(COMMAND, "power-scale", "fit", "--data", path),
-        *peer,
+
+def compare_fit(rng, folder):
+    for size in SIZES:
+        tree, path = saved_tree(rng, folder, size)
+        yield Race(
+            "`compare`, fit",
+            f"{size:,}",
+            lambda: ps.compare(ps.Fit(tree), alternative={"mu": "normal(0.3, 1)"}),
+            Python("weighted SciPy loop", peers.weighted_loop, path)
+            if size > 10
+            else _psense(path),
+            ["compare", "fit", "--data", path, "--alternative", "mu ~ normal(0.3, 1)"],
+            target=4 if size > 10 else 2,
+        )
+
+
+def check_iid(rng, folder):
+    for size in (10, 200, 2000):
+        tree, path = saved_tree(rng, folder, size)
+        yield Race(
+            "`check_iid`",
+            f"{size:,}",
+            lambda: ps.check_iid(ps.Fit(tree, {"b": "normal(0, 3)"})),
+            _psense(path),
+            ["check-iid", "--data", path, "--fitted", "b ~ normal(0, 3)"],
+        )
+
+
+def audit(rng, folder):
+    for size in SIZES:
+        tree, path = saved_tree(rng, folder, size)
+        yield Race(
+            "`audit`, fit",
+            f"{size:,}",
+            lambda: ps.audit(ps.Fit(tree)),
+            Python("ArviZ and three SciPy loops", peers.screen_and_compare, path),
+            ["audit", "fit", "--data", path, "--output", folder / "report.html"],
+        )
+
+
+def marginal_likelihood(rng, folder):
+    counts = rng.poisson(6, 5).tolist()
+    (model := folder / "rates.py").write_text(
+        f"import numpy as np\ndef f(d): return ({counts} * np.log(d['r']) - d['r']).sum(axis=-1)"
     )
-    ours = process(COMMAND, "compare", "fit", "--data", path, "--alternative", f"mu ~ {NEW['mu']}")
-    yield Race("`priorscope compare`, 1,000 quantities", ours, *peer)
+    log_likelihood = runpy.run_path(model)["f"]
+    for draws in (1000, 4000, 40_000):
+        rates = rng.gamma(np.add(counts, 2), 1 / 1.5, (draws, 5))
+        path = folder / "rates.csv"
+        pd.DataFrame(rates, columns=[f"r[{i}]" for i in range(5)]).to_csv(path, index=False)
+        yield Race(
+            "`marginal_likelihood`",
+            f"{draws:,} draws",
+            lambda: ps.marginal_likelihood(
+                ps.Fit({"r": rates[None]}, {"r": "gamma(2, 0.5)"}, log_likelihood=log_likelihood)
+            ),
+            Python("morphZ", peers.bridge_by_morphz, path, counts),
+            [
+                "marginal-likelihood",
+                "--data",
+                path,
+                "--fitted",
+                "r ~ gamma(2, 0.5)",
+                "--log-likelihood",
+                f"{model}:f",
+            ],
+            target=5,
+        )
+
+
+def repair(rng, folder):
+    """Each side builds and compiles its model afresh."""
+    for rows in (15, 30, 300):
+        X = rng.normal(size=(rows, 3))
+        path = saved(
+            folder / "xy.csv",
+            y=X @ [1.5, 0.5, 0] + rng.normal(size=rows),
+            **dict(zip("abc", X.T, strict=True)),
+        )
+        table, width = peers.load(path), rows**-0.5
+        draws = peers.refit(table, width)
+        draws.to_netcdf(stored := folder / f"narrow{rows}.nc")
+        (model := folder / "model.py").write_text(
+            f"from benchmarks.peers import *\nmodel = regression(load({str(path)!r}), {width})"
+        )
+
+        def repaired():
+            fit = ps.Fit(draws, model=peers.regression(table, width))
+            assert ps.compare(fit, alternative={"b": "normal(0, 5)"}).reliable.all()
+
+        yield Race(
+            "`compare`, repair",
+            f"{rows} rows",
+            repaired,
+            Python("PyMC refit", peers.refit, path, 5),
+            [
+                "compare",
+                "fit",
+                "--data",
+                stored,
+                "--attach",
+                f"{model}:model",
+                "--alternative",
+                "b ~ normal(0, 5)",
+            ],
+        )
+
+
+TASKS = [power_scale, compare_fit, check_iid, audit, marginal_likelihood, repair]

@@ -1,77 +1,102 @@
-"""`compare` on one-parameter models, against the published method.
-
-That method draws 10,000 values from each posterior and calls `wasserstein_distance`. For priors
-that are not conjugate it is still charged only for direct draws, though it would need a sampler.
-"""
-
-import sys
-
-import numpy as np
-from scipy import stats
+"""`compare` on models made from summaries. Sizes are rows."""
 
 import priorscope as ps
-from benchmarks.harness import COMMAND, Race, process
+from benchmarks import peers
+from benchmarks.harness import Python, Race
+from benchmarks.inputs import new_priors, one_or_many, saved
 
-PEER = "10,000 draws"
+BY_DRAWS = Python("10,000 draws", peers.distance_by_draws)
 
 
-def races(rng, folder):
-    def published():
-        return stats.wasserstein_distance(rng.beta(8, 14, 10_000), rng.beta(19, 21, 10_000))
-
-    def batch(name, model, *priors, target=1000):
-        size = model.batch.shape[0]
-        task = f"compare, {size:,} {name}"
-        return Race(
-            task, lambda: ps.compare(model, *priors).distance, PEER, published, target, size
+def _binomial(rng, folder, task, components, targets):
+    for rows, target in targets.items():
+        n = rng.integers(10, 1000, rows)
+        x, priors = rng.binomial(n, rng.uniform(0.05, 0.95, rows)), new_priors(rng, components)
+        data = one_or_many(x), one_or_many(n)
+        options = "--successes", data[0], "--n", data[1]
+        if rows > 1:
+            options = "--successes", "x", "--n", "n", "--data", saved(folder / "rows.csv", x=x, n=n)
+        yield Race(
+            task,
+            f"{rows:,}",
+            lambda: ps.compare(ps.Binomial(*data), "jeffreys", next(priors)).distance,
+            BY_DRAWS,
+            ["compare", "binomial", *options, "--prior", "jeffreys", "--alternative", next(priors)],
+            rows,
+            target,
         )
 
-    for size in (100_000, 1_000_000):
-        n = rng.integers(10, 1000, size)
-        trials = ps.Binomial(successes=rng.binomial(n, rng.uniform(0.05, 0.95, size)), n=n)
-        yield batch("binomial rows", trials, "jeffreys", "beta(12, 8)")
+
+def conjugate(rng, folder):
+    yield from _binomial(rng, folder, "`compare`, conjugate", 1, {1: 10, 10**5: 1000, 10**6: 1000})
     n = rng.integers(10, 200, 100_000)
-    crossing = ps.Binomial(successes=rng.binomial(n, 0.6), n=n)
-    yield batch("binomial rows whose CDFs all cross", crossing, "jeffreys", "beta(12, 8)")
-    yield batch(
-        "Poisson rows", ps.Poisson(total=rng.poisson(3 * n), n=n), "jeffreys", "gamma(9, 3)"
+    for name, model, *priors in (
+        ("CDFs that all cross", ps.Binomial(rng.binomial(n, 0.6), n), "jeffreys", "beta(12, 8)"),
+        ("Poisson", ps.Poisson(rng.poisson(3 * n), n), "jeffreys", "gamma(9, 3)"),
+        ("variance", ps.NormalVariance(2 * rng.chisquare(n), n), "jeffreys", "inv_gamma(3, 4)"),
+        ("normal", ps.Estimate(rng.normal(size=n.size), n**-0.5), "normal(0, 1)", "normal(0.2, 5)"),
+    ):
+        yield Race(
+            f"`compare`, {name}",
+            f"{n.size:,}",
+            lambda: ps.compare(model, *priors),
+            BY_DRAWS,
+            (),
+            n.size,
+            1000,
+        )
+
+
+def mixture(rng, folder):
+    yield from _binomial(
+        rng, folder, "`compare`, robust mixture", 2, dict.fromkeys((1, 100, 1000), 2)
     )
-    variances = ps.NormalVariance(sum_sq=2 * rng.chisquare(n), n=n)
-    yield batch("variance rows", variances, "jeffreys", "inv_gamma(3, 4)")
-    estimates = ps.Estimate(value=rng.normal(size=n.size), se=1 / np.sqrt(n))
-    yield batch("normal rows", estimates, "normal(0, 1)", "normal(0.2, 5)")
-    huge = ps.Binomial(successes=rng.binomial(n * 10**6, 0.5), n=n * 10**6)
-    yield batch("crossing rows at n near 1e8", huge, "flat", "beta(5, 5)", target=2)
-    few = ps.Estimate(value=rng.normal(size=200), se=0.3)
-    yield batch("non-conjugate rows", few, "normal(0, 1)", "cauchy(0, 0.707)", target=2)
 
-    # Every call has new data and a new prior, so no cache can help.
-    def conjugate():
-        model = ps.Binomial(successes=int(rng.integers(1, 20)), n=20)
-        return ps.compare(model, "jeffreys", f"beta({rng.uniform(5, 15):.4f}, 8)")
 
-    def general():
-        model = ps.NormalMean(mean=rng.normal(), n=20, sigma=1)
-        return ps.compare(model, "normal(0, 1)", f"cauchy(0, {rng.uniform(0.3, 1):.4f})")
+def non_conjugate(rng, folder):
+    for rows in (1, 100, 1000):
+        path = saved(folder / "estimates.csv", value=rng.normal(size=rows))
+        yield Race(
+            "`compare`, Cauchy prior",
+            f"{rows:,}",
+            lambda: ps.compare(
+                ps.Estimate(one_or_many(rng.normal(size=rows)), 0.3),
+                "normal(0, 1)",
+                f"cauchy(0, {rng.uniform(0.3, 1):.4f})",
+            ),
+            BY_DRAWS,
+            [
+                *("compare", "estimate", "--data", path, "--value", "value", "--se", 0.3),
+                *("--prior", "normal(0, 1)", "--alternative", "cauchy(0, 0.707)"),
+            ],
+            rows,
+        )
 
-    def mixture():
-        model, weight = ps.Binomial(successes=int(rng.integers(1, 20)), n=20), rng.integers(1, 999)
-        robust = f"{weight}/1000*beta(11, 32) + {1000 - weight}/1000*beta(1, 1)"
-        return ps.compare(model, "beta(11, 32)", robust)
 
-    yield Race("compare, one conjugate call", lambda: conjugate().distance, PEER, published, 10)
-    yield Race("compare, one non-conjugate call", lambda: general().distance, PEER, published)
-    yield Race("compare, one robust mixture", lambda: mixture().distance, PEER, published)
+def two_arms(rng, folder):
+    priors, decision = (("flat", "flat"), ("beta(5, 95)", "beta(5, 95)")), "P(theta > 0) > 0.95"
+    for rows in (1, 1000, 10_000):
+        n = rng.integers(500, 20_000, rows)
+        a, b = rng.binomial(n, 0.052), rng.binomial(n, 0.05)
 
-    counts = folder / "counts.csv"
-    counts.write_text(
-        "site,count\n" + "".join(f"s{i % 20},{rng.poisson(3)}\n" for i in range(10_000))
-    )
-    priors = ["--prior", "jeffreys", "--alternative", "gamma(3, 1)"]
-    for name, options in {
-        "summaries": ["--total", 31, "--n", 10],
-        "10,000-row file": ["--data", counts, "--column", "count", "--by", "site"],
-    }.items():
-        ours = process(COMMAND, "compare", "poisson", *options, *priors)
-        theirs = process(sys.executable, "-c", "import scipy.stats")
-        yield Race(f"`priorscope compare`, {name}", ours, "`import scipy.stats`", theirs, 1)
+        def ours():
+            arms = (ps.Binomial(one_or_many(x), one_or_many(n)) for x in (a, b))
+            return ps.compare(ps.Difference(*arms), *priors, decision).probabilities
+
+        command = ["compare", "difference", "--arms", "binomial", "--decision", decision]
+        command += ["--data", saved(folder / "arms.csv", a=a, b=b, n=n)]
+        command += ["--first", "successes=a n=n", "--second", "successes=b n=n"]
+        command += 2 * ["--prior", priors[0][0], "--alternative", priors[1][0]]
+        peer = Python("10,000 draws", peers.two_arms_by_draws)
+        yield Race(
+            "`compare`, A/B decisions",
+            f"{rows:,}",
+            ours,
+            peer,
+            command,
+            rows,
+            50 if rows > 1000 else 2,
+        )
+
+
+TASKS = [conjugate, mixture, non_conjugate, two_arms]

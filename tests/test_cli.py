@@ -170,9 +170,3 @@ def test_a_real_process_reads_standard_input_without_heavy_imports():
     done = subprocess.run(command, input="x\n1\n2\n", text=True, capture_output=True, check=True)
     assert "Poisson(total=3, n=2)" in done.stdout
     assert not any(f" {name}\n" in done.stderr for name in ("scipy.stats", "pandas", "matplotlib"))
-
-
-def test_a_workbook_that_unpacks_past_the_limit(cli, monkeypatch):
-    monkeypatch.setattr("priorscope.readers.tables.workbook.MOST_UNPACKED_BYTES", 1000)
-    openpyxl.Workbook().save("in.xlsx")
-    assert "limit" in cli.error(f"compare binomial --data in.xlsx --column cured {PRIORS}")

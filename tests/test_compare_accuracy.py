@@ -62,7 +62,8 @@ def test_general_pairs(case):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_random_extreme_pairs_against_the_oracle(seed):
-    assert max(cases.check(seed).values()) <= 1
+    case = cases.random_case(seed)
+    assert all(share <= 1 for share in cases.misses(case, oracle.solve(*case)).values())
 
 
 def test_the_oracle_reproduces_a_reference_value():

@@ -1,3 +1,4 @@
+import gc
 import shutil
 from types import SimpleNamespace
 
@@ -8,7 +9,7 @@ import xarray as xr
 from pytest import approx
 
 import priorscope as ps
-from priorscope.readers.fits import draws, trees
+from priorscope.readers.fits import storage, trees
 from tests.support.chains import normal_chains
 from tests.support.files import shared
 
@@ -64,7 +65,7 @@ def test_trees_in_memory_and_read_lazily_in_slabs(tmp_path, monkeypatch):
     )
     tree.to_netcdf(tmp_path / "fit.nc", engine="h5netcdf")
     monkeypatch.setattr(trees, "_LAZY_FROM_BYTES", 0)
-    monkeypatch.setattr(draws, "_SLAB_ENTRIES", 240)
+    monkeypatch.setattr(storage, "BLOCK_ENTRIES", 240)
     expected = {f"m[{'AB'[i]},{j}]": MATRIX[..., i, j].mean() for i, j in np.ndindex(2, 3)}
     for source in (
         tree,
@@ -128,3 +129,21 @@ def test_bad_files(tmp_path):
 def test_bad_draws(source, message):
     with pytest.raises(ps.InputError, match=message):
         ps.Fit(source)
+
+
+def test_a_file_stored_draw_by_draw_is_unpacked_once(tmp_path, monkeypatch):
+    values = np.random.default_rng(0).normal(size=(2, 60, 5, 8))
+    group = xr.Dataset({"m": (("chain", "draw", "i", "j"), values)})
+    group.m.encoding = {"zlib": True, "chunksizes": (1, 7, 5, 8)}
+    tree = xr.DataTree.from_dict({"posterior": group, "log_likelihood": group})
+    tree.to_netcdf(tmp_path / "fit.nc", engine="h5netcdf")
+    monkeypatch.setattr(trees, "_LAZY_FROM_BYTES", 0)
+    monkeypatch.setattr(storage, "BLOCK_ENTRIES", 600)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    fit = ps.Fit(tmp_path / "fit.nc")
+    assert list(means(fit).values()) == approx(values.mean(axis=(0, 1)).ravel())
+    assert fit.log_likelihood == approx(values.sum(axis=(2, 3)).ravel())
+    assert len(list(tmp_path.glob("priorscope-*"))) == 1
+    del fit
+    gc.collect()
+    assert not list(tmp_path.glob("priorscope-*"))

@@ -1,64 +1,21 @@
 """How much of a Bayesian conclusion comes from the prior?"""
 
-from priorscope.analyses.across_outcomes import across_outcomes
-from priorscope.analyses.audit.verb import audit
-from priorscope.analyses.bayes_factor import bayes_factor
-from priorscope.analyses.bayes_factor_law import bayes_factor_law
-from priorscope.analyses.check_iid import check_iid
-from priorscope.analyses.compare.verb import compare
-from priorscope.analyses.conflict import conflict
-from priorscope.analyses.marginal_likelihood import marginal_likelihood
-from priorscope.analyses.power_scale.verb import power_scale
-from priorscope.analyses.prior_ess import prior_ess
-from priorscope.analyses.select_variables import select_variables
-from priorscope.analyses.survey_mean import survey_mean
-from priorscope.analyses.sweep.verb import sweep
-from priorscope.analyses.washout_size import washout_size
-from priorscope.analyses.worst_case.verb import worst_case
-from priorscope.errors import InputError
-from priorscope.models.conjugate import Binomial, Exponential, Poisson
-from priorscope.models.difference import Difference
-from priorscope.models.fits.fit import Fit
-from priorscope.models.groups.one_way import OneWay
-from priorscope.models.groups.variances import GroupVariances
-from priorscope.models.likelihood import Likelihood
-from priorscope.models.normal import Estimate, NormalMean, NormalSD, NormalVariance
-from priorscope.models.regression import Regression
-from priorscope.models.t_test import TTest
-from priorscope.priors.build import prior
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
 
-__all__ = [
-    "Binomial",
-    "Difference",
-    "Estimate",
-    "Exponential",
-    "Fit",
-    "GroupVariances",
-    "InputError",
-    "Likelihood",
-    "NormalMean",
-    "NormalSD",
-    "NormalVariance",
-    "OneWay",
-    "Poisson",
-    "Regression",
-    "TTest",
-    "across_outcomes",
-    "audit",
-    "bayes_factor",
-    "bayes_factor_law",
-    "check_iid",
-    "compare",
-    "conflict",
-    "marginal_likelihood",
-    "power_scale",
-    "prior",
-    "prior_ess",
-    "select_variables",
-    "survey_mean",
-    "sweep",
-    "washout_size",
-    "worst_case",
-]
+if TYPE_CHECKING:
+    from priorscope.api import *  # noqa: F403
+else:
+    # The names load on first use, so that the command line can catch a Ctrl-C while they do.
+
+    def __getattr__(name):
+        api = import_module("priorscope.api")
+        globals().update({key: getattr(api, key) for key in ("__all__", *api.__all__)})
+        if name not in globals():
+            raise AttributeError(f"module 'priorscope' has no attribute {name!r}")
+        return globals()[name]
+
+    def __dir__():
+        return __getattr__("__all__")

@@ -8,6 +8,7 @@ import priorscope as ps
 from tests.support import oracle
 
 INF = math.inf
+REAL_LINE = ("NormalMean", "Estimate", "TTest")
 
 
 def _scale(rng, low, high):
@@ -16,7 +17,10 @@ def _scale(rng, low, high):
 
 def random_model(rng):
     """A model's name and data, and the estimate with its standard error."""
-    name = rng.choice(list(oracle.LIKELIHOODS))
+    if rng.random() < 0.03:  # few, as the oracle takes ten times as long
+        t, n = float(rng.normal() * _scale(rng, 0, 1)), int(_scale(rng, 0.5, 2.3))
+        return "TTest", {"t": t, "n": n}, t / n**0.5, n**-0.5
+    name = rng.choice([name for name in oracle.LIKELIHOODS if name != "TTest"])
     n = int(_scale(rng, 0, 9 if rng.random() < 0.4 else 2)) + 3 * (
         name in ("NormalVariance", "NormalSD")
     )
@@ -45,7 +49,7 @@ def random_model(rng):
 
 
 def random_component(rng, name, estimate, se, family=None):
-    real = name in ("NormalMean", "Estimate")
+    real = name in REAL_LINE
     width = rng.choice(
         [se * _scale(rng, -1, 2), se * _scale(rng, -6, 0), abs(estimate) * _scale(rng, -1, 1)],
         p=[0.45, 0.1, 0.45],
@@ -85,6 +89,7 @@ def random_component(rng, name, estimate, se, family=None):
 
 
 def random_case(seed):
+    """A model's name, its data, two priors, and a point to use as a null and as a cut."""
     rng = np.random.default_rng(seed)
     name, data, estimate, se = random_model(rng)
     conjugate = {
@@ -103,7 +108,9 @@ def random_case(seed):
         weight, kind, arguments, *ends = priors[0][0]
         nudged = (*arguments[:-1], arguments[-1] * (1 + _scale(rng, -9, -2)))
         priors[1] = [(weight, kind, nudged, *ends), *priors[0][1:]]
-    return str(name), data, *priors
+    point = estimate + se * rng.normal()
+    inside = name in REAL_LINE or 0 < point < (1 if name == "Binomial" else INF)
+    return str(name), data, *priors, float(point if inside else estimate)
 
 
 def as_text(prior):
@@ -114,24 +121,38 @@ def as_text(prior):
     return " + ".join(one(*component) for component in prior)
 
 
-def check(seed):
-    """What came of one case: "refused", "withheld", or its errors as shares of what is allowed."""
-    name, data, first, second = random_case(seed)
-    try:
-        result = ps.compare(getattr(ps, name)(**data), as_text(first), as_text(second))
-    except ps.InputError:
-        return "refused"
-    if not result.reliable:
-        return "withheld"
-    truth = oracle.solve(name, data, first, second, evidence=True)
-    miss, slack = abs(result.distance - truth["distance"]), 1e-12 * truth["spread"]
-    return {
+def run(case):
+    name, data, first, second, point = case
+    priors = as_text(first), as_text(second)
+    return ps.compare(getattr(ps, name)(**data), *priors, f"P(theta < {point!r}) > 0.5")
+
+
+def misses(case, truth):
+    """Each number's error as a share of what is allowed. One that is withheld is NaN."""
+    result, slack = run(case), 1e-12 * truth["spread"]
+    miss = abs(result.distance - truth["distance"])
+    found = {
         "distance": miss / (1e-8 * truth["distance"] + slack),
         # The oracle itself is good to about a hundredth of the slack.
-        "error": miss / (result.error + slack / 100),
-        "lower": abs(result.lower_bound - truth["lower"]) / (1e-6 * truth["lower"] + slack),
-        "evidence": abs(result.log_evidence_ratio - truth["log_bf"])
-        / 1e-6
-        / max(1, abs(truth["log_bf"])),
-        "stein": (truth["distance"] - result._theorem.stein) / (1e-6 * truth["distance"] + slack),
+        "its stated error": miss / (result.error + slack / 100),
+        "lower bound": abs(result.lower_bound - truth["lower"]) / (1e-6 * truth["lower"] + slack),
+        "upper bounds": (truth["distance"] - min(_raw_bounds(result)))
+        / (1e-6 * truth["distance"] + slack),
+        "evidence ratio": _log_miss(result.log_evidence_ratio, truth["log_bf"]),
     }
+    factors = [ps.bayes_factor(result.model, prior, case[-1]).log_bf10 for prior in result.priors]
+    found["Bayes factor"] = np.max([_log_miss(factors[i], truth[f"log_bf10_{i}"]) for i in (0, 1)])
+    found["probability"] = (
+        np.max([abs(result.probabilities[i] - truth[f"below_{i}"]) for i in (0, 1)]) / 1e-6
+    )
+    return found
+
+
+def _raw_bounds(result):
+    """Before they are raised to the distance, which would make the check pass by itself."""
+    closed_form = result.model.closed_form_bound(*result.priors)
+    return result._theorem.stein, result._theorem.variance, closed_form
+
+
+def _log_miss(value, truth):
+    return abs(value - truth) / (1e-6 * max(1, abs(truth)))

@@ -22,6 +22,14 @@ def _exp(x):
     return mp.exp(min(x, 10**6)) if x > -(10**12) else mp.zero
 
 
+def _noncentral_t(effect, _, t, size, df):
+    shift = effect * mp.sqrt(size)
+    if abs(shift) > 1e9:
+        return -(shift**2) * df / (df + t * t) / 2
+    z = shift * t / mp.sqrt(df + t * t)
+    return z * z / 4 - shift**2 / 2 + mp.log(mp.pcfd(-df - 1, -z))
+
+
 # By family: the log kernel of (x, 1 − x, arguments), the support, and a centre with a width.
 REAL, POSITIVE, UNIT = (-INF, INF), (0, INF), (0, 1)
 FAMILIES = {
@@ -75,6 +83,11 @@ FAMILIES = {
         POSITIVE,
         lambda n, q: (mp.sqrt(q / n), mp.sqrt(q) / n),
     ),
+    "t_likelihood": (
+        _noncentral_t,
+        REAL,
+        lambda t, size, df: (t / mp.sqrt(size), 1 / mp.sqrt(size)),
+    ),
 }
 LIKELIHOODS = {
     "Binomial": lambda successes, n: ("beta", (successes + 1, n - successes + 1)),
@@ -84,6 +97,7 @@ LIKELIHOODS = {
     "Estimate": lambda value, se: ("normal", (value, se)),
     "NormalVariance": lambda sum_sq, n: ("inv_gamma", (n / 2 - 1, sum_sq / 2)),
     "NormalSD": lambda sum_sq, n: ("sd_likelihood", (n, sum_sq)),
+    "TTest": lambda t, n: ("t_likelihood", (t, n, n - 1)),
 }
 
 
@@ -151,7 +165,7 @@ class _Product:
             while step > 1e-30:
                 grid.add(y := seed + side * step)
                 change = self.log(y) - start
-                if step < 0.3 and (abs(change) < 0.05 or change == -INF):
+                if step < 0.3 and (abs(change) < 0.05 or (change == -INF and seed in self.ends)):
                     break
                 step /= 4
         return sorted(y for y in grid if self.ends[0] <= y <= self.ends[1])
@@ -231,8 +245,12 @@ def _terms(axis, prior, extra):
     return terms
 
 
-def solve(model, data, first, second, evidence=False):
-    """The distance, the difference of means, the spread and, if asked, the log evidence ratio."""
+def solve(model, data, first, second, point=None):
+    """The distance, the difference of means and the spread.
+
+    With a point, also the log evidence ratio, and under each prior the log Bayes factor against
+    that point and the probability below it.
+    """
     likelihood = LIKELIHOODS[model](**{name: mp.mpf(value) for name, value in data.items()})
     _, support, centre = FAMILIES[likelihood[0]]
     axis = _Axis(support, *centre(*likelihood[1]))
@@ -279,12 +297,18 @@ def solve(model, data, first, second, evidence=False):
         "lower": abs(means[1] - means[0]),
         "spread": max(spreads),
     }
-    if evidence:
+    if point is not None:
         logs = [
             mp.log(totals[2 * i]) + peaks[i] - _log_mass(axis, _terms(axis, prior, []))
             for i, prior in enumerate((first, second))
         ]
+        x, cut = mp.mpf(point), axis.place(point)
+        at_null = FAMILIES[likelihood[0]][0](x, 1 - x, *likelihood[1])
+        below = [sums if b <= cut else integrate(a, cut) for a, b, sums in cells if a < cut]
         answer["log_bf"] = logs[1] - logs[0]
+        for i in (0, 1):
+            answer[f"log_bf10_{i}"] = logs[i] - at_null
+            answer[f"below_{i}"] = sum(sums[2 * i] for sums in below) / totals[2 * i]
     return {name: float(value) for name, value in answer.items()}
 
 

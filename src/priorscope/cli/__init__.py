@@ -1,40 +1,15 @@
 """The command line: options in, results out."""
 
-import io
-import os
 import sys
 from collections.abc import Sequence
 
-from cyclopts import CycloptsError
-
-from priorscope.cli.app import app
-from priorscope.cli.commands import audit, decisions, evidence, impact
-from priorscope.cli.config import with_config
-from priorscope.errors import InputError
-from priorscope.report.wording import printable
-
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        status = app(
-            with_config(sys.argv[1:] if arguments is None else list(arguments)),
-            exit_on_error=False,
-            print_error=False,
-        )
-        sys.stdout.flush()
-    except (InputError, CycloptsError) as error:
-        return _fail(f"error: {error}", 2)
+        # Loading takes most of a short run, so a Ctrl-C is likely to come during it.
+        from priorscope.cli.run import run
+
+        return run(arguments)
     except KeyboardInterrupt:
-        return _fail("interrupted", 130)
-    except OSError as error:
-        # Python flushes standard output again as it exits, which must not fail a second time.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _fail(f"can't write the output: {error.strerror}", 1)
-    return status or 0
-
-
-def _fail(message: str, status: int) -> int:
-    print(f"priorscope: {' '.join(map(printable, message.splitlines()))}", file=sys.stderr)
-    return status
+        print("priorscope: interrupted", file=sys.stderr)
+        return 130

@@ -7,6 +7,7 @@ import numpy as np
 
 from priorscope.errors import InputError
 from priorscope.numerics.arrays import Array, Numbers, anywhere
+from priorscope.numerics.blocks import is_on_dask
 
 # Whole numbers are exact in a float up to 9e15.
 MOST_COUNT = 1e15
@@ -16,6 +17,7 @@ def as_numbers(values: Any, argument: str) -> Numbers:
     """A float64 scalar or a private read-only array. Masked and missing values become NaN."""
     if type(values) in (int, float) and abs(values) < 1e300:
         return np.float64(values)
+    values = values.compute() if is_on_dask(values) else values
     try:
         if values is None or isinstance(values, str | bytes) or np.iscomplexobj(values):
             raise TypeError
@@ -39,8 +41,11 @@ class Batch:
     def __init__(self, summaries: Mapping[str, Any], labels: Any = None) -> None:
         self.values = {name: as_numbers(value, name) for name, value in summaries.items()}
         self.shape: tuple[int, ...] = ()
+        # Whether the rows are analysed on the user's Dask scheduler.
+        self.on_dask = False
         if any(isinstance(value, np.ndarray) for value in self.values.values()):
             self._broadcast()
+            self.on_dask = any(map(is_on_dask, summaries.values()))
             labels = shared_index(summaries) if labels is None else labels
         self.labels = None if labels is None else list(labels)
         if self.labels is not None and [len(self.labels)] != list(self.shape):
@@ -97,8 +102,12 @@ class Batch:
 
 def shared_index(summaries: Mapping[str, Any]) -> Array | None:
     """The labels of pandas inputs, which must agree since rows are matched by position."""
-    indexes = [v.index for v in summaries.values() if hasattr(v, "iloc") and v.ndim == 1]
+    indexes = [v.index for v in summaries.values() if _is_series(v)]
     if not all(index.equals(indexes[0]) for index in indexes):
         raise InputError("The pandas Series have different indexes. Align them, or pass arrays.")
     flat = all(np.ndim(value) <= 1 for value in summaries.values())
     return indexes[0] if indexes and flat and len(indexes[0]) > 1 else None
+
+
+def _is_series(values: Any) -> bool:
+    return not is_on_dask(values) and hasattr(values, "iloc") and values.ndim == 1

@@ -39,7 +39,7 @@ class ConjugateModel(ScalarModel):
             return super().pair(first, second)
         for prior, parameters in ((first, one), (second, two)):
             self.batch.require(self._updated(prior, parameters).a > 0, partial(no_mean, prior))
-        return ConjugatePair(self.law, self.increments, one, two)
+        return ConjugatePair(self.law, self.increments, one, two, self.batch.on_dask)
 
     def _updated(self, prior: Prior, parameters: tuple[float, float]) -> laws.Law:
         a, b = self.increments

@@ -13,12 +13,15 @@ from priorscope.models.boundaries import boundaries, two_arm_names
 from priorscope.models.scalar import ScalarModel
 from priorscope.numerics.arrays import Numbers, select
 from priorscope.numerics.pair import Distance, Pair, UpperBounds
+from priorscope.numerics.rowwise import Rows
 from priorscope.numerics.two_arms.distance import difference_distance
 from priorscope.numerics.two_arms.exceedance import exceedance
 from priorscope.numerics.two_arms.law import DifferenceLaw
 from priorscope.priors.prior import Prior
 
 ARMS = ("first", "second")
+# Every pair of the arms' components is integrated.
+MOST_COMPONENTS_AN_ARM = 20
 
 
 class ArmPriors(NamedTuple):
@@ -57,6 +60,7 @@ class Difference(OneNumberModel):
             labels,
             **{f"{arm}_{k}": v for arm, model in arms for k, v in model.batch.values.items()},
         )
+        self.batch.on_dask = first.batch.on_dask or second.batch.on_dask
         self.first = first
         self.second = second
         self.notes = tuple(dict.fromkeys(first.notes + second.notes))
@@ -82,7 +86,12 @@ class Difference(OneNumberModel):
             raise InputError(
                 "A Difference's prior is a pair, one for each arm: ('flat', 'beta(11, 32)')."
             )
-        return ArmPriors(self.first.resolve(prior[0]), self.second.resolve(prior[1]))
+        priors = ArmPriors(self.first.resolve(prior[0]), self.second.resolve(prior[1]))
+        if (most := max(len(arm.components) for arm in priors)) > MOST_COMPONENTS_AN_ARM:
+            raise InputError(
+                f"An arm's mixture has {most} components; the limit is {MOST_COMPONENTS_AN_ARM} in a Difference."
+            )
+        return priors
 
     def posterior(self, prior: ArmPriors) -> DifferenceLaw:
         parts = [arm.parts(own) for arm, own in zip(self._arms, prior, strict=True)]
@@ -112,7 +121,9 @@ class Difference(OneNumberModel):
         for boundary, above in boundaries(
             event, (self.first.support, self.second.support), of_ratios
         ):
-            value, doubt = exceedance(posterior.arms[0], posterior.arms[1], boundary)
+            value, doubt = exceedance(
+                posterior.arms[0], posterior.arms[1], boundary, self.batch.on_dask
+            )
             total, error = total - (1 - value if above else value), error + doubt
         return select(error < 1e-5, np.clip(total, 0, 1), np.nan)
 
@@ -144,16 +155,17 @@ class _DifferencePair(Pair):
         shift = abs(self._posteriors[1].mean() - self._posteriors[0].mean())
         # Moving each arm separately is one way to move the difference, so often these two meet.
         most, error = arms[0].value + arms[1].value + 0 * shift, arms[0].error + arms[1].error
-        found = np.array([shift, np.abs(most - shift) + error + 1e-15 * shift], ndmin=2).reshape(
-            2, -1
-        )
-        for row in np.flatnonzero(found[1] > 1e-8 * found[0]):
-            one = self._model.row(int(row))
-            found[:, row] = difference_distance(*(one.posterior(prior) for prior in self._priors))[
-                :2
-            ]
+        found = np.reshape([shift, np.abs(most - shift) + error + 1e-15 * shift], (2, -1))
+        if (apart := np.flatnonzero(found[1] > 1e-8 * found[0])).size:
+            on_dask = self._model.batch.on_dask
+            rows = Rows(lambda i: self._integrated(int(apart[i])), [apart], on_dask)
+            found[:, apart] = rows.collect(lambda distance: distance[:2])
         value, error = found.reshape(2, *self._model.shape)
         return Distance(np.minimum(value, most), error, shift)
+
+    def _integrated(self, row: int) -> Distance:
+        one = self._model.row(row)
+        return difference_distance(*(one.posterior(prior) for prior in self._priors))
 
     def upper_bounds(self) -> UpperBounds:
         first, second = (pair.upper_bounds() for pair in self._arms)

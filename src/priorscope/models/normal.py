@@ -115,6 +115,7 @@ class Estimate(NormalLocation):
         given.require(ordered, "the ratio must lie between low and high", "ratio", "low", "high")
         se = (end - start) / (2 * special.ndtri((1 + level) / 2))
         model = LogRatio(centre, se, labels=given.labels)
+        model.batch.on_dask = given.on_dask
         if anywhere(lopsided := abs(centre - (start + end) / 2) > 0.3 * se):
             where = f" in {given.name_row(int(lopsided.argmax()))}" if given.shape else ""
             return model.with_notes(

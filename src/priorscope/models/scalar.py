@@ -15,7 +15,7 @@ from priorscope.models import events
 from priorscope.models.base import Evidence, OneNumberModel, require_proper
 from priorscope.models.batch import Batch
 from priorscope.models.planning.sampling import Sampling
-from priorscope.numerics.arrays import Numbers, quiet
+from priorscope.numerics.arrays import EPS, Numbers, quiet
 from priorscope.numerics.distribution import Distribution
 from priorscope.numerics.kernel import Interval, Kernel
 from priorscope.numerics.pair import Pair
@@ -197,7 +197,7 @@ class ScalarModel(OneNumberModel):
         return model
 
     def _rows(self, solve: Callable[[int], T]) -> Rows[T]:
-        return Rows(solve, list(self.batch.values.values()))
+        return Rows(solve, list(self.batch.values.values()), self.batch.on_dask)
 
     @quiet
     def _on_row(self, row: int, priors: Sequence[Prior], solve: Callable[[Kernel], T]) -> T:
@@ -216,7 +216,9 @@ class _PriorPair(MeshPair):
 
     def log_evidence_ratio(self) -> float:
         first, second = self._priors
-        return super().log_evidence_ratio() - (second.log_mass - first.log_mass)
+        ratio = super().log_evidence_ratio() - (second.log_mass - first.log_mass)
+        rounding = 4 * EPS * (abs(first.log_mass) + abs(second.log_mass))
+        return ratio if rounding < 1e-7 * (1 + abs(ratio)) else np.nan
 
 
 @lru_cache(maxsize=64)

@@ -13,7 +13,8 @@ from priorscope.language.syntax import Call, Number
 from priorscope.models.base import Evidence
 from priorscope.models.observations import Missing, Observations
 from priorscope.models.scalar import ScalarModel
-from priorscope.numerics.arrays import Array, Numbers, map_blocks, quiet
+from priorscope.numerics.arrays import Array, Numbers
+from priorscope.numerics.blocks import map_blocks
 from priorscope.numerics.kernel import REAL, Kernel, Landmark
 from priorscope.numerics.noncentral import log_tilted_chi
 from priorscope.numerics.points import Points
@@ -115,7 +116,10 @@ class TTest(ScalarModel):
             return _jzs(*columns)
         squares, strength, df = np.broadcast_arrays(*columns)
         blocks = map_blocks(
-            quiet(lambda i: _jzs(squares.flat[i], strength.flat[i], df.flat[i])), df.size, 512
+            lambda i: _jzs(squares.flat[i], strength.flat[i], df.flat[i]),
+            df.size,
+            512,
+            self.batch.on_dask,
         )
         value, error = np.concatenate(blocks, axis=1).reshape(2, *df.shape)
         return value, error

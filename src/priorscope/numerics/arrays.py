@@ -1,6 +1,5 @@
 """Helpers that let one piece of code serve a single number and a batch."""
 
-import os
 from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
@@ -51,17 +50,6 @@ def revise(
         for result, better in zip(results, compute(rows), strict=True):
             result[rows] = better
     return results
-
-
-def map_blocks(function: Callable[[slice], T], count: int, size: int) -> list[T]:
-    """`function` of consecutive slices, on all cores. Blocks keep temporaries small and cached."""
-    blocks = [slice(start, min(start + size, count)) for start in range(0, count, size)]
-    if len(blocks) < 2:
-        return [function(block) for block in blocks]
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        return list(pool.map(function, blocks))
 
 
 def log_sum_exp(values: Array, axis: int = -1) -> Array:

@@ -26,6 +26,8 @@ class Kernel(ABC):
 
     # An opaque kernel sees only rounded floats and may have features that it can't declare.
     opaque: ClassVar[bool] = False
+    # Whether it has no kink, so that a landmark may be moved a little.
+    smooth: ClassVar[bool] = True
 
     @property
     @abstractmethod

@@ -9,28 +9,36 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from priorscope.numerics.arrays import Array, Numbers, quiet
+from priorscope.numerics.arrays import Array, Numbers
+from priorscope.numerics.blocks import map_blocks
 from priorscope.numerics.distribution import Distribution
 from priorscope.numerics.pair import Distance, Pair, UpperBounds
 
 T = TypeVar("T")
+_ROWS_A_TASK = 50
 
 
 class Rows(Generic[T]):
     """`solve(row)` for a batch whose rows with equal `keys` have equal answers."""
 
-    def __init__(self, solve: Callable[[int], T], keys: Sequence[Array]) -> None:
-        self.solve = solve
+    def __init__(self, solve: Callable[[int], T], keys: Sequence[Array], on_dask: bool) -> None:
+        self.solve, self._on_dask = solve, on_dask
         table = np.column_stack([key.ravel() for key in keys])
         _, firsts, inverse = np.unique(table, axis=0, return_index=True, return_inverse=True)
         # In the batch's own order, so that an error names the first bad row.
         self.firsts = np.sort(firsts)
         self.group = np.searchsorted(self.firsts, firsts)[inverse].reshape(keys[0].shape)
 
-    @quiet
     def collect(self, read: Callable[[T], Sequence[Numbers]]) -> list[Array]:
         """One array, shaped like the batch, for each number that `read` returns."""
-        answers = [read(self.solve(int(row))) for row in self.firsts]
+        # Threads would only wait for each other here, so without Dask there is one block.
+        blocks = map_blocks(
+            lambda rows: [read(self.solve(int(row))) for row in self.firsts[rows]],
+            self.firsts.size,
+            _ROWS_A_TASK if self._on_dask else self.firsts.size,
+            self._on_dask,
+        )
+        answers = [answer for block in blocks for answer in block]
         return [np.array(column)[self.group] for column in zip(*answers, strict=True)]
 
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priorscope.numerics.arrays import Array, map_blocks, quiet
+from priorscope.numerics.arrays import Array
+from priorscope.numerics.blocks import map_blocks
 
 _BLOCK_PREDICTORS = 15
 
@@ -29,7 +30,6 @@ def enumerate_models(
     starts, inner = _double(gram[..., None], outer), count - outer
     inner_sizes = np.bitwise_count(np.arange(2**inner)).astype(int)
 
-    @quiet
     def one_block(rows: slice) -> tuple[float, Array, Array, Array, Array]:
         sizes = inner_sizes + int(rows.start).bit_count()
         logs = log_weight(sizes, _double(starts[..., rows], inner)[0, 0])

@@ -165,6 +165,7 @@ class Laplace(_LocationScale):
     scale: Numbers
 
     names = ("laplace", "double_exponential")
+    smooth = False
 
     @property
     def log_constant(self) -> Numbers:

@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 from scipy import special
 
-from priorscope.numerics.arrays import Array, Numbers, map_blocks, quiet, take
+from priorscope.numerics.arrays import Array, Numbers, take
+from priorscope.numerics.blocks import map_blocks
 from priorscope.numerics.kernel import REAL, Interval
 from priorscope.numerics.quadrature.windows import log_integrals
 from priorscope.priors.density import mixture_log_density
@@ -72,7 +73,6 @@ def marginal_log_density(
     """For each column of `theta`, the log density of all its rows. NaN if it did not converge."""
     axes = (..., *[None] * len(formula.hypers))
 
-    @quiet
     def one_block(columns: slice) -> Array:
         named = {name: take(value, (..., columns))[axes] for name, value in values.items()}
         block = theta[:, columns]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy import special
 
 from priorscope.errors import InputError
 from priorscope.numerics.arrays import Array, Numbers, quiet, select
@@ -14,7 +15,7 @@ from priorscope.numerics.kernel import REAL, Interval, Kernel
 from priorscope.numerics.points import Points
 from priorscope.numerics.quadrature.mesh import Divergent
 from priorscope.numerics.quadrature.tabulated import Tabulated, tabulate
-from priorscope.numerics.quadrature.target import Target, Term
+from priorscope.numerics.quadrature.target import FAR, Target, Term
 from priorscope.priors.family import Family
 from priorscope.priors.special import Reference
 
@@ -93,16 +94,13 @@ class Prior(Distribution):
         if len(self.components) == 1:
             return ((1.0, self),)
         alone = [Prior((replace(c, weight=1.0),), self.limits) for c in self.components]
-        logs = np.array(
-            [
-                w + p.log_mass if p.terms else -np.inf
-                for w, p in zip(self._log_weights, alone, strict=True)
-            ]
-        )
-        weights = np.exp(logs - logs.max())
-        return tuple(
-            (float(w), p) for w, p in zip(weights / weights.sum(), alone, strict=True) if w > 0
-        )
+        weights = np.array([c.weight for c in self.components])
+        if self.is_cut:
+            cut = (Target((term,)).between(*self.limits) for term in self._uncut_terms)
+            weights = special.softmax(
+                [tabulate(t).log_evidence if t.terms else -np.inf for t in cut]
+            )
+        return tuple((float(w), p) for w, p in zip(weights, alone, strict=True) if w > 0)
 
     def conjugate(self, law: type[Distribution]) -> tuple[float, float] | None:
         only, *others = self.components
@@ -116,18 +114,21 @@ class Prior(Distribution):
 
     @cached_property
     def terms(self) -> tuple[Term, ...]:
-        top = max(self._log_weights)
-        terms = (
-            Term(log_weight - top, component.family, *component.support)
-            for log_weight, component in zip(self._log_weights, self.components, strict=True)
-        )
-        return Target(tuple(terms)).between(*self.limits).terms
+        only, *others = self.components
+        if others:
+            terms = (t._replace(log_weight=t.log_weight - self._top) for t in self._uncut_terms)
+            return Target(tuple(terms)).between(*self.limits).terms
+        whole = Target((Term(0.0, only.family, *only.support),))
+        return tuple(map(_measured_from_its_bulk, whole.between(*self.limits).terms))
 
     @cached_property
-    def _log_weights(self) -> list[float]:
-        if len(self.components) == 1:
-            return [0.0]
-        log_weights = []
+    def _top(self) -> float:
+        return max(term.log_weight for term in self._uncut_terms)
+
+    @cached_property
+    def _uncut_terms(self) -> tuple[Term, ...]:
+        """A mixture's components, each normalised and weighted."""
+        terms = []
         for component in self.components:
             alone = Prior((replace(component, weight=1.0),))
             if not alone.proper:
@@ -137,8 +138,11 @@ class Prior(Distribution):
                     f"The mixture component {component} is improper, so its weight has no meaning. "
                     "Use a wide proper prior in its place."
                 )
-            log_weights.append(math.log(component.weight) - alone.log_mass)
-        return log_weights
+            terms += [
+                t._replace(log_weight=math.log(component.weight) - alone.log_mass)
+                for t in alone.terms
+            ]
+        return tuple(terms)
 
     @cached_property
     @quiet
@@ -146,7 +150,7 @@ class Prior(Distribution):
         """The log integral of `terms`; infinite for an improper prior."""
         only, *others = self.components
         if not self.is_cut and others and all(c.family.proper for c in self.components):
-            return -max(self._log_weights)
+            return -self._top
         if (
             not (self.is_cut or others)
             and only.family.proper
@@ -207,3 +211,15 @@ class Prior(Distribution):
 
     def _quantile(self, p: Array) -> Array:
         return self._table._quantile(p)
+
+
+@quiet
+def _measured_from_its_bulk(term: Term) -> Term:
+    """Truncation far out in a tail leaves only huge log densities, whose differences would be lost."""
+    cuts = [end for end in (term.lower, term.upper) if end not in term.kernel.support]
+    if not cuts or term.kernel.opaque or not (term.log_value(Points.at(cuts)) < -FAR).all():
+        return term
+    try:
+        return tabulate(Target((term,))).target.terms[0]
+    except Divergent:
+        return term

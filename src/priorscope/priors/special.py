@@ -42,7 +42,7 @@ class Custom(Family):
     function: Opaque
     label: str
 
-    opaque = True
+    opaque, smooth = True, False
     log_constant = 0.0
     proper = False  # not known to be; `Prior.proper` integrates it
 

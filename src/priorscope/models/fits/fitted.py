@@ -15,6 +15,8 @@ from priorscope.priors.prior import Prior
 from priorscope.priors.recognise import recognise
 from priorscope.readers.fits.draws import Draws
 
+_STORED, _UNKNOWN = -1, -2
+
 
 class FittedPriors:
     @quiet
@@ -33,20 +35,27 @@ class FittedPriors:
             self._check(placed)
 
     @cached_property
+    def _owners(self) -> Array:
+        """For each quantity, the number of its stated prior, or `_STORED` or `_UNKNOWN`."""
+        owners = np.full(self._quantities.count, _UNKNOWN)
+        for name in self._draws.log_prior:
+            owners[self._quantities.of(name)] = _STORED
+        for i, placed in enumerate(self.stated):
+            owners[placed.selection] = i
+        return owners
+
+    @cached_property
     def known(self) -> Array:
         """The quantities whose prior is stated or stored."""
-        stored = map(self._quantities.of, self._draws.log_prior)
-        parts = [np.array([], dtype=int), *stored, *(placed.selection for placed in self.stated)]
-        return np.unique(np.concatenate(parts))
+        return np.flatnonzero(self._owners != _UNKNOWN)
 
     def on(self, selection: Array, recognising: bool = True) -> list[Placed]:
         """The fitted priors of these quantities."""
-        pieces, rest = [], selection
-        for placed in self.stated:
-            if (shared := np.intersect1d(rest, placed.selection)).size:
-                pieces.append(placed if shared.size == placed.selection.size else placed.on(shared))
-                rest = np.setdiff1d(rest, shared)
-        if (unknown := np.setdiff1d(rest, self.known)).size:
+        pieces, owners = [], self._owners[selection]
+        for i in np.unique(owners[owners >= 0]):
+            placed, shared = self.stated[i], selection[owners == i]
+            pieces.append(placed if shared.size == placed.selection.size else placed.on(shared))
+        if (unknown := selection[owners == _UNKNOWN]).size:
             name = next(self._quantities.split(unknown))[0]
             summed = " A summed log prior can't stand in for it." * bool(
                 self._draws.summed_log_prior
@@ -56,7 +65,7 @@ class FittedPriors:
                 f"{summed} State it: priors={{{name!r}: 'normal(0, 1)'}} in Fit, or "
                 f"--fitted '{name} ~ normal(0, 1)'."
             )
-        for name, places in self._quantities.split(rest):
+        for name, places in self._quantities.split(selection[owners == _STORED]):
             prior = self._recognise(name) if recognising else None
             pieces += split_by_bounds(
                 Placed(self._quantities.of(name)[places], prior), self._bounds

@@ -155,10 +155,10 @@ def place(
                     f"The keys {keys[rival]!r} and {key!r} overlap. Name the shared part."
                 )
         owner[selections[key][owner[selections[key]] < 0]] = i
-    placed = []
+    placed, ranks = [], {key: i for i, key in enumerate(keys)}
     for key in priors:
         whole = Placed(
-            selections[key][owner[selections[key]] == keys.index(key)], any_prior(priors[key])
+            selections[key][owner[selections[key]] == ranks[key]], any_prior(priors[key])
         )
         if isinstance(whole.prior, GPrior):
             raise InputError(f"{whole.prior} is a default prior for Bayes factors, not for a fit.")

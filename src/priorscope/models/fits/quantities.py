@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from priorscope.errors import InputError, suggest
-from priorscope.numerics.arrays import Array, map_blocks, quiet
+from priorscope.numerics.arrays import Array
+from priorscope.numerics.blocks import is_on_dask, map_blocks
 from priorscope.readers.fits.draws import Variable, as_columns
 
 # From a block with one row a quantity, some arrays whose last axis is the quantity.
@@ -22,7 +23,7 @@ class Quantities:
 
     def __init__(self, variables: Mapping[str, Variable], derived: Container[str] = ()) -> None:
         self._derived = derived
-        self.variables = dict(variables)
+        self.variables, self._order = dict(variables), list(variables)
         sizes = [variable.size for variable in variables.values()]
         self._starts = dict(zip(variables, np.cumsum([0, *sizes]).tolist(), strict=False))
         self._bounds = np.cumsum([0, *sizes])
@@ -69,10 +70,9 @@ class Quantities:
     def split(self, selection: Array) -> Iterator[tuple[str, Array]]:
         """Each variable in a selection, with the places of its selected elements."""
         owners = np.searchsorted(self._bounds, selection, "right") - 1
-        names = list(self.variables)
         for run in np.split(np.arange(owners.size), np.flatnonzero(np.diff(owners)) + 1):
             if run.size:
-                yield names[owners[run[0]]], selection[run] - self._bounds[owners[run[0]]]
+                yield self._order[owners[run[0]]], selection[run] - self._bounds[owners[run[0]]]
 
     def describe(self, selection: Array) -> str:
         """Whole variables by name, and other elements one by one."""
@@ -147,14 +147,14 @@ class Quantities:
                 waiting.clear()
 
         for _, slab, places in self._slabs(selection):
-            if places.size < 16 and not hasattr(slab, "dask"):
+            if places.size < 16 and not is_on_dask(slab):
                 # Thousands of scalars, as brms gives, are quicker together.
                 waiting.append(as_columns(slab)[:, places])
                 if len(waiting) >= 256:
                     flush()
                 continue
             flush()
-            if hasattr(slab, "dask"):
+            if is_on_dask(slab):
                 from dask.delayed import delayed
 
                 parts.append(delayed(_analyse)(analysis, slab, places))
@@ -169,11 +169,8 @@ class Quantities:
 
     def _slabs(self, selection: Array) -> Iterator[tuple[Array, Any, Array]]:
         for name, places in self.split(selection):
-            for first, slab in self.variables[name].slabs():
-                size = int(np.prod(slab.shape[2:]))
-                inside = places[(places >= first) & (places < first + size)]
-                if inside.size:
-                    yield self._starts[name] + inside, slab, inside - first
+            for run, slab, inside in self.variables[name].slabs(places):
+                yield self._starts[name] + run, slab, inside
 
 
 def _rows(columns: Array, places: Array) -> Array:
@@ -185,7 +182,7 @@ def _rows(columns: Array, places: Array) -> Array:
 def _analyse(analysis: Analysis, slab: Any, places: Array | None) -> dict[str, Array]:
     columns = as_columns(slab)
     chosen = np.arange(columns.shape[1]) if places is None else places
-    one_block = quiet(partial(_analyse_block, analysis, columns, chosen))
+    one_block = partial(_analyse_block, analysis, columns, chosen)
     return _joined(map_blocks(one_block, chosen.size, max(_BLOCK_ENTRIES // len(columns), 1)))
 
 

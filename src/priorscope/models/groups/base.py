@@ -8,7 +8,8 @@ import numpy as np
 
 from priorscope.errors import InputError
 from priorscope.models.base import Model, require_proper
-from priorscope.numerics.arrays import Array, map_blocks, quiet
+from priorscope.numerics.arrays import Array
+from priorscope.numerics.blocks import map_blocks
 from priorscope.numerics.kernel import Interval
 from priorscope.priors import build
 from priorscope.priors.formula import Formula
@@ -80,7 +81,7 @@ def sum_over_groups(
     """The total of a function whose last axis is a block of groups."""
     entries = int(np.prod(np.broadcast_shapes(*(value.shape for value in outer))))
     blocks = map_blocks(
-        quiet(lambda rows: function(rows).sum(axis=-1)), groups, max(_BLOCK_ENTRIES // entries, 1)
+        lambda rows: function(rows).sum(axis=-1), groups, max(_BLOCK_ENTRIES // entries, 1)
     )
     return np.sum(blocks, axis=0)
 

@@ -28,10 +28,7 @@ class Information:
 
     @property
     def smooth(self) -> bool:
-        return not any(
-            c.family.opaque or isinstance(c.family, families.Laplace)
-            for c in self._prior.components
-        )
+        return all(component.family.smooth for component in self._prior.components)
 
     def moment(self) -> float:
         """The size of the conjugate prior that has the same mean and variance."""
@@ -93,13 +90,9 @@ class Information:
             [np.log(w) + p.target().log_prior(points) - p.log_mass for w, p in self._prior.parts]
         )
         shares = np.exp(logs - log_sum_exp(logs, axis=0))
-        unit = self._derivatives(self._prior.parts[0][1], points)[2]
-        slopes = np.nan_to_num(
-            [
-                s * (unit / u)
-                for s, _, u in (self._derivatives(p, points) for _, p in self._prior.parts)
-            ]
-        )
+        derivatives = [self._derivatives(part, points) for _, part in self._prior.parts]
+        unit = derivatives[0][2]
+        slopes = np.nan_to_num([slope * (unit / own) for slope, _, own in derivatives])
         spread = (shares * (slopes - (shares * slopes).sum(axis=0)) ** 2).sum(axis=0)
         return np.log(spread) + self._log_lever(points, unit)
 

@@ -8,7 +8,8 @@ from scipy import special
 
 from priorscope.errors import InputError
 from priorscope.models.planning.sampling import Sampling, Successes
-from priorscope.numerics.arrays import Array, log_sum_exp, map_blocks, quiet
+from priorscope.numerics.arrays import Array, log_sum_exp
+from priorscope.numerics.blocks import map_blocks
 from priorscope.priors.marginal import log_marginals
 from priorscope.priors.prior import Prior
 
@@ -37,13 +38,14 @@ class Predictive:
     def log_density(self, t: Array) -> Array:
         if not self._conjugates:
             return self._integrated(self.sampling.log_density, t) + self._missed
-        theta, terms = self.sampling.estimate(t), []
+        terms = []
         for weight, a, b in self._conjugates:
             before, after = self.sampling.updated(a, b, t)
-            terms.append(
-                np.log(weight) + before.log_density_inside(theta) - after.log_density_inside(theta)
-            )
-        return log_sum_exp(np.array(terms), axis=0) + self.sampling.log_density(t, theta)
+            # It is prior · likelihood / posterior at any θ, and nothing cancels in the posterior's bulk.
+            theta = after.typical_value()
+            ratio = before.log_density_inside(theta) - after.log_density_inside(theta)
+            terms.append(np.log(weight) + ratio + self.sampling.log_density(t, theta))
+        return log_sum_exp(np.array(terms), axis=0)
 
     def cdf(self, t: Array) -> Array:
         def log_cdf(t: Array, theta: Array) -> Array:
@@ -67,7 +69,6 @@ class Predictive:
         )
 
     def _integrated(self, log_function: Callable[[Array, Array], Array], t: Array) -> Array:
-        @quiet
         def one_block(rows: slice) -> Array:
             peak = self.sampling.estimate(t[rows, None])
             width = np.sqrt(self.sampling.unit_variance(peak) / self.sampling.n)
@@ -93,7 +94,14 @@ class Predictive:
                 values, np.geomspace(1e-280, 1e280, 1121).clip(low, high)
             )  # a vague prior
         values = np.append(np.round(values), 0) if self.sampling.discrete else values[values > low]
-        return np.unique(values[np.abs(values) < (1e15 if self.sampling.discrete else 1e300)])
+        values = np.unique(values[np.abs(values) < (1e15 if self.sampling.discrete else 1e300)])
+        # The law has no feature finer than the sampling noise, however many parts the prior has.
+        theta = self.sampling.estimate(values[:-1])
+        noise = self.sampling.typical(theta, 0.1 + 0 * theta) - self.sampling.typical(
+            theta, 0 * theta
+        )
+        steps = np.floor(np.cumsum([0, *np.fmin(np.diff(values) / noise, 1)]))
+        return np.union1d(values[np.unique(steps, return_index=True)[1]], values[-1:])
 
     def tail_probability(self, observed: float) -> float:
         """The probability of an outcome that is no likelier than the observed one."""

@@ -8,9 +8,11 @@ import numpy as np
 from scipy import special
 
 from priorscope.numerics.arrays import Array, Numbers
-from priorscope.numerics.exact import laws
+from priorscope.numerics.exact import laws, normal
 from priorscope.numerics.kernel import Interval
 from priorscope.numerics.special import LOG_ROOT_TWO_PI, gamma_tail
+
+Conjugate = laws.Law | normal.Normal
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Sampling(ABC):
     discrete: ClassVar[bool] = False
 
     @property
-    def law(self) -> type[laws.Law] | None:
+    def law(self) -> type[Conjugate] | None:
         """The conjugate family, if it is one of these."""
         return None
 
@@ -38,7 +40,7 @@ class Sampling(ABC):
     @abstractmethod
     def cdf(self, t: Array, theta: Array) -> Array: ...
 
-    def updated(self, a: float, b: float, t: Array) -> tuple[laws.Law, laws.Law]:
+    def updated(self, a: float, b: float, t: Array) -> tuple[Conjugate, Conjugate]:
         """A conjugate prior with these parameters, and its posterior."""
         raise NotImplementedError
 
@@ -62,7 +64,7 @@ class Sampling(ABC):
 class Successes(Sampling):
     statistic, discrete, law = "successes", True, laws.Beta
 
-    def updated(self, a: float, b: float, t: Array) -> tuple[laws.Law, laws.Law]:
+    def updated(self, a: float, b: float, t: Array) -> tuple[Conjugate, Conjugate]:
         return laws.Beta(a, b), laws.Beta(a + t, b + (self.n - t))
 
     @property
@@ -88,7 +90,7 @@ class Successes(Sampling):
 class Count(Sampling):
     statistic, discrete, law = "total", True, laws.Gamma
 
-    def updated(self, a: float, b: float, t: Array) -> tuple[laws.Law, laws.Law]:
+    def updated(self, a: float, b: float, t: Array) -> tuple[Conjugate, Conjugate]:
         return laws.Gamma(a, b), laws.Gamma(a + t, b + self.n)
 
     def predictive_cdf(self, a: float, b: float, t: Array) -> Array:
@@ -113,7 +115,7 @@ class Count(Sampling):
 class WaitingTime(Sampling):
     statistic, law = "total", laws.Gamma
 
-    def updated(self, a: float, b: float, t: Array) -> tuple[laws.Law, laws.Law]:
+    def updated(self, a: float, b: float, t: Array) -> tuple[Conjugate, Conjugate]:
         return laws.Gamma(a, b), laws.Gamma(a + self.n, b + t)
 
     def predictive_cdf(self, a: float, b: float, t: Array) -> Array:
@@ -139,6 +141,13 @@ class WaitingTime(Sampling):
 class Mean(Sampling):
     sigma: float
     name: str = "mean"
+    law = normal.Normal
+
+    def updated(self, a: float, b: float, t: Array) -> tuple[Conjugate, Conjugate]:
+        return normal.Normal(a, b), normal.update(t, self.sigma / self.n**0.5, (a, b))
+
+    def predictive_cdf(self, a: float, b: float, t: Array) -> Array:
+        return special.ndtr((t - a) / np.hypot(b, self.sigma / self.n**0.5))
 
     @property
     def statistic(self) -> str:  # type: ignore[override]
@@ -171,10 +180,10 @@ class SumOfSquares(Sampling):
     statistic = "sum_sq"
 
     @property
-    def law(self) -> type[laws.Law] | None:
+    def law(self) -> type[Conjugate] | None:
         return laws.InverseGamma if self.power == 1 else None
 
-    def updated(self, a: float, b: float, t: Array) -> tuple[laws.Law, laws.Law]:
+    def updated(self, a: float, b: float, t: Array) -> tuple[Conjugate, Conjugate]:
         return laws.InverseGamma(a - 1, b), laws.InverseGamma(a - 1 + self.n / 2, b + t / 2)
 
     def predictive_cdf(self, a: float, b: float, t: Array) -> Array:

@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from priorscope.numerics.arrays import EPS, Numbers, map_blocks, quiet, revise, select
+from priorscope.numerics.arrays import EPS, Numbers, revise, select
+from priorscope.numerics.blocks import map_blocks
 from priorscope.numerics.exact.crossing import Nested, crossing_distance
 from priorscope.numerics.exact.laws import Beta, InverseGamma, Law
 from priorscope.numerics.exact.variance_bound import variance_bound
@@ -29,7 +30,9 @@ class ConjugatePair(Pair):
         data: tuple[Numbers, Numbers],
         first: tuple[float, float],
         second: tuple[float, float],
+        on_dask: bool,
     ) -> None:
+        self._on_dask = on_dask
         self._law, self._data, self._priors = law, data, (first, second)
         self._swapped = law.natural(second[0] - first[0], second[1] - first[1])[1] < 0
         self._wide, self._narrow = (second, first) if self._swapped else (first, second)
@@ -49,15 +52,13 @@ class ConjugatePair(Pair):
         return UpperBounds(stein, variance, np.full(np.shape(stein), self._monotone)[()])
 
     def log_evidence_ratio(self) -> Numbers:
-        # Evidence is prior · likelihood / posterior at any θ. Priors get here only if proper.
+        # Evidence is prior · likelihood / posterior at any θ. At the narrow posterior's mean, no
+        # term is much larger than the answer. Priors get here only if proper.
         pair, priors = self._nested(self._data), self._oriented(self._data)
-        theta = pair.wide.mean()
-        wide, narrow = (self._prior_law(*prior) for prior in priors)
-        ratio = (
-            narrow.log_density_inside(theta)
-            - wide.log_density_inside(theta)
-            - pair.log_ratio_at_mean()
+        wide, narrow = (
+            self._prior_law(*prior).log_density_inside(pair.narrow.mean()) for prior in priors
         )
+        ratio = narrow - wide + pair.reversed().log_ratio_at_mean()
         return -ratio if self._swapped else ratio
 
     def _prior_law(self, a: Numbers, b: Numbers) -> Law:
@@ -86,8 +87,10 @@ class ConjugatePair(Pair):
         if not isinstance(self._data[0], np.ndarray):
             return compute(self._nested(self._data))
         a, b = (values.ravel() for values in self._data)
-        one_block = quiet(lambda rows: compute(self._nested((a[rows], b[rows]))))
-        columns = zip(*map_blocks(one_block, a.size, _BLOCK), strict=True)
+        blocks = map_blocks(
+            lambda rows: compute(self._nested((a[rows], b[rows]))), a.size, _BLOCK, self._on_dask
+        )
+        columns = zip(*blocks, strict=True)
         return [np.concatenate(column).reshape(self._data[0].shape) for column in columns]
 
     def _distance(self, pair: Nested) -> Sequence[Numbers]:
@@ -118,5 +121,4 @@ class ConjugatePair(Pair):
                 partial = flux - abs(turn - other.mean()) * other._tail(turn, lower)
                 excess = np.fmin(excess, 2 * dk / base.strength * np.maximum(partial, 0))
             stein = stein + excess
-        backward = Nested(pair.narrow, pair.wide, -pair.da, -pair.db, -pair.shift)
-        return stein, np.fmin(variance_bound(pair), variance_bound(backward))
+        return stein, np.fmin(variance_bound(pair), variance_bound(pair.reversed()))

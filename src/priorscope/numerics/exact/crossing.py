@@ -34,6 +34,9 @@ class Nested(NamedTuple):
             self.wide.take(rows), self.narrow.take(rows), *(take(v, rows) for v in self[2:])
         )
 
+    def reversed(self) -> "Nested":
+        return Nested(self.narrow, self.wide, -self.da, -self.db, -self.shift)
+
     def log_ratio_at_mean(self) -> Numbers:
         """The log of the narrow density over the wide one, at the wide mean."""
         wide, narrow, theta = self.wide, self.narrow, self.wide.mean()

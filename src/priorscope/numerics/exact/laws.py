@@ -80,6 +80,10 @@ class Law(Distribution):
         m, k = self.natural(self.a, self.b)
         return m / k
 
+    def typical_value(self) -> Numbers:
+        """A point in the bulk, even where there is no mean."""
+        return self.from_axis(np.minimum(self.on_axis()[0], 30 if self.upper_end == 1 else np.inf))
+
     def std(self) -> Numbers:
         mean, (linear, square) = self.mean(), self.quadratic
         room = self.strength - square

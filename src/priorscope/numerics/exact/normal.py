@@ -30,6 +30,8 @@ class Normal(Distribution):
         z = (theta - self.location) / self.scale
         return -z * z / 2 - np.log(self.scale) - LOG_ROOT_TWO_PI
 
+    log_density_inside, typical_value = _logpdf, mean
+
     def _tail(self, theta: Array, lower: Numbers) -> Numbers:
         return special.ndtr(select(lower, 1, -1) * (theta - self.location) / self.scale)
 

@@ -36,7 +36,7 @@ class _PowerLaw(NamedTuple):
 class Opaque(Kernel):
     """A vectorised function of floats. Its peaks are found by a scan."""
 
-    opaque = True
+    opaque, smooth = True, False
 
     def __init__(
         self,

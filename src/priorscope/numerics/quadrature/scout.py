@@ -8,7 +8,7 @@ import numpy as np
 
 from priorscope.errors import InputError
 from priorscope.numerics.arrays import Array
-from priorscope.numerics.kernel import Landmark
+from priorscope.numerics.kernel import Kernel, Landmark
 from priorscope.numerics.points import Points
 from priorscope.numerics.quadrature.panels import Panels, lay_edges
 from priorscope.numerics.quadrature.peaks import climb, local_maxima
@@ -32,9 +32,10 @@ class Survey(NamedTuple):
 
 def scout(originals: Sequence[Target]) -> Survey:
     targets = list(originals)
-    landmarks = [mark for target in targets for mark in target.landmarks]
+    kernels = [kernel for target in targets for kernel in target.kernels]
+    landmarks = _gathered(kernels)
     ends = [end for target in targets for end in target.ends]
-    opaque = any(kernel.opaque for target in targets for kernel in target.kernels)
+    opaque = any(kernel.opaque for kernel in kernels)
     for _ in range(8):
         edges = lay_edges(landmarks, ends, _OPAQUE_STEP if opaque else _STEP)
         likelihoods = log_likelihoods(targets, edges)
@@ -56,6 +57,21 @@ def scout(originals: Sequence[Target]) -> Survey:
         if not changed:
             break
     return _choose_panels(targets, landmarks, edges, weights)
+
+
+def _gathered(kernels: Sequence[Kernel]) -> list[Landmark]:
+    """Each smooth landmark moved onto a finer one within its reach, since every place costs panels."""
+    marks = [(mark, kernel.smooth) for kernel in kernels for mark in kernel.landmarks]
+    places: list[float] = []
+    gathered = []
+    for (position, scale), movable in sorted(marks, key=lambda entry: entry[0].scale):
+        nearest = min(places, key=lambda place: abs(place - position), default=np.inf)
+        if movable and abs(nearest - position) <= scale:
+            position = nearest
+        else:
+            places.append(position)
+        gathered.append(Landmark(position, scale))
+    return gathered
 
 
 def _covers(mark: Landmark, peak: Landmark) -> bool:

@@ -1,16 +1,18 @@
 """An unnormalised posterior: a likelihood times a weighted sum of truncated kernels."""
 
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from priorscope.numerics.arrays import Array, log_sum_exp
-from priorscope.numerics.kernel import Kernel, Landmark
+from priorscope.numerics.kernel import Kernel
 from priorscope.numerics.points import Points
 
 # A log kernel beyond this size has lost digits that the tolerance needs.
 FAR = 1e3
+_BLOCK = 16
 
 
 class Term(NamedTuple):
@@ -47,10 +49,6 @@ class Target:
         return [self.likelihood, *own] if self.likelihood else own
 
     @property
-    def landmarks(self) -> list[Landmark]:
-        return [mark for kernel in self.kernels for mark in kernel.landmarks]
-
-    @property
     def ends(self) -> list[float]:
         return [end for term in self.terms for end in (term.lower, term.upper)]
 
@@ -60,7 +58,12 @@ class Target:
     def log_prior(self, points: Points) -> Array:
         if len(self.terms) == 1:
             return self.terms[0].log_value(points)
-        return log_sum_exp(np.array([term.log_value(points) for term in self.terms]), axis=0)
+        # A few terms at a time, so that a large mixture's memory grows only with its mesh.
+        blocks = (self.terms[i : i + _BLOCK] for i in range(0, len(self.terms), _BLOCK))
+        sums = (
+            log_sum_exp(np.array([t.log_value(points) for t in block]), axis=0) for block in blocks
+        )
+        return reduce(np.logaddexp, sums)
 
     def log_value(self, points: Points) -> Array:
         prior = self.log_prior(points)

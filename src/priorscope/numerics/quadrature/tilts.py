@@ -18,6 +18,7 @@ class _Tilted(Kernel):
     slope: float
     origin: Landmark
     folded: bool
+    smooth = False
 
     @property
     def support(self) -> Interval:

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from priorscope.numerics.arrays import Array, Numbers, map_blocks, quiet, revise, take
+from priorscope.numerics.arrays import Array, Numbers, revise, take
+from priorscope.numerics.blocks import map_blocks
 from priorscope.numerics.distribution import Distribution
 from priorscope.numerics.exact.laws import Law
 from priorscope.numerics.exact.normal import Normal
@@ -38,16 +39,20 @@ class Curve(NamedTuple):
     second_at: Callable[[Array], Array]
 
 
-def exceedance(first: Parts, second: Parts, boundary: Line | Curve) -> tuple[Numbers, Numbers]:
+def exceedance(
+    first: Parts, second: Parts, boundary: Line | Curve, on_dask: bool = False
+) -> tuple[Numbers, Numbers]:
     """P(first > boundary(second)), and its error."""
     total = error = 0.0
     for (weight, one), (other_weight, other) in product(first, second):
-        value, doubt = _for_one_pair(one, other, boundary)
+        value, doubt = _for_one_pair(one, other, boundary, on_dask)
         total, error = total + weight * other_weight * value, error + weight * other_weight * doubt
     return np.clip(total, 0, 1), error
 
 
-def _for_one_pair(first: Distribution, second: Distribution, boundary: Line | Curve) -> Array:
+def _for_one_pair(
+    first: Distribution, second: Distribution, boundary: Line | Curve, on_dask: bool
+) -> Array:
     intercept = boundary.intercept if isinstance(boundary, Line) else 0
     shape = np.broadcast_shapes(
         np.shape(first.mean()), np.shape(second.mean()), np.shape(intercept)
@@ -58,7 +63,6 @@ def _for_one_pair(first: Distribution, second: Distribution, boundary: Line | Cu
 
     whole = [_changed(flat, part) for part in (first, second, boundary)]
 
-    @quiet
     def one_block(rows: slice) -> Sequence[Array]:
         block = _taken(whole, rows)
         found: Sequence[Array] = np.full((2, rows.stop - rows.start), np.inf)  # type: ignore[assignment]
@@ -66,9 +70,8 @@ def _for_one_pair(first: Distribution, second: Distribution, boundary: Line | Cu
             found = _on_overlap(*block)
         return revise(found, ~(found[1] < 2e-6), lambda bad: _by_cells(*_taken(block, bad)))
 
-    return np.concatenate(map_blocks(one_block, int(np.prod(shape)), 1024), axis=1).reshape(
-        2, *shape
-    )
+    blocks = map_blocks(one_block, int(np.prod(shape)), 1024, on_dask)
+    return np.concatenate(blocks, axis=1).reshape(2, *shape)
 
 
 def _changed(change: Callable[[Numbers], Numbers], part: Any) -> Any:

@@ -11,12 +11,14 @@ import numpy as np
 
 from priorscope.errors import InputError
 from priorscope.numerics.arrays import Array
+from priorscope.numerics.blocks import is_on_dask
+from priorscope.readers.fits import storage
 
-LEAST_DRAWS = 20
+LEAST_DRAWS, MOST_DRAWS = 20, 10_000_000
+MOST_QUANTITIES = 2_000_000
 _LOG_LIKELIHOODS = ("log_lik", "log_likelihood")
 _SUMMED_LOG_PRIORS = ("lprior", "log_prior")
 _DIVERGENCES = ("divergent__", "diverging")
-_SLAB_ENTRIES = 2**23
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +27,8 @@ class Variable:
 
     values: Any
     coords: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    # If it is still in a compressed file: the shape of the pieces that it is stored in.
+    chunks: tuple[int, ...] | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -39,32 +43,50 @@ class Variable:
         axes = [list(map(str, labels)) for labels in self.coords.values()]
         return [",".join(parts) for parts in itertools.product(*axes)]
 
-    def slabs(self) -> Iterator[tuple[int, Any]]:
-        """Runs of consecutive elements, still unread, each after the number of its first."""
+    def slabs(self, places: Array) -> Iterator[tuple[Array, Any, Array]]:
+        """For runs of these elements: their places, a slab that holds them, and their places in it."""
         if not self.shape:
-            yield 0, self.values
+            yield places, self.values, places
             return
-        most = max(_SLAB_ENTRIES // math.prod(self.values.shape[:2]), 1)
+        most = max(storage.BLOCK_ENTRIES // math.prod(self.values.shape[:2]), 1)
         axis = next(i for i in range(len(self.shape)) if math.prod(self.shape[i + 1 :]) <= most)
-        inner = math.prod(self.shape[axis + 1 :])
-        for number, outer in enumerate(np.ndindex(self.shape[:axis])):
-            for start in range(0, self.shape[axis], most // inner):
-                index = (slice(None), slice(None), *outer, slice(start, start + most // inner))
-                yield (number * self.shape[axis] + start) * inner, self.values[index]
+        inner, length = math.prod(self.shape[axis + 1 :]), self.shape[axis]
+        outer, along = np.divmod(places // inner, length)
+        breaks = np.flatnonzero(np.diff(outer) | np.diff(along // (most // inner))) + 1
+        # A chunk that is wider than a slab would be unpacked again for every slab.
+        wasteful = breaks.size > 2 and self.chunks and math.prod(self.chunks[2:]) > most
+        source = self._unpacked if wasteful else self.values
+        for run in np.split(np.arange(places.size), breaks):
+            row, start, stop = int(outer[run[0]]), int(along[run[0]]), int(along[run[-1]]) + 1
+            index = (
+                slice(None),
+                slice(None),
+                *np.unravel_index(row, self.shape[:axis]),
+                slice(start, stop),
+            )
+            yield places[run], source[index], places[run] - (row * length + start) * inner
+
+    @cached_property
+    def _unpacked(self) -> storage.Unpacked:
+        assert self.chunks
+        return storage.Unpacked(self.values, self.chunks)
 
     def total(self) -> Array:
         """The sum of the elements, at each draw."""
-        return np.sum(
-            [as_columns(slab).sum(axis=1, dtype=float) for _, slab in self.slabs()], axis=0
-        )
+        elements = tuple(range(2, self.values.ndim))
+        if is_on_dask(self.values):
+            return self.values.sum(axis=elements, dtype=float).compute().ravel()
+        total = np.zeros(self.values.shape[:2])
+        for place, tile in (
+            storage.tiles(self.values, self.chunks or (1,) * self.values.ndim) if self.size else ()
+        ):
+            total[place[:2]] += tile.sum(axis=elements, dtype=float)
+        return total.ravel()
 
 
 def as_columns(slab: Any) -> Array:
     """A slab, read, with one row a draw and one column an element."""
-    try:
-        return np.asarray(slab).reshape(slab.shape[0] * slab.shape[1], -1)
-    except (OSError, RuntimeError) as error:
-        raise InputError(f"Can't read the draws; the file may be damaged ({error}).") from None
+    return storage.loaded(slab).reshape(slab.shape[0] * slab.shape[1], -1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,6 +134,12 @@ def assemble(
             f"The fit has {chains} chain(s) of {length} draw(s), and at least {LEAST_DRAWS} draws a "
             "chain are needed, and more draws than chains. Arrays must be shaped (chain, draw, ...)."
         )
+    count = sum(variable.size for variable in posterior.values())
+    if chains * length > MOST_DRAWS or count > MOST_QUANTITIES:
+        raise InputError(
+            f"The fit has {chains * length:,} draws of {count:,} quantities; the limits are "
+            f"{MOST_DRAWS:,} and {MOST_QUANTITIES:,}. Thin it, or keep fewer variables."
+        )
     summed = {
         k: log_prior.pop(k)
         for k in list(log_prior)
@@ -135,7 +163,7 @@ def _first_of(variables: Mapping[str, Variable], names: Sequence[str]) -> dict[s
 def from_array(name: str, values: Any) -> Variable:
     """Elements are numbered from 0. A flat array is one chain."""
     try:
-        values = values if hasattr(values, "dask") else np.asarray(values)
+        values = values if is_on_dask(values) else np.asarray(values)
     except ValueError:
         raise InputError(
             f"The chains of {name} have unequal lengths. Cut them to one length."

@@ -1,14 +1,18 @@
 """ArviZ's layout: objects in memory, and netCDF and Zarr files."""
 
+import math
 import warnings
 from pathlib import Path
 from typing import Any
 
 from priorscope.errors import InputError, needs_extra
 from priorscope.readers.fits.draws import Draws, Variable, assemble
+from priorscope.readers.limits import require_fits_in_memory, require_modest_growth, zip_entry_sizes
 
 # Smaller fits are read at once, so that their files can be closed and replaced.
 _LAZY_FROM_BYTES = 2**27
+_GROUPS = ("posterior", "sample_stats", "log_prior", "log_likelihood")
+_RECHUNK = "Save the fit in smaller chunks."
 
 
 def read_tree(path: Path, kind: str) -> Draws:
@@ -21,14 +25,26 @@ def read_tree(path: Path, kind: str) -> Draws:
             from zarr.storage import ZipStore
     try:
         if kind == "zip":
+            sizes = zip_entry_sizes(path)
+            require_fits_in_memory(f"A part of {path}", max(sizes, default=0), _RECHUNK)
+            require_modest_growth(path, sum(sizes))
             source = ZipStore(path, mode="r")
         with warnings.catch_warnings(action="ignore"):  # about metadata that is not consolidated
             engine = "h5netcdf" if kind == "netcdf" else "zarr"
-            tree = xr.open_datatree(source, engine=engine, cache=False, decode_timedelta=False)
-        wanted = [
-            tree[group] for group in ("posterior", "log_prior", "log_likelihood") if group in tree
-        ]
-        small = sum(group.nbytes for group in wanted) < _LAZY_FROM_BYTES
+            tree = xr.open_datatree(
+                source,
+                engine=engine,
+                cache=False,
+                decode_timedelta=False,
+                create_default_indexes=False,
+            )
+        groups = [tree[group].dataset for group in _GROUPS if group in tree] or [tree.dataset]
+        arrays = [array for group in groups for array in group.variables.values()]
+        size = sum(array.nbytes for array in arrays)
+        require_modest_growth(path, size)
+        largest = max((math.prod(_chunks(a) or ()) * a.dtype.itemsize for a in arrays), default=0)
+        require_fits_in_memory(f"A chunk of {path}", largest, _RECHUNK)
+        small = size < _LAZY_FROM_BYTES
         draws = from_tree(tree, load=small)
         if small:
             tree.close()
@@ -45,7 +61,7 @@ def from_tree(tree: Any, load: bool = False) -> Draws:
     """From a DataTree, an InferenceData, or the posterior's Dataset alone."""
     groups = {
         name: _variables(getattr(tree, name), load, only="diverging" * (name == "sample_stats"))
-        for name in ("posterior", "sample_stats", "log_prior", "log_likelihood")
+        for name in _GROUPS
         if hasattr(getattr(tree, name, None), "data_vars")
     }
     if "posterior" not in groups:
@@ -63,8 +79,18 @@ def _variables(group: Any, load: bool, only: str) -> dict[str, Variable]:
             continue
         array = array if "chain" in array.dims else array.expand_dims("chain")
         array = array.transpose("chain", "draw", ...)
-        coords = {str(dim): array[dim].values.tolist() for dim in array.dims[2:]}
+        coords = {
+            str(dim): array[dim].values.tolist() if dim in array.coords else range(array.sizes[dim])
+            for dim in array.dims[2:]
+        }
         # A lazy xarray Variable reads only what is indexed.
         values = array.values if load else array.data if array.chunks else array.variable
-        variables[str(name)] = Variable(values, coords)
+        variables[str(name)] = Variable(
+            values, coords, _chunks(array) if isinstance(values, type(array.variable)) else None
+        )
     return variables
+
+
+def _chunks(array: Any) -> tuple[int, ...] | None:
+    stored = array.encoding.get("preferred_chunks")
+    return tuple(stored.get(dim, 1) for dim in array.dims) if stored else None

@@ -6,9 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from priorscope.errors import InputError, suggest
+from priorscope.readers.limits import require_fits_in_memory, zip_entry_sizes
 from priorscope.readers.tables.header import Row, best_header
-
-MOST_UNPACKED_BYTES = 10**9
 
 
 def workbook_rows(
@@ -19,9 +18,9 @@ def workbook_rows(
     # OpenDocument names itself in its first bytes, and calamine can't read its merged cells.
     merged = b"opendocument" not in content[:200]
     try:
-        if content.startswith(b"PK") and _unpacked_size(content) > MOST_UNPACKED_BYTES:
-            raise InputError(
-                f"{name} unpacks to more than the limit of {MOST_UNPACKED_BYTES:,} bytes. Save it as CSV."
+        if content.startswith(b"PK"):
+            require_fits_in_memory(
+                name, sum(zip_entry_sizes(io.BytesIO(content))), "Save it as CSV."
             )
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         if sheet is not None and sheet not in book.sheet_names:
@@ -40,15 +39,18 @@ def workbook_rows(
     return iter(sheets[max(found, key=lambda title: found[title])])
 
 
-def _unpacked_size(content: bytes) -> int:
-    return sum(entry.file_size for entry in zipfile.ZipFile(io.BytesIO(content)).infolist())
-
-
 def _sheet_rows(sheet: Any) -> list[Row]:
-    rows = sheet.to_python(skip_empty_area=False)
+    # Only the used area, which may start a million rows down.
+    rows, (first_row, first_column) = sheet.to_python(), sheet.start or (0, 0)
     # A label that is merged down a column belongs to each of its rows.
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
-        for row in rows[top + 1 : bottom + 1]:
-            if left < len(row) and isinstance(rows[top][left], str):
-                row[left] = rows[top][left]
-    return list(enumerate(rows, 1))
+        block, column = rows[top - first_row : bottom - first_row + 1], left - first_column
+        if (
+            top >= first_row
+            and block
+            and 0 <= column < len(block[0])
+            and isinstance(block[0][column], str)
+        ):
+            for row in block[1:]:
+                row[column] = block[0][column]
+    return list(enumerate(rows, first_row + 1))

@@ -1,0 +1,62 @@
+"""The public names. `priorscope` offers each of them."""
+
+from priorscope.analyses.across_outcomes import across_outcomes
+from priorscope.analyses.audit.verb import audit
+from priorscope.analyses.bayes_factor import bayes_factor
+from priorscope.analyses.bayes_factor_law import bayes_factor_law
+from priorscope.analyses.check_iid import check_iid
+from priorscope.analyses.compare.verb import compare
+from priorscope.analyses.conflict import conflict
+from priorscope.analyses.marginal_likelihood import marginal_likelihood
+from priorscope.analyses.power_scale.verb import power_scale
+from priorscope.analyses.prior_ess import prior_ess
+from priorscope.analyses.select_variables import select_variables
+from priorscope.analyses.survey_mean import survey_mean
+from priorscope.analyses.sweep.verb import sweep
+from priorscope.analyses.washout_size import washout_size
+from priorscope.analyses.worst_case.verb import worst_case
+from priorscope.errors import InputError
+from priorscope.models.conjugate import Binomial, Exponential, Poisson
+from priorscope.models.difference import Difference
+from priorscope.models.fits.fit import Fit
+from priorscope.models.groups.one_way import OneWay
+from priorscope.models.groups.variances import GroupVariances
+from priorscope.models.likelihood import Likelihood
+from priorscope.models.normal import Estimate, NormalMean, NormalSD, NormalVariance
+from priorscope.models.regression import Regression
+from priorscope.models.t_test import TTest
+from priorscope.priors.build import prior
+
+__all__ = [
+    "Binomial",
+    "Difference",
+    "Estimate",
+    "Exponential",
+    "Fit",
+    "GroupVariances",
+    "InputError",
+    "Likelihood",
+    "NormalMean",
+    "NormalSD",
+    "NormalVariance",
+    "OneWay",
+    "Poisson",
+    "Regression",
+    "TTest",
+    "across_outcomes",
+    "audit",
+    "bayes_factor",
+    "bayes_factor_law",
+    "check_iid",
+    "compare",
+    "conflict",
+    "marginal_likelihood",
+    "power_scale",
+    "prior",
+    "prior_ess",
+    "select_variables",
+    "survey_mean",
+    "sweep",
+    "washout_size",
+    "worst_case",
+]

@@ -1,0 +1,39 @@
+"""Work in blocks: on this machine's cores, or on the user's Dask scheduler."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar
+
+from priorscope.numerics.arrays import quiet
+
+T = TypeVar("T")
+
+
+def is_on_dask(values: Any) -> bool:
+    """For Dask's own collections, and for xarray objects that wrap one."""
+    return getattr(values, "__dask_graph__", lambda: None)() is not None
+
+
+def map_blocks(
+    function: Callable[[slice], T], count: int, size: int, on_dask: bool = False
+) -> list[T]:
+    """`function` of consecutive slices. Blocks keep temporaries small and cached."""
+    blocks = [slice(start, min(start + size, count)) for start in range(0, count, size)]
+    if on_dask:
+        import dask
+
+        # As a task of its own, the function and the arrays it holds are sent only once.
+        shared = dask.delayed(function, traverse=False)
+        return list(dask.compute(*(dask.delayed(_apply)(shared, block) for block in blocks)))
+    if len(blocks) < 2:
+        return [_apply(function, block) for block in blocks]
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+        return list(pool.map(partial(_apply, function), blocks))
+
+
+def _apply(function: Callable[[slice], T], block: slice) -> T:
+    # A worker does not inherit its caller's floating-point settings.
+    return quiet(function)(block)
