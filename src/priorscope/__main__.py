@@ -1,5 +1,3 @@
-import sys
+from priorscope.cli import console
 
-from priorscope.cli import main
-
-sys.exit(main())
+console()

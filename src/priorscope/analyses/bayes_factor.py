@@ -18,7 +18,7 @@ from priorscope.models.fits.fit import Fit
 from priorscope.models.groups.base import GroupModel
 from priorscope.models.groups.one_way import OneWay
 from priorscope.models.scalar import ScalarModel
-from priorscope.numerics.arrays import Numbers, anywhere, quiet, select
+from priorscope.numerics.arrays import Numbers, everywhere, quiet, select
 from priorscope.priors.build import PriorLike
 from priorscope.priors.prior import Prior
 
@@ -128,7 +128,7 @@ def bayes_factor(
     (value, error, prior, null), reliable = evidence, evidence.reliable
     error = error + 1e-14 * (1 + select(abs(value) < np.inf, abs(value), 0.0))
     notes = [*model.notes, *(cut_notes(prior) if isinstance(prior, Prior) else [])]
-    if anywhere(np.logical_not(reliable)):
+    if not everywhere(reliable):
         notes.append(
             "A Bayes factor is withheld because its integral did not converge. Use a smoother or "
             "less extreme prior."

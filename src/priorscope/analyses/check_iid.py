@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from priorscope.errors import InputError, wrong_model
 from priorscope.models.fits.fit import Fit
 from priorscope.models.fits.placement import Placed
 from priorscope.numerics.arrays import Array, quiet
+from priorscope.numerics.blocks import map_blocks
 from priorscope.numerics.draws.health import MOST_R_HAT, health
 from priorscope.numerics.draws.implied import ImpliedLikelihood
 from priorscope.numerics.exact.normal import mean_size
@@ -98,8 +100,9 @@ def check_iid(fit: Fit, *, level: float = 0.05) -> IndependenceCheck:
 def _check(fit: Fit, placed: Placed, level: float) -> dict[str, Any]:
     prior = placed.prior
     assert isinstance(prior, Prior)
-    values = fit.quantities.values(placed.selection[:: 1 + placed.selection.size // _MOST_ELEMENTS])
-    found = health(fit.draws.chains, values)
+    chosen = placed.selection[:: 1 + placed.selection.size // _MOST_ELEMENTS]
+    values = fit.quantities.values(chosen)
+    found = fit.quantities.map(partial(health, fit.draws.chains), chosen)
     row = {
         "variable": fit.quantities.describe(placed.selection),
         "prior": str(prior),
@@ -144,12 +147,16 @@ def _supported(values: Array, prior: Prior, marks: Array) -> tuple[float, float,
             values[:300], prior.log_density, prior.support(), marks
         ).population()
         return sd, mean, float(np.median(np.abs(shifts)))
-    implied = ImpliedLikelihood(values, prior.log_density, REAL, np.append(marks, prior.support()))
-    precision = np.maximum(implied.precision, 1e-6) / implied.scale**2
-    estimate = implied.centre + implied.pull / implied.scale / precision
-    sds = np.geomspace(
-        implied.scale.min() / 100, 30 * (implied.centre.std() + implied.scale.max()), 600
-    )[:, None]
+    marks = np.append(marks, prior.support())
+
+    def divided_out(rows: slice) -> Array:
+        implied = ImpliedLikelihood(values[rows], prior.log_density, REAL, marks)
+        return np.array([implied.centre, implied.scale, implied.pull, implied.precision])
+
+    centre, scale, pull, curvature = np.hstack(map_blocks(divided_out, len(values), 64))
+    precision = np.maximum(curvature, 1e-6) / scale**2
+    estimate = centre + pull / scale / precision
+    sds = np.geomspace(scale.min() / 100, 30 * (centre.std() + scale.max()), 600)[:, None]
     weights = 1 / (sds**2 + 1 / precision)
     means = (weights @ estimate / weights.sum(axis=1))[:, None]
     fits = (np.log(weights) - weights * (estimate - means) ** 2).sum(axis=1) - np.log(
@@ -159,12 +166,12 @@ def _supported(values: Array, prior: Prior, marks: Array) -> tuple[float, float,
     sd, mean = sds[best, 0] * (best > 0), means[best, 0]
     kept = sd**2 * weights[best]
     moved = mean_size(
-        mean + kept * (estimate - mean) - implied.centre,
-        abs(np.sqrt(kept / precision) - implied.scale),
+        mean + kept * (estimate - mean) - centre,
+        abs(np.sqrt(kept / precision) - scale),
     )
-    if best == len(sds) - 1 or np.median(implied.precision) < 0.05:  # the data say next to nothing
+    if best == len(sds) - 1 or np.median(curvature) < 0.05:  # the data say next to nothing
         return np.nan, np.nan, np.nan
-    return sd, mean, float(np.median(moved / implied.scale))
+    return sd, mean, float(np.median(moved / scale))
 
 
 def _hierarchical(prior: Prior, free_mean: bool) -> str:

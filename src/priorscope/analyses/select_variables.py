@@ -138,7 +138,7 @@ def _by_size_and_fit(prior: GPrior, data: Design) -> Callable[[Array, Array], Ar
         value, error = linear_log_bayes_factor(prior, n + 0 * left, 1 - left, left, df, size)
         return np.where(error < 1e-6, value, np.nan)
 
-    if prior.kind in ("unit_information", "g"):
+    if prior.is_fixed:
         return exact
     from scipy.interpolate import CubicSpline
 

@@ -64,15 +64,18 @@ def parse(text: str) -> Node:
     return _Parser(text.translate(_TYPOGRAPHY).strip()).whole()
 
 
+def children(node: Node) -> tuple[Node, ...]:
+    if isinstance(node, Call):
+        return (*node.arguments, *[value for _, value in node.keywords])
+    return (node.first, *[value for _, value in node.rest]) if isinstance(node, Chain) else ()
+
+
 def walk(node: Node) -> Iterator[Node]:
     """The node and everything below it."""
-    yield node
-    if isinstance(node, Call):
-        for child in (*node.arguments, *(value for _, value in node.keywords)):
-            yield from walk(child)
-    elif isinstance(node, Chain):
-        for child in (node.first, *(value for _, value in node.rest)):
-            yield from walk(child)
+    waiting = [node]
+    while waiting:
+        yield (node := waiting.pop())
+        waiting += children(node)[::-1]
 
 
 def unparse(node: Node) -> str:

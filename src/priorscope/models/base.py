@@ -63,7 +63,9 @@ class Model(ABC):
     def __setattr__(self, name: str, value: Any) -> None:
         if "batch" in self.__dict__ and name in self.batch.values:
             raise AttributeError(f"A model's summaries are fixed. Make a new one to change {name}.")
-        super().__setattr__(name, value)
+        self.__dict__[name] = value
+        if name == "batch":  # a failed lookup costs as much as a small integral's arithmetic
+            self.__dict__.update(value.values)
 
     def __repr__(self) -> str:
         if self.batch.shape:
@@ -78,6 +80,8 @@ class Model(ABC):
 
     def row(self, index: int) -> Self:
         """One row of a batch, as a model of its own."""
+        if not self.batch.shape:
+            return self
         model = copy.copy(self)
         model.batch = Batch(self.batch.row(index))
         return model

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from priorscope.errors import InputError
-from priorscope.numerics.arrays import Array, Numbers, anywhere
+from priorscope.numerics.arrays import Array, Numbers, everywhere
 from priorscope.numerics.blocks import is_on_dask
 
 # Whole numbers are exact in a float up to 9e15.
@@ -15,7 +15,7 @@ MOST_COUNT = 1e15
 
 def as_numbers(values: Any, argument: str) -> Numbers:
     """A float64 scalar or a private read-only array. Masked and missing values become NaN."""
-    if type(values) in (int, float) and abs(values) < 1e300:
+    if type(values) in (int, float, np.float64) and abs(values) < 1e300:
         return np.float64(values)
     values = values.compute() if is_on_dask(values) else values
     try:
@@ -70,7 +70,7 @@ class Batch:
 
     def require(self, valid: Numbers, rule: str | Callable[[], str], *shown: str) -> None:
         """Raise for the first row that is not `valid`. A function words the whole message."""
-        if anywhere(~valid):
+        if not everywhere(valid):
             index = int(np.argmin(valid))
             got = ", ".join(f"{name}={self.values[name].flat[index]:.15g}" for name in shown)
             self.refuse(index, rule() if callable(rule) else f"{rule}; got {got}.")
@@ -81,8 +81,10 @@ class Batch:
 
     def require_count(self, name: str, least: int) -> None:
         value = self.values[name]
-        valid = (value >= least) & (value <= MOST_COUNT) & (value == np.floor(value))
-        self.require(valid, f"{name} must be a whole number from {least} to 1e15", name)
+        if not everywhere(
+            valid := (value >= least) & (value <= MOST_COUNT) & (value == np.floor(value))
+        ):
+            self.require(valid, f"{name} must be a whole number from {least} to 1e15", name)
 
     def refuse(self, index: int, message: str) -> NoReturn:
         if not self.shape:

@@ -1,6 +1,5 @@
 """Two independent arms, and the difference of their parameters."""
 
-from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -139,10 +138,8 @@ class _DifferencePair(Pair):
     def __init__(self, model: Difference, first: ArmPriors, second: ArmPriors) -> None:
         self._model, self._priors = model, (first, second)
         self._posteriors = model.posterior(first), model.posterior(second)
-
-    @cached_property
-    def _arms(self) -> list[Pair]:
-        return [
+        # This also checks that the means exist.
+        self._arms = [
             arm.pair(*priors) for arm, *priors in zip(self._model._arms, *self._priors, strict=True)
         ]
 
@@ -151,7 +148,7 @@ class _DifferencePair(Pair):
         return self._posteriors
 
     def distance(self) -> Distance:
-        arms = [pair.distance() for pair in self._arms]  # which also checks that means exist
+        arms = [pair.distance() for pair in self._arms]
         shift = abs(self._posteriors[1].mean() - self._posteriors[0].mean())
         # Moving each arm separately is one way to move the difference, so often these two meet.
         most, error = arms[0].value + arms[1].value + 0 * shift, arms[0].error + arms[1].error

@@ -152,7 +152,7 @@ class LogRatio(Estimate):
     names = (("ratio", np.exp), ("log_ratio", np.positive))
 
     def checked_null(self, null: Any) -> float | Interval:
-        if np.ndim(null) == 0 and null == 1:
+        if null is not None and np.ndim(null) == 0 and null == 1:
             raise InputError(
                 "null is on the log scale, where no effect is 0. Leave it out for a ratio of 1."
             )

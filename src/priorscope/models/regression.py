@@ -44,7 +44,9 @@ class Regression(Model):
         require_no_null(self, null)
         slab = g_prior(prior)
         return Evidence(
-            *linear_log_bayes_factor(slab, self.n, self.r2, 1 - self.r2, self.n - 1, self.p),
+            *linear_log_bayes_factor(
+                slab, self.n, self.r2, 1 - self.r2, self.n - 1, self.p, self.batch.on_dask
+            ),
             slab,
             None,
         )

@@ -93,11 +93,12 @@ class ScalarModel(OneNumberModel):
 
     def checked_null(self, null: Any) -> float | Interval:
         """A point, or an interval."""
-        if null is None and self.no_effect is None:
+        if null is None and self.no_effect is not None:
+            return self.no_effect
+        if null is None:
             raise InputError(
                 f"Say which {self.parameter} the null hypothesis holds, as in null=0.5."
             )
-        null = self.no_effect if null is None else null
         if np.ndim(null):
             return build.checked_interval(null, "null")
         if not (

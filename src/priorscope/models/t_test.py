@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,7 +15,6 @@ from priorscope.models.base import Evidence
 from priorscope.models.observations import Missing, Observations
 from priorscope.models.scalar import ScalarModel
 from priorscope.numerics.arrays import Array, Numbers
-from priorscope.numerics.blocks import map_blocks
 from priorscope.numerics.kernel import REAL, Kernel, Landmark
 from priorscope.numerics.noncentral import log_tilted_chi
 from priorscope.numerics.points import Points
@@ -86,17 +86,21 @@ class TTest(ScalarModel):
 
     def resolve(self, prior: build.PriorLike) -> Prior:
         built = build.prior(prior)
-        if isinstance(built, GPrior) and built.kind == "jzs":
-            built = Prior((Component(families.Cauchy(0.0, built.value or _MEDIUM)),), alias="jzs")
-        return super().resolve(built)
+        is_jzs = isinstance(built, GPrior) and built.kind == "jzs"
+        return _as_cauchy(built.value or _MEDIUM) if is_jzs else super().resolve(built)
 
     def evidence(self, prior: Any, null: Any) -> Evidence:
         prior, null = self.resolve(prior), self.checked_null(null)
-        only, family = prior.components[0], prior.components[0].family
-        centred = isinstance(family, families.Cauchy) and family.location == 0
-        if not (centred and null == 0 and prior.components == (Component(only.family),)):
+        only, *others = prior.components
+        whole = not others and only.lower == -np.inf and only.upper == np.inf
+        if not (
+            whole
+            and null == 0
+            and isinstance(only.family, families.Cauchy)
+            and only.family.location == 0
+        ):
             return super().evidence(prior, null)
-        value, error = self._for_cauchy(family.scale)
+        value, error = self._for_cauchy(only.family.scale)
         return Evidence(value, error, prior, null)
 
     def evidence_along(self, formula: Formula, values: Mapping[str, Array], null: Any) -> Array:
@@ -111,23 +115,16 @@ class TTest(ScalarModel):
     def _for_cauchy(self, scale: Numbers) -> tuple[Numbers, Numbers]:
         size, df = _size_and_df(self.n, self.batch.values.get("n2"))
         # Only size · scale² matters.
-        columns = self.t**2, size * scale**2, df
-        if not np.ndim(columns[1]):
-            return _jzs(*columns)
-        squares, strength, df = np.broadcast_arrays(*columns)
-        blocks = map_blocks(
-            lambda i: _jzs(squares.flat[i], strength.flat[i], df.flat[i]),
-            df.size,
-            512,
-            self.batch.on_dask,
+        square = self.t**2
+        total = df + square
+        return linear_log_bayes_factor(
+            _UNIT_JZS, size * scale**2, square / total, df / total, df + 1, 1, self.batch.on_dask
         )
-        value, error = np.concatenate(blocks, axis=1).reshape(2, *df.shape)
-        return value, error
 
 
-def _jzs(t_squared: Numbers, strength: Numbers, df: Numbers) -> tuple[Numbers, Numbers]:
-    total = df + t_squared
-    return linear_log_bayes_factor(_UNIT_JZS, strength, t_squared / total, df / total, df + 1, 1)
+@lru_cache(maxsize=64)
+def _as_cauchy(scale: float) -> Prior:
+    return Prior((Component(families.Cauchy(0.0, scale)),), alias="jzs")
 
 
 def _size_and_df(n: Numbers, n2: Numbers = None) -> tuple[Numbers, Numbers]:

@@ -34,6 +34,11 @@ def everywhere(condition: Numbers) -> bool:
     return bool(condition.all() if isinstance(condition, np.ndarray) else condition)
 
 
+def column(values: Numbers) -> Numbers:
+    """With a last axis to broadcast along. A scalar needs none, and is faster without."""
+    return values[..., None] if isinstance(values, np.ndarray) else values
+
+
 def take(values: Numbers, rows: Any) -> Numbers:
     """The given rows of a batch. A scalar is shared by all rows."""
     return values[rows] if isinstance(values, np.ndarray) else values

@@ -42,16 +42,14 @@ def crossings(function: Callable[[float], float], grid: Array, values: Array) ->
         if (near > 0).all() or (near < 0).all():
             place, height = summit(partial(_times, -np.sign(values[i]), function), grid, int(i))
             points[place] = -np.sign(values[i]) * height
+
+    def bounded(x: float) -> float:
+        return min(max(points[x] if x in points else function(x), -1e300), 1e300)
+
     found = []
     for (a, at_a), (b, at_b) in pairwise(sorted(points.items())):
         if (at_a > 0) != (at_b > 0) and not np.isnan(at_a + at_b):
-            found.append(
-                float(
-                    brentq(
-                        lambda x: np.clip(function(x), -1e300, 1e300), a, b, xtol=1e-11 * (b - a)
-                    )
-                )
-            )
+            found.append(float(brentq(bounded, a, b, xtol=1e-11 * (b - a))))
     return found
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from priorscope.errors import InputError
-from priorscope.numerics.arrays import Array, Numbers, anywhere, select
+from priorscope.numerics.arrays import Array, Numbers, anywhere, everywhere, select
 from priorscope.numerics.distribution import Distribution
 from priorscope.numerics.exact import laws, normal
 from priorscope.numerics.kernel import POSITIVE, REAL, UNIT, Interval, Landmark
@@ -251,6 +251,13 @@ class Beta(_FromCentre):
         return laws.Beta(self.alpha, self.beta).log_density_inside(self.centre)
 
     def log_change(self, points: Points, centre: float) -> Array:
+        if everywhere((self.alpha + self.beta < 100) & (self.alpha != 1) & (self.beta != 1)):
+            # Small shapes lose no digits, and a mixture's components can then share these logs.
+            near, far = (
+                points.log_distance(0.0) - np.log(centre),
+                points.log_distance(1.0) - np.log1p(-centre),
+            )
+            return (self.alpha - 1) * near + (self.beta - 1) * far
         return _power(self.alpha - 1, points, centre) + _power(self.beta - 1, points, centre, 1.0)
 
     def conjugate(self, law: type[Distribution]) -> tuple[float, float] | None:

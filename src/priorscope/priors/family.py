@@ -1,6 +1,5 @@
 """What a prior family is, and how its arguments are spelled and checked."""
 
-import re
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -18,7 +17,7 @@ FAMILIES: dict[str, type["Family"]] = {}
 
 def plain_name(name: str) -> str:
     """A family's name without letter case or separators: HalfNormal is half_normal."""
-    return re.sub(r"[_.]", "", name.casefold())
+    return name.casefold().replace("_", "").replace(".", "")
 
 
 @dataclass(frozen=True)
@@ -89,7 +88,7 @@ class Family(Kernel):
             values = cls.conversions[tuple(spelled)](*(np.asarray(given[k])[()] for k in spelled))
             source = f" (from {' and '.join(spelled)})"
             cls._check(given := dict(zip(own, values, strict=True)), source)
-        return cls(**{name: v if np.ndim(v) else float(v) for name, v in given.items()})
+        return cls(**{name: v if getattr(v, "ndim", 0) else float(v) for name, v in given.items()})
 
     @classmethod
     def _check(cls, values: Mapping[str, Numbers], source: str = "") -> None:

@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from priorscope.errors import InputError
-from priorscope.numerics.arrays import Array, Numbers
+from priorscope.numerics.arrays import Array, Numbers, column, select
+from priorscope.numerics.blocks import map_blocks
 from priorscope.numerics.quadrature.windows import log_integrals
 
+_LOG_PI = np.log(np.pi)
 # By name without separators: the name, and what its argument must exceed.
 G_PRIORS = {
     "jzs": ("jzs", 0),
@@ -41,6 +43,11 @@ class GPrior:
             return self.kind
         return f"{self.kind}({'scale=' * (self.kind == 'jzs')}{self.value:.12g})"
 
+    @property
+    def is_fixed(self) -> bool:
+        """Whether g has one value, so that there is nothing to integrate."""
+        return self.kind in ("unit_information", "g")
+
     def with_default_scale(self, scale: float) -> "GPrior":
         return replace(self, value=scale) if self == GPrior("jzs") else self
 
@@ -53,31 +60,58 @@ class GPrior:
         observation's worth of information, and `likeliest` roughly the g that fits best. The
         function gets g along a last axis.
         """
-        if self.kind in ("unit_information", "g"):
+        if self.is_fixed:
             g = size if self.value is None else self.value + 0 * size
             return log_bayes_factor(np.asarray(g)[..., None])[..., 0], 0 * g
         assert self.value is not None
-        value, scale = self.value, np.asarray(size * self.value**2 / 2)[..., None]
+        value, scale = self.value, size * self.value**2 / 2
 
-        log_constant = np.log(scale / np.pi) / 2
+        log_scale, each_scale = np.log(scale), column(scale)
 
         def integrand(y: Array) -> Array:
             g = np.exp(y)
             if self.kind == "jzs":  # inverse gamma with shape 1/2
-                return log_bayes_factor(g) + (log_constant - 0.5 * y - scale / g)
-            return log_bayes_factor(g) + np.log(value / 2 - 1) + y - value / 2 * np.log1p(g)
+                return log_bayes_factor(g) - 0.5 * y - each_scale / g
+            return log_bayes_factor(g) + y - value / 2 * np.log1p(g)
 
-        low = np.log(scale[..., 0]) - 4 if self.kind == "jzs" else np.full(np.shape(size), -30.0)
-        return log_integrals(
-            integrand, low, np.maximum(low + 4, np.log1p(likeliest)) + 29, 1e-9, 129
+        if self.kind == "jzs":
+            low, log_constant = log_scale - 4, (log_scale - _LOG_PI) / 2
+        else:
+            low, log_constant = 0 * size - 30.0, np.log(value / 2 - 1)
+        peak = np.log1p(likeliest)
+        found, error = log_integrals(
+            integrand, low, select(peak > low + 4, peak, low + 4) + 29, 1e-9, 129
         )
+        return found + log_constant, error
 
 
 def linear_log_bayes_factor(
-    prior: GPrior, size: Numbers, explained: Numbers, left: Numbers, df: Numbers, p: Numbers
+    prior: GPrior,
+    size: Numbers,
+    explained: Numbers,
+    left: Numbers,
+    df: Numbers,
+    p: Numbers,
+    on_dask: bool = False,
 ) -> tuple[Numbers, Numbers]:
     """For `p` slopes that explain one share of the variance and leave the other, on `df`."""
-    r2, rest, half_df, half_p = (np.asarray(v)[..., None] for v in (explained, left, df / 2, p / 2))
+    if prior.is_fixed or not isinstance(size + explained, np.ndarray):
+        return _for_rows(prior, size, explained, left, df, p)
+    columns = np.broadcast_arrays(size, explained, left, df, p)
+    blocks = map_blocks(
+        lambda rows: _for_rows(prior, *(values.flat[rows] for values in columns)),
+        columns[0].size,
+        512,
+        on_dask,
+    )
+    value, error = np.concatenate(blocks, axis=1).reshape(2, *columns[0].shape)
+    return value, error
+
+
+def _for_rows(
+    prior: GPrior, size: Numbers, explained: Numbers, left: Numbers, df: Numbers, p: Numbers
+) -> tuple[Numbers, Numbers]:
+    r2, rest, half_df, half_p = map(column, (explained, left, df / 2, p / 2))
 
     def for_fixed_g(g: Array) -> Array:
         # (1 + g·rest)/(1 + g), inverted so that it is 1 plus something positive.

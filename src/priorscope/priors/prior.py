@@ -82,7 +82,7 @@ class Prior(Distribution):
             )
         return resolved
 
-    @property
+    @cached_property
     def is_cut(self) -> bool:
         """Whether the parameter's range takes anything away."""
         low, high = self.limits
@@ -189,6 +189,16 @@ class Prior(Distribution):
         """The median, and half the central 68% interval."""
         low, middle, high = self.ppf([0.16, 0.5, 0.84])
         return float(middle), float(high - low) / 2
+
+    @cached_property
+    def quantile_marks(self) -> Array:
+        """The ends of the support, and quantiles spread between them."""
+        return self.ppf(np.concatenate([[0], np.linspace(0.001, 0.999, 25), [1]]))
+
+    @property
+    def nodes(self) -> Array:
+        """Points that follow every feature of the density."""
+        return self._table.mesh.points.value.ravel()
 
     def expect(self, function: Callable[[Array], Array]) -> float:
         return self._table.expect(function)

@@ -7,7 +7,7 @@ import numpy as np
 
 from priorscope.errors import InputError, suggest
 from priorscope.language.arithmetic import FUNCTIONS, evaluate
-from priorscope.language.syntax import Call, Chain, Name, Node, walk
+from priorscope.language.syntax import Call, Chain, Name, Node, Number, children
 from priorscope.numerics.arrays import Numbers, anywhere, everywhere
 from priorscope.priors.family import FAMILIES, Family, plain_name
 from priorscope.priors.g_priors import G_PRIORS
@@ -51,10 +51,12 @@ def components(node: Node, values: Mapping[str, Numbers]) -> tuple[Component, ..
 
 def is_distribution(node: Node, values: Container[str] = ()) -> bool:
     """Whether the tree holds a distribution, as opposed to arithmetic only."""
-    return any(
-        (isinstance(part, Call) and part.name.casefold() not in FUNCTIONS)
-        or (isinstance(part, Name) and part.text not in values and _needs_no_arguments(part.text))
-        for part in walk(node)
+    if isinstance(node, Name):
+        return node.text not in values and _needs_no_arguments(node.text)
+    if isinstance(node, Call) and node.name.casefold() not in FUNCTIONS:
+        return True
+    return not isinstance(node, Number) and any(
+        is_distribution(part, values) for part in children(node)
     )
 
 

@@ -229,8 +229,8 @@ def compare_scalar(
         before, after = map(partial(decision_value, model, decision, null), priors, pair.posteriors)
         values = field(before), field(after)
     result = Comparison(model, priors, decision, values, thresholds, pair)
-    # A batch of two-arm tests is often run for its probabilities alone, which cost far less.
-    if not (isinstance(model, Difference) and model.shape):
+    # Two-arm tests are often run for their probabilities alone, which cost far less.
+    if not (isinstance(model, Difference) and decision):
         _ = result.distance
     return result
 

@@ -96,6 +96,7 @@ def score_block(
             score[i] = shift[i] = np.nan
         for power, weights in zip(POWERS, scaling.weights, strict=False):
             cdf, step = ordered.cdf(weights), len(POWERS) * abs(np.log2(power))
-            score[i] += ordered.jensen_shannon(even, cdf) / step
-            shift[i] += ordered.area(even, cdf) / step
+            distance, area = ordered.sensitivity(even, cdf)
+            score[i] += distance / step
+            shift[i] += area / step
     return {"score": score, "shift": shift, **ordered.health()}

@@ -73,6 +73,8 @@ def report_layer() -> ModuleType:
 
 def field(values: Numbers) -> Any:
     """A result's field: a Python scalar for one analysis, a read-only array for a batch."""
+    if isinstance(values, float):
+        return float(values)
     if isinstance(values, np.ndarray) and values.ndim:
         values.flags.writeable = False
         return values

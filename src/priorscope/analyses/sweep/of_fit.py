@@ -21,6 +21,7 @@ from priorscope.progress import Progress
 class FitPath(SweepPath):
     # Judging the weights costs ten times as much as using them, and changes slowly along a sweep.
     _JUDGED_EVERY = 20
+    _MOST_KEPT_WEIGHTS = 2**23
 
     def __init__(
         self,
@@ -52,7 +53,7 @@ class FitPath(SweepPath):
     def _change(self, setting: Setting) -> Change:
         key = tuple(setting.values())
         if key not in self._changes:
-            if len(self._changes) > 1000:
+            if len(self._changes) * self._fit.draws.size > self._MOST_KEPT_WEIGHTS:
                 self._changes.clear()
             self._changes[key] = Change(
                 self._fit, self.template.at(setting), "prior", seed=self._seed

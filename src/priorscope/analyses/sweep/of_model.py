@@ -23,6 +23,7 @@ class ModelPath(SweepPath):
     ) -> None:
         super().__init__(template, decision)
         self._model, self._null, self.notes = model, null, list(model.notes)
+        self._priors: dict[tuple[float, ...], Any] = {}
         self.subject = getattr(model, "parameter", "")
         if isinstance(model, OneNumberModel):
             self.baseline = None if baseline is None else model.resolve(baseline)
@@ -32,8 +33,13 @@ class ModelPath(SweepPath):
             )
 
     def _prior(self, setting: Setting) -> Any:
-        prior = self.template.at(setting)
-        return self._model.resolve(prior) if isinstance(self._model, OneNumberModel) else prior
+        key = tuple(setting.values())
+        if key not in self._priors:
+            prior = self.template.at(setting)
+            self._priors[key] = (
+                self._model.resolve(prior) if isinstance(self._model, OneNumberModel) else prior
+            )
+        return self._priors[key]
 
     def start_from(self, setting: Setting) -> None:
         """Without a stated baseline, distances are from the start of the range."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from priorscope.analyses.shared.result import Result
+from priorscope.analyses.shared.result import Result, field
 from priorscope.analyses.sweep.grids import combinations
 from priorscope.analyses.sweep.path import SweepPath, rows_of
 from priorscope.language.decisions import Decision
@@ -92,26 +92,36 @@ class Sweep(Result):
             best[name], top = summit(height, grid, int(np.abs(grid - best[name]).argmin()))
         return {**best, "log_bf10": top}
 
+    @property
+    def reliable(self) -> Array:
+        return field(self._trusted)
+
     @cached_property
-    @quiet
     def _table(self) -> Mapping[str, Array]:
+        return self.rows(np.arange(self._trusted.size))
+
+    @quiet
+    def rows(self, chosen: Array) -> dict[str, Array]:
+        """Some rows of the curve. Each costs a comparison, so printing asks only for those it shows."""
+        table, trusted = (
+            {name: values[chosen] for name, values in self.settings.items()},
+            self._trusted[chosen],
+        )
         rows = [
             self._path.summary(row) if ok else {}
-            for row, ok in zip(rows_of(self.settings), self._trusted, strict=True)
+            for row, ok in zip(rows_of(table), trusted, strict=True)
         ]
-        table = {
+        table |= {
             name: np.array([row.get(name, np.nan) for row in rows]) for name in max(rows, key=len)
         }
         if self.decision and self.decision.event:
-            table["probability"] = self._values
+            table["probability"] = self._values[chosen]
         if self.log_bf10 is not None:
-            table["log_bf10"] = self.log_bf10
+            table["log_bf10"] = self.log_bf10[chosen]
         if self.decision:
-            holds = self.decision.margin(self._values) > 0
-            table["holds"] = (
-                holds if self._trusted.all() else np.where(self._trusted, holds, np.array(None))
-            )
-        return {**self.settings, **table, "reliable": self._trusted}
+            holds = self.decision.margin(self._values[chosen]) > 0
+            table["holds"] = holds if trusted.all() else np.where(trusted, holds, np.array(None))
+        return table | {"reliable": trusted}
 
     def _columns(self) -> Mapping[str, Any]:
         return self._table

@@ -1,6 +1,7 @@
 """Following a decision along one name, to where it tips."""
 
 from collections.abc import Mapping
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -35,6 +36,7 @@ def follow(path: SweepPath, name: str, shown: Array, fixed: Mapping[str, float])
         values[trusted] = path.values({key: column[trusted] for key, column in settings.items()})
         trusted = ~np.isnan(values)
 
+        @cache
         def margin(value: float) -> tuple[float, float]:
             found, error = path.value({name: value, **fixed})
             return decision.margin(found), error

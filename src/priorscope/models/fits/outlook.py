@@ -14,7 +14,6 @@ from priorscope.priors.prior import Prior
 
 # The forecasts look at no more quantities than this, evenly spread.
 _MOST_QUANTITIES = 200
-_LEVELS = np.concatenate([[0], np.linspace(0.001, 0.999, 25), [1]])
 
 
 class Outlook:
@@ -52,7 +51,7 @@ class Outlook:
             if (rows := np.isin(self._chosen, old.selection)).any():
                 limits = likely_limits(self._change.fit, old)
                 before, after = _cut(old.prior, limits), _cut(new.prior, limits)
-                marks = [p.ppf(_LEVELS) if p.proper else p.support() for p in (before, after)]
+                marks = [p.quantile_marks if p.proper else p.support() for p in (before, after)]
                 ends = [*before.support(), *after.support()]
                 implied = ImpliedLikelihood(
                     self.sample[rows],
@@ -66,4 +65,5 @@ class Outlook:
 
 
 def _cut(prior: Prior, limits: Interval) -> Prior:
-    return prior.for_parameter(limits, {}) if prior.target().between(*limits).terms else prior
+    cuts = limits != prior.limits and prior.target().between(*limits).terms
+    return prior.for_parameter(limits, {}) if cuts else prior

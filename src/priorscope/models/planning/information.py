@@ -5,18 +5,18 @@ from collections.abc import Callable
 import numpy as np
 
 from priorscope.models.planning.sampling import Sampling, Successes, SumOfSquares, WaitingTime
-from priorscope.numerics.arrays import Array, log_sum_exp
+from priorscope.numerics.arrays import Array, Numbers, column, log_sum_exp
 from priorscope.numerics.exact import laws
 from priorscope.numerics.kernel import POSITIVE, UNIT, Interval
 from priorscope.numerics.points import Points
-from priorscope.numerics.quadrature.peaks import climb, local_maxima
+from priorscope.numerics.quadrature.peaks import local_maxima
 from priorscope.numerics.quadrature.windows import log_integrals
 from priorscope.priors import families
 from priorscope.priors.prior import Prior
 
 # Morita's comparison prior has this many times the variance, as in RBesT.
 _FLATTENING = 100
-_STENCIL = np.arange(-2.0, 3)[:, None]
+_STENCIL = np.arange(-2.0, 3)
 _SLOPE, _BEND = np.array([1, -8, 0, 8, -1]) / 12, np.array([-1, 16, -30, 16, -1]) / 12
 
 
@@ -45,11 +45,14 @@ class Information:
         For a mixture it is its parts' mean, less what their disagreement about the slope costs.
         """
         total = sum(weight * self._own_elir(part) for weight, part in self._prior.parts)
-        if len(self._prior.parts) > 1 and not np.isnan(total):
-            total -= sum(
+        if len(self._prior.parts) == 1 or np.isnan(total):
+            return total
+        cost = self._expect(self._prior, self._log_disagreement, 129)
+        if np.isnan(cost):  # one grid can't resolve parts that are far apart or truncated
+            cost = sum(
                 w * self._expect(part, self._log_disagreement) for w, part in self._prior.parts
             )
-        return total
+        return total - cost
 
     def _own_elir(self, part: Prior) -> float:
         family, sampling = part.components[0].family, self._sampling
@@ -100,52 +103,49 @@ class Information:
         """The log density's first two derivatives, in a unit of length that is also returned."""
         family = part.components[0].family
         family = getattr(family, "whole", family)  # a half-normal's formula holds past its end
-        unit = (
-            np.abs(points.minus(part.centre[0])) / 3 + part.centre[1]
-            if family.location_name
-            else np.inf
-        )
-        for end in family.support:
-            unit = np.minimum(unit, np.abs(points.minus(end)))
-        unit = np.where(np.isfinite(unit), unit, part.centre[1])
-        offsets = points.offset + 3e-3 * unit * _STENCIL
-        logs = family.log_kernel(Points(points.anchor, np.sign(offsets), np.log(np.abs(offsets))))
-        bend = _BEND @ logs / 9e-6
-        # Rounding must not pass for curvature, which a division by θ would blow up.
-        bend[np.abs(bend) < 3e-9 * (1 + np.abs(logs[2]))] = 0
-        slope = _SLOPE @ logs / 3e-3
-        return np.where(np.abs(slope) < 1e-11 * (1 + np.abs(logs[2])), 0, slope), bend, unit
-
-    def _expect(self, part: Prior, log_function: Callable[[Points], Array]) -> float:
-        """A part's mean of a positive function, in the log of the distance from each end or centre."""
-        (low, high), middle, total = part.support(), part.centre[0], 0.0
-        for end in (low, high):
-            anchor, side = (
-                (end, np.sign(middle - end)) if np.isfinite(end) else (middle, np.sign(end))
+        unit: Numbers = np.inf
+        if family.location_name:
+            unit = (
+                np.abs(points.minus(family.landmarks[0].position)) / 3 + family.landmarks[0].scale
             )
+        for end in filter(np.isfinite, family.support):
+            unit = np.minimum(unit, np.abs(points.minus(end)))
+        unit = np.where(unit < np.inf, unit, np.ones(points.offset.shape))
+        offsets = points.offset[..., None] + 3e-3 * unit[..., None] * _STENCIL
+        logs = family.log_kernel(
+            Points(column(points.anchor), np.sign(offsets), np.log(np.abs(offsets)))
+        )
+        bend = logs @ _BEND / 9e-6
+        # Rounding must not pass for curvature, which a division by θ would blow up.
+        bend[np.abs(bend) < 3e-9 * (1 + np.abs(logs[..., 2]))] = 0
+        slope = logs @ _SLOPE / 3e-3
+        return np.where(np.abs(slope) < 1e-11 * (1 + np.abs(logs[..., 2])), 0, slope), bend, unit
 
-            def integrand(
-                t: Array, anchor: float = anchor, side: float = side, end: float = end
-            ) -> Array:
-                y = np.clip(3 * np.sinh(t / 3), -690, 300)
-                share = -np.logaddexp(0, -y)
-                log_offset = (
-                    np.log(abs(middle - end)) + share
-                    if np.isfinite(end)
-                    else np.log(part.centre[1]) + y
-                )
-                points = Points(anchor, side, log_offset)
-                stretch = (
-                    log_offset + (share - y if np.isfinite(end) else 0) + np.log(np.cosh(t / 3))
-                )
-                logs = (
-                    log_function(points) + part.target().log_prior(points) - part.log_mass + stretch
-                )
-                return np.fmax(logs, -np.inf)
+    def _expect(
+        self, part: Prior, log_function: Callable[[Points], Array], least: int = 1025
+    ) -> float:
+        """The mean of a positive function, or NaN if a grid of `least` points or more can't find it."""
+        (low, high), (middle, width) = part.support(), part.centre
+        # Each half runs in the log of the distance from its end, or if it has none, from the middle.
+        ends = np.array([[low], [high]])
+        finite = np.isfinite(ends)
+        anchor, side = np.where(finite, ends, middle), np.where(finite, [[1], [-1]], [[-1], [1]])
+        log_reach, masses = np.log(np.where(finite, np.abs(middle - ends), width)), []
 
-            value, error = log_integrals(integrand, -10.0, 10.0, 1e-7, 1025)
-            total += float(np.exp(value)) if error < 1e-4 or np.exp(value) < 1e-7 else np.nan
-        return float(total)
+        def integrand(t: Array) -> Array:
+            y = np.clip(3 * np.sinh(t / 3), -690, 300)
+            share = -np.logaddexp(0, -y)
+            points = Points(anchor, side, log_reach + np.where(finite, share, y))
+            stretch = points.log_offset + finite * (share - y) + np.log(np.cosh(t / 3))
+            log_mass = part.target().log_prior(points) - part.log_mass + stretch
+            masses.append(np.nansum(np.exp(log_mass) * (t[:, 1:2] - t[:, :1])))
+            return np.fmax(log_function(points) + log_mass, -np.inf)
+
+        value, error = log_integrals(integrand, np.full(2, -10.0), np.full(2, 10.0), 1e-7, least)
+        # A grid that finds all the mass has stepped over no narrow part.
+        stepped_over = len(part.components) > 1 and abs(masses[-1] - 1) > 1e-6
+        settled = ((error < 1e-4) | (np.exp(value) < 1e-7)).all() and not stepped_over
+        return float(np.exp(value).sum()) if settled else np.nan
 
     def morita(self) -> float:
         """The sample size at which a flattened prior's posterior is as curved as the prior's mode."""
@@ -183,25 +183,30 @@ class Information:
         return slope, shares @ (bends / units**2 + (slopes / units - slope) ** 2)
 
     def _mode(self, support: Interval) -> float:
-        levels = np.linspace(0.001, 0.999, 200)
-        grid = np.unique([part.ppf(levels) for _, part in self._prior.parts])
+        # The mesh's nodes resolve every part, however narrow.
+        grid = self._prior.nodes
         inset = 1e-9 * self._prior.centre[1]
         grid = np.unique(
             np.clip([support[0], *grid, support[1]], support[0] + inset, support[1] - inset)
         )
         grid = grid[np.isfinite(grid)]
+        grid = grid[np.append(True, np.diff(grid) > inset / 2)]
         logs = self._prior.log_density(grid)
         if np.ptp(logs) < 1e-12:
             return self._prior.centre[0]
-        peaks = [
-            climb(lambda x, _: self._prior.log_density(x), *grid[i - 1 : i + 2])
-            for i in local_maxima(logs, 0)
-        ]
-        options = [grid[0], grid[-1], *(self._polished(peak.position) for peak in peaks)]
-        return float(max(options, key=lambda x: float(self._prior.log_density(np.array(x)))))
+        # Two peaks can be nearer in height than the grid can tell.
+        peaks = [i for i in local_maxima(logs, 0) if logs[i] > logs.max() - 0.1]
+        options = np.array(
+            [grid[0], grid[-1], *(self._polished(*grid[i - 1 : i + 2]) for i in peaks)]
+        )
+        return float(options[self._prior.log_density(options).argmax()])
 
-    def _polished(self, theta: float) -> float:
-        for _ in range(3):
+    def _polished(self, low: float, theta: float, high: float) -> float:
+        for _ in range(8):
             slope, bend = self._mixture_bend(theta)
-            theta -= slope / bend if bend < 0 else 0
+            if not bend < 0:
+                break
+            theta = min(max(theta - slope / bend, low), high)
+            if slope**2 < -1e-9 * bend:  # the step's own error is its square
+                break
         return theta

@@ -1,6 +1,6 @@
 """The prior-predictive law of a model's statistic."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +8,7 @@ from scipy import special
 
 from priorscope.errors import InputError
 from priorscope.models.planning.sampling import Sampling, Successes
-from priorscope.numerics.arrays import Array, log_sum_exp
+from priorscope.numerics.arrays import Array, Numbers, log_sum_exp
 from priorscope.numerics.blocks import map_blocks
 from priorscope.priors.marginal import log_marginals
 from priorscope.priors.prior import Prior
@@ -17,6 +17,7 @@ _SCORES = np.linspace(-6.5, 6.5, 41)
 # Outcomes this close in log density are ties: the integrals are good to a hundredth of it.
 _TIE = 1e-6
 _MOST_OUTCOMES = 2_000_000
+_BLOCK_ENTRIES = 2**16
 
 
 class Predictive:
@@ -28,34 +29,38 @@ class Predictive:
         self.sampling, self._prior = sampling, prior
 
     @cached_property
-    def _conjugates(self) -> list[tuple[float, float, float]] | None:
-        """Each part's weight and parameters, if all are conjugate."""
-        if not (law := self.sampling.law):
-            return None
-        parts = [(w, *shapes) for w, part in self._prior.parts if (shapes := part.conjugate(law))]
-        return parts if len(parts) == len(self._prior.parts) else None
+    def _conjugates(self) -> Sequence[Numbers]:
+        """If all parts are conjugate: their weights and two parameters, with one row a part."""
+        law, parts = self.sampling.law, self._prior.parts
+        rows = [(w, *shapes) for w, part in parts if law and (shapes := part.conjugate(law))]
+        if len(rows) < len(parts):
+            return ()
+        return tuple(np.transpose(rows)[..., None]) if rows[1:] else rows[0]
 
     def log_density(self, t: Array) -> Array:
         if not self._conjugates:
             return self._integrated(self.sampling.log_density, t) + self._missed
-        terms = []
-        for weight, a, b in self._conjugates:
-            before, after = self.sampling.updated(a, b, t)
-            # It is prior · likelihood / posterior at any θ, and nothing cancels in the posterior's bulk.
-            theta = after.typical_value()
-            ratio = before.log_density_inside(theta) - after.log_density_inside(theta)
-            terms.append(np.log(weight) + ratio + self.sampling.log_density(t, theta))
-        return log_sum_exp(np.array(terms), axis=0)
+        size = _BLOCK_ENTRIES // len(self._prior.parts)
+        return np.concatenate(
+            map_blocks(lambda rows: self._exact_log_density(t[rows]), t.size, size)
+        )
+
+    def _exact_log_density(self, t: Array) -> Array:
+        weight, a, b = self._conjugates
+        before, after = self.sampling.updated(a, b, t)
+        # It is prior · likelihood / posterior at any θ, and nothing cancels in the posterior's bulk.
+        theta = after.typical_value()
+        logs = before.log_density_inside(theta) - after.log_density_inside(theta)
+        logs += self.sampling.log_density(t, theta)
+        return log_sum_exp(logs + np.log(weight), axis=0) if logs.ndim > 1 else logs
 
     def cdf(self, t: Array) -> Array:
         def log_cdf(t: Array, theta: Array) -> Array:
             return np.log(np.maximum(self.sampling.cdf(t, theta), 1e-300))
 
         if self._conjugates and not isinstance(self.sampling, Successes):
-            return np.sum(
-                [w * self.sampling.predictive_cdf(a, b, t) for w, a, b in self._conjugates],
-                axis=0,
-            )
+            weight, a, b = self._conjugates
+            return np.atleast_2d(weight * self.sampling.predictive_cdf(a, b, t)).sum(axis=0)
         return np.exp(self._integrated(log_cdf, t) + self._missed)
 
     @cached_property
@@ -105,10 +110,10 @@ class Predictive:
 
     def tail_probability(self, observed: float) -> float:
         """The probability of an outcome that is no likelier than the observed one."""
-        level = self.log_density(np.array([observed]))[0] + _TIE * self.sampling.discrete
         if self._conjugates and self.sampling.range[1] <= _MOST_OUTCOMES:
             logs = self.log_density(np.arange(self.sampling.n + 1))
-            return float(min(np.exp(logs[logs <= level]).sum(), 1))
+            return float(min(np.exp(logs[logs <= logs[int(observed)] + _TIE]).sum(), 1))
+        level = self.log_density(np.array([observed]))[0] + _TIE * self.sampling.discrete
         grid = np.union1d(self.grid(), [observed])
         logs = self.log_density(grid)
         if not self.sampling.discrete and (np.abs(logs - level) < 1e-8).sum() > 3:

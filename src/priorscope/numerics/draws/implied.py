@@ -68,8 +68,10 @@ class ImpliedLikelihood:
             aa, ab, bb = ((mass * product).sum(axis=1) for product in (a * a, a * b, b * b))
             change = np.nan_to_num((aa * miss_b - ab * miss_a) / (aa * bb - ab**2))
             change = np.clip(change, -0.7 * precision, 1 + precision)
-            pull = pull + np.clip(np.nan_to_num((miss_a - ab * change) / aa), -1, 1)
-            precision = precision + change
+            step = np.clip(np.nan_to_num((miss_a - ab * change) / aa), -1, 1)
+            pull, precision = pull + step, precision + change
+            if np.abs([step, change]).max() < 1e-5:
+                break
         return pull, precision
 
     def _log_posterior(self, log_prior: Array, pull: Array, precision: Array) -> Array:

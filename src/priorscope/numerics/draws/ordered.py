@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import special
 
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.draws.chains import mean_error, r_hat
@@ -84,25 +85,33 @@ class Ordered:
         logs = np.sort(np.log(np.abs(ends - self.sorted[:, [self.size // 2]])))[:, -count - 1 :]
         return np.nan_to_num(logs[:, 1:].mean(axis=1) - logs[:, 0], posinf=0)
 
-    def jensen_shannon(self, base: Array, cdf: Array) -> Array:
-        """The cumulative Jensen-Shannon distance between two CDFs, as priorsense defines it.
+    def sensitivity(self, base: Array, cdf: Array) -> tuple[Array, Array]:
+        """Between two CDFs: priorsense's cumulative Jensen-Shannon distance, and the area.
 
-        It is the larger of the values for the quantity and for its negative.
+        The first is the larger of its values for the quantity and for its negative.
         """
+        gap = cdf - base
+        areas = self.gaps * gap
         largest = np.zeros(len(cdf))
-        for p, q in ((base, cdf), (1 - base, 1 - cdf)):
-            p = np.maximum(p, 1e-300)
-            both = p + np.maximum(q, 0)
-            terms = np.log(np.maximum(q, 1e-300))
-            terms *= q
-            terms += p * np.log(2 * p)
-            total = np.einsum("ij,ij,ij->i", self.gaps, both, np.log(both))
-            divergence = _row_dot(self.gaps, terms) - total + np.log(2) * _row_dot(self.gaps, q)
+        for both in (2 * base + gap, 2 * (1 - base) - gap):
+            share = gap / np.maximum(both, 1e-300, out=both)
+            divergence = _row_dot(areas, _entropy_loss(share))
             largest = np.fmax(largest, np.sqrt(divergence / _row_dot(self.gaps, both) / np.log(2)))
-        return largest
+        return largest, np.abs(areas, out=areas).sum(axis=1)
 
-    def area(self, base: Array, cdf: Array) -> Array:
-        return _row_dot(self.gaps, np.abs(cdf - base))
+
+def _entropy_loss(d: Array) -> Array:
+    """((1 + d)·log(1 + d) + (1 − d)·log(1 − d)) / 2d. Its series is faster, and doesn't cancel."""
+    square = d * d
+    loss = square / 30
+    loss += 1 / 12
+    loss *= square
+    loss += 0.5
+    loss *= d
+    if square.max() > 0.01:
+        large = d[square > 0.01].clip(-1, 1)
+        loss[square > 0.01] = -(special.entr(1 + large) + special.entr(1 - large)) / (2 * large)
+    return loss
 
 
 def _row_dot(a: Array, b: Array) -> Array:

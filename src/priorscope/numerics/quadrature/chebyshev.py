@@ -19,6 +19,7 @@ WEIGHTS = TO_RUNNING_INTEGRAL[:, -1].copy()
 # A finer grid between each pair of nodes, and (acting from the left) the running integral on it.
 BETWEEN_NODES = np.linspace(NODES[:-1], NODES[1:], 33, axis=1)
 TO_INTEGRAL_BETWEEN = chebyshev.chebvander(BETWEEN_NODES, SIZE) @ TO_INTEGRAL_SERIES.T
+_DEGREES = np.arange(SIZE + 1.0)
 _TO_LAST_TERMS = TO_SERIES[:, -3:].copy()
 
 
@@ -28,13 +29,11 @@ def roughness(values: Array) -> Array:
     return last[..., 0] + last[..., 1] + last[..., 2]
 
 
-def evaluate(series: Array, t: Array) -> Array:
-    """Each row of `series` at the matching row of `t`."""
-    angle = np.arccos(np.minimum(np.maximum(t, -1), 1))
-    basis = np.cos(angle[..., None] * np.arange(series.shape[-1]))
-    return (basis @ series[..., None])[..., 0]
+def basis(t: Array) -> Array:
+    """The polynomials of an integral's series, along a new last axis."""
+    return np.cos(np.arccos(np.minimum(np.maximum(t, -1), 1))[..., None] * _DEGREES)
 
 
 def integral_to(values: Array, t: Array) -> Array:
     """For each row of node values, the integral from −1 to the matching row of `t`."""
-    return evaluate(values @ TO_INTEGRAL_SERIES, t)
+    return (basis(t) @ (values @ TO_INTEGRAL_SERIES)[..., None])[..., 0]

@@ -10,12 +10,16 @@ from priorscope.numerics.kernel import Landmark
 _FRACTIONS = np.linspace(0, 1, 33)
 
 
+def is_peak(values: Array, drop: float) -> Array:
+    """For each inner entry of a row, whether it is a peak that falls by more than `drop` on a side."""
+    middle = values[..., 1:-1]
+    left, right = middle - values[..., :-2], middle - values[..., 2:]
+    steep = np.maximum(left, right) > drop + 1e-11 * np.abs(middle)  # beyond rounding
+    return (left > 0) & (right >= 0) & steep
+
+
 def local_maxima(values: Array, drop: float) -> Array:
-    """Indices of peaks that fall by more than `drop`, and rounding, on at least one side."""
-    middle = values[1:-1]
-    left, right = middle - values[:-2], middle - values[2:]
-    steep = np.maximum(left, right) > drop + 1e-11 * np.abs(middle)
-    return np.flatnonzero((left > 0) & (right >= 0) & steep) + 1
+    return np.flatnonzero(is_peak(values, drop)) + 1
 
 
 def climb(

@@ -1,6 +1,6 @@
 """A cheap first look at the targets, on panel edges only: where is the mass, and is it finite?"""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from priorscope.numerics.arrays import Array
 from priorscope.numerics.kernel import Kernel, Landmark
 from priorscope.numerics.points import Points
 from priorscope.numerics.quadrature.panels import Panels, lay_edges
-from priorscope.numerics.quadrature.peaks import climb, local_maxima
+from priorscope.numerics.quadrature.peaks import climb, is_peak, local_maxima
 from priorscope.numerics.quadrature.target import FAR, Target, Term, log_likelihoods
 
 # The mesh integrates 1, |θ − pivot| and (θ − pivot)² against each target.
@@ -39,20 +39,23 @@ def scout(originals: Sequence[Target]) -> Survey:
     for _ in range(8):
         edges = lay_edges(landmarks, ends, _OPAQUE_STEP if opaque else _STEP)
         likelihoods = log_likelihoods(targets, edges)
+        # Edges at one place, such as the two that meet between anchors, would hide a peak there.
+        theta = edges.value
+        distinct = (theta > min(ends)) & (theta < max(ends))
+        distinct[1:] &= theta[1:] - theta[:-1] > 1e-12 * np.abs(edges.offset[1:])
         changed, weights = False, []
         for i, (target, likelihood) in enumerate(zip(targets, likelihoods, strict=True)):
             priors = np.array([term.log_value(edges) for term in target.terms])
             densities = np.fmax(priors + likelihood, -np.inf)  # NaN counts as no mass, for now
             weights.append(densities + edges.log_offset)
-            for term, density in zip(target.terms, densities, strict=True):
-                for peak in _narrow_peaks(target, term, edges, density):
-                    if not any(_covers(mark, peak) for mark in landmarks):
-                        landmarks.append(peak)
-                        changed = True
+            for peak in _narrow_peaks(target, theta[distinct], densities[:, distinct]):
+                if not any(_covers(mark, peak) for mark in landmarks):
+                    landmarks.append(peak)
+                    changed = True
             heaviest, best = divmod(int(weights[-1].argmax()), edges.anchor.size)
             level = priors[heaviest, best]
             if max(abs(level), abs(densities[heaviest, best] - level)) > FAR:
-                targets[i] = originals[i].centred(float(edges.value[best]), heaviest)
+                targets[i] = originals[i].centred(float(theta[best]), heaviest)
                 changed |= targets[i] != target
         if not changed:
             break
@@ -78,20 +81,13 @@ def _covers(mark: Landmark, peak: Landmark) -> bool:
     return abs(mark.position - peak.position) <= peak.scale and mark.scale < 30 * peak.scale
 
 
-def _narrow_peaks(target: Target, term: Term, edges: Points, density: Array) -> list[Landmark]:
+def _narrow_peaks(target: Target, theta: Array, densities: Array) -> Iterator[Landmark]:
     """Modes far from every landmark, as when a firm prior and the data meet halfway."""
-    theta = edges.value
-    # Edges at one place, such as the two that meet between anchors, would hide a peak there.
-    usable = np.isfinite(theta) & (theta > term.lower) & (theta < term.upper)
-    usable[1:] &= theta[1:] - theta[:-1] > 1e-12 * np.abs(edges.offset[1:])
-    theta, density = theta[usable], density[usable]
-    peaks = local_maxima(density, _NARROW_DROP)
-    log_change = partial(_log_change, target, term)
-    return (
-        [climb(log_change, *theta[i - 1 : i + 2]) for i in peaks[:MOST_NARROW_PEAKS]]
-        if peaks.size
-        else []
-    )
+    for row in np.flatnonzero(is_peak(densities, _NARROW_DROP).any(axis=1)):
+        term = target.terms[row]
+        inside = (theta > term.lower) & (theta < term.upper)
+        for i in local_maxima(densities[row, inside], _NARROW_DROP)[:MOST_NARROW_PEAKS]:
+            yield climb(partial(_log_change, target, term), *theta[inside][i - 1 : i + 2])
 
 
 def _log_change(target: Target, term: Term, theta: Array, centre: float) -> Array:

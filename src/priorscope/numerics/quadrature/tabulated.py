@@ -133,14 +133,16 @@ class Tabulated(Distribution):
         rows = np.searchsorted(running, np.minimum(p, running[-1]))
         wanted = (p - (running - self._masses)[rows])[:, None]
         weight = self._weight[rows]
-        node = ((weight @ chebyshev.TO_RUNNING_INTEGRAL) < wanted).sum(axis=1, keepdims=True)
-        node = np.clip(node, 1, chebyshev.SIZE - 1)
-        low, high = chebyshev.NODES[node - 1], chebyshev.NODES[node]
+        passed = (weight @ chebyshev.TO_RUNNING_INTEGRAL[:, 1:-1] < wanted).sum(axis=1)
+        low, high = chebyshev.NODES[passed, None], chebyshev.NODES[passed + 1, None]
         t = (low + high) / 2
+        integral, density = weight @ chebyshev.TO_INTEGRAL_SERIES, weight @ chebyshev.TO_SERIES
         for _ in range(6):
-            excess = chebyshev.integral_to(weight, t) - wanted
-            step = excess / chebyshev.evaluate(weight @ chebyshev.TO_SERIES, t)
-            t = np.fmin(np.fmax(t - step, low), high)
+            basis = chebyshev.basis(t)[:, 0]
+            step = (np.vecdot(basis, integral) - wanted[:, 0]) / np.vecdot(basis[:, :-1], density)
+            t = np.fmin(np.fmax(t - step[:, None], low), high)
+            if np.abs(step).max(initial=0) < 1e-8:
+                break
         return self.mesh.panels[rows].points(t)
 
     def flux(self, rows: Array, t: Array) -> tuple[Array, Array]:

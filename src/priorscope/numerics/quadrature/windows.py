@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from priorscope.numerics.arrays import Array, Numbers, anywhere, everywhere, select
+from priorscope.numerics.arrays import Array, Numbers, anywhere, column, everywhere, select
 
 _MOST_POINTS = 4097
 _MOST_ENTRIES = 2**25
@@ -30,11 +30,16 @@ def log_integrals(
     for _ in range(40):
         step = (high - low) / (points - 1)
         places, rules = _grid(points)
-        raw = log_function(low[..., None] + step[..., None] * places)
-        values = np.fmax(raw, -1e300)
-        top = values.max(axis=-1)
-        weights = np.exp(values - top[..., None])
-        total, alternate, first, last = (weights @ rules).transpose(-1, *range(weights.ndim - 1))
+        raw = log_function(column(low) + column(step) * places)
+        top = np.maximum.reduce(raw, axis=-1, initial=-1e300)
+        values = raw
+        if broken := anywhere(top != top):
+            values = np.fmax(raw, -1e300)
+            top = values.max(axis=-1)
+        weights = np.exp(values - column(top))
+        total, alternate, first, last = (
+            weights.dot(rules).T if weights.ndim < 3 else np.moveaxis(weights @ rules, -1, 0)
+        )
         empty = top == -1e300
         open_below, open_above = (first > floor) & ~empty, (last > floor) & ~empty
         # Halving the step squares the error; the power 1.5 leaves a margin.
@@ -51,9 +56,9 @@ def log_integrals(
         if anywhere((error > tolerance) & (abs((high - low) / width - 0.8) <= 0.2)):
             points = 2 * points - 1
     # NaN is harmless only where the integrand has already died away.
-    if (broken := raw != raw).any():
-        heavy = weights > floor
-        beside = (broken[..., 1:] & heavy[..., :-1]) | (broken[..., :-1] & heavy[..., 1:])
+    if broken:
+        lost, heavy = np.isnan(raw), weights > floor
+        beside = (lost[..., 1:] & heavy[..., :-1]) | (lost[..., :-1] & heavy[..., 1:])
         error = select(beside.any(axis=-1), np.inf, error)
     return select(empty, -np.inf, np.log(total * step) + top), error
 

@@ -30,7 +30,7 @@ def _conclusion(result: Sweep) -> str:
             if len(result.over) == 1
             else " Parts are withheld."
         )
-        if not result.columns()["reliable"].any():
+        if not result.reliable.any():
             return f"Unreliable: the sweep over {ranges} is withheld."
     if not result.tipping_points and not result.withheld:
         return f"{subject} holds for {'every' if result.holds else 'no'} value of {ranges}."
@@ -49,7 +49,7 @@ def _conclusion(result: Sweep) -> str:
 @describe.register
 def _describe(result: Sweep) -> Iterator[Block]:
     yield _conclusion(result)
-    columns = result.columns()
+    columns = result.rows(np.unique(np.linspace(0, result.reliable.size - 1, 9).astype(int)))
     sentences = [f"The prior is {result.prior}."]
     if "distance" in columns:
         sentences.append(
@@ -59,22 +59,21 @@ def _describe(result: Sweep) -> Iterator[Block]:
         where = " and ".join(f"{name} = {number(best[name])}" for name in result.over)
         sentences.append(f"BF10 is greatest, {odds(best['log_bf10'])}, at {where}.")
     yield " ".join(sentences)
-    rows = np.unique(np.linspace(0, columns["reliable"].size - 1, 9).astype(int))
-    cells = {name: [number(v) for v in columns[name][rows]] for name in result.over}
+    cells = {name: [number(v) for v in columns[name]] for name in result.over}
     if "estimate" in columns:
         cells["estimate (95%)"] = [
-            estimate(*(columns[k][row] for k in ("estimate", "low", "high"))) for row in rows
+            *map(estimate, columns["estimate"], columns["low"], columns["high"])
         ]
     cells |= {
-        name: [number(v, 4) for v in columns[name][rows]]
+        name: [number(v, 4) for v in columns[name]]
         for name in ("distance", "probability")
         if name in columns
     }
     if "log_bf10" in columns:
-        cells["BF10"] = [odds(v) for v in columns["log_bf10"][rows]]
+        cells["BF10"] = [odds(v) for v in columns["log_bf10"]]
     if "holds" in columns:
         cells["holds"] = [
-            "withheld" if v is None else "yes" if v else "no" for v in columns["holds"][rows]
+            "withheld" if v is None else "yes" if v else "no" for v in columns["holds"]
         ]
     yield Table(list(cells), list(zip(*cells.values(), strict=True)))
     if len(result.over) == 2 and result.tipping_points:
