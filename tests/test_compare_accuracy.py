@@ -143,3 +143,39 @@ def test_tails_that_cross_beyond_floating_point():
     model = ps.NormalVariance(sum_sq=2, n=2)
     result = ps.compare(model, "inv_gamma(1e-6, 0)", "inv_gamma(2e-6, 1)")
     assert result.distance == approx(0.5e6, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("model", "data", "first", "second", "point"),
+    [
+        (
+            "Binomial",
+            {"successes": 2, "n": 6},
+            [("beta", (5.6e9, 2.9e10))],
+            [("beta", (0.3, 0.2))],
+            0.4,
+        ),
+        ("Estimate", {"value": 0, "se": 1}, [("normal", (0.1, 3e-7))], [("normal", (0, 1))], 1.5),
+        (
+            "Estimate",
+            {"value": 0, "se": 1},
+            [("normal", (30, 4e-6), 1)],
+            [("laplace", (0, 1))],
+            0.5,
+        ),
+    ],
+    ids=["huge shapes", "a null far out in a narrow prior", "truncation far out in a tail"],
+)
+def test_evidence_where_log_densities_would_cancel(model, data, first, second, point):
+    priors = [
+        [(1.0, name, arguments, -np.inf, *(upper or [np.inf])) for name, arguments, *upper in prior]
+        for prior in (first, second)
+    ]
+    case = model, data, *priors, point
+    assert all(share <= 1 for share in cases.misses(case, oracle.solve(*case)).values())
+
+
+def test_a_jump_too_small_to_scan_still_voids_the_variance_bound():
+    prior = "0.875*logistic(0, {}, upper=-0.3) + 0.125*normal(-0.6, 0.5, lower=0.2)"
+    result = ps.compare(ps.Estimate(-0.1, 0.65), prior.format(2241.4205), prior.format(2241.4212))
+    assert result.upper_bounds["variance"] == np.inf

@@ -1,9 +1,13 @@
+from dataclasses import dataclass
+
 import numpy as np
 import pytest
 from pytest import approx
 from scipy import stats
 
 import priorscope as ps
+from priorscope.numerics.kernel import Landmark
+from priorscope.priors.family import FAMILIES, Family
 
 SPELLINGS = {
     "normal(1, 2)": stats.norm(1, 2),
@@ -191,3 +195,33 @@ def test_bounds_for_wrapped_densities():
         assert ps.compare(model, "normal(0, 2)", prior).upper_bounds["variance"] == approx(
             bound, rel=2e-3
         )
+
+
+def test_a_new_family_is_one_class(monkeypatch):
+    monkeypatch.setitem(FAMILIES, "rayleigh", None)  # so that it is removed afterwards
+
+    @dataclass(frozen=True)
+    class Rayleigh(Family):
+        scale: float
+        names, scale_name, support = ("rayleigh",), "scale", (0.0, np.inf)
+        landmarks = property(lambda self: (Landmark(self.scale, self.scale),))
+        log_constant = property(lambda self: -2 * np.log(self.scale))
+
+        def log_kernel(self, points):
+            return points.log_distance(0.0) - (points.value / self.scale) ** 2 / 2
+
+    model, draws = ps.Poisson(12, 5), np.random.default_rng(0).gamma(13, 1 / 5, (4, 500))
+    fit = ps.Fit({"rate": draws}, {"rate": "gamma(1, 0.01)"})
+
+    def answers(prior):
+        return [
+            ps.compare(model, "flat", prior).distance,
+            ps.bayes_factor(model, prior, 1).log_bf10,
+            ps.conflict(model, prior).p_value,
+            ps.prior_ess(model, prior).elir,
+            *ps.worst_case(model, prior).mean_range,
+            ps.compare(fit, alternative={"rate": prior}).distance["rate"],
+        ]
+
+    assert answers("rayleigh(2)") == approx(answers(f"weibull(2, {8**0.5})"), rel=1e-5)
+    assert "rayleigh(scale=4)" in str(ps.audit(model, "rayleigh(2)"))

@@ -209,6 +209,11 @@ def _cells(axis, mixtures, with_mean):
             (start, middle, integrate(start, middle)),
             (middle, stop, integrate(middle, stop)),
         ]
+        # A first, coarse cell can miss nearly all of a steep density's mass.
+        totals = [
+            max(t, abs(a), abs(b))
+            for t, a, b in zip(totals, halves[0][2], halves[1][2], strict=True)
+        ]
         errors = [abs(a + b - c) for a, b, c in zip(halves[0][2], halves[1][2], whole, strict=True)]
         reach = max(abs(axis.point(y)[0] - origin) for y in (start, stop))
         fine = all(e <= 1e-13 * t for e, t in zip(errors[::2], totals[::2], strict=True))
@@ -280,7 +285,7 @@ def solve(model, data, first, second, point=None):
         mass = cells[i][2][0] / totals[0] + cells[i][2][2] / totals[2]
         near_zero = abs(entry[0]) < 2 * max(abs(step[0]) for step in steps[max(i - 1, 0) : i + 2])
         if near_zero and mass * reach > 1e-18 * abs(totals[1] / totals[0]):
-            probes = [(y, state(y)) for y in mp.linspace(start, stop, 5)]
+            probes = [(y, state(y)) for y in mp.linspace(start, stop, 13)]
             for (a, left), (b, right) in itertools.pairwise(probes):
                 if left[0] * right[0] < 0:
                     root = _root(lambda y: state(y)[0], a, b, left[0], right[0])

@@ -15,7 +15,7 @@ from priorscope.models import events
 from priorscope.models.base import Evidence, OneNumberModel, require_proper
 from priorscope.models.batch import Batch
 from priorscope.models.planning.sampling import Sampling
-from priorscope.numerics.arrays import EPS, Numbers, quiet
+from priorscope.numerics.arrays import EPS, Numbers, everywhere, quiet
 from priorscope.numerics.distribution import Distribution
 from priorscope.numerics.kernel import Interval, Kernel
 from priorscope.numerics.pair import Pair
@@ -118,7 +118,10 @@ class ScalarModel(OneNumberModel):
         require_proper(prior)
         inside = not isinstance(null, tuple) and self.support[0] < null < self.support[1]
         if inside and (exact := self.exact_posterior(prior)):
-            return self._savage_dickey(prior, null, exact)
+            found = self._savage_dickey(prior, null, exact)
+            # Its two densities cancel if the null is far out in a very narrow prior.
+            if everywhere(found.error < 1e-7 * (1 + abs(found.log_bf10))):
+                return found
         if isinstance(null, tuple):
             sides = prior.target().outside(*null), prior.target().between(*null)
             if not all(side.terms for side in sides):

@@ -5,9 +5,15 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
+import numpy as np
+
 from priorscope.numerics.arrays import quiet
 
 T = TypeVar("T")
+
+# glibc returns freed memory to the system until it has seen one large array freed. Until then each
+# block's temporaries are faulted in afresh, which more than doubles the time. This is never touched.
+np.empty(30_000_000, dtype=np.uint8)
 
 
 def is_on_dask(values: Any) -> bool:

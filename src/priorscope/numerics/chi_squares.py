@@ -32,16 +32,18 @@ class ChiSquareDeficit(Distribution):
         return -np.inf, self._top
 
     def mean(self) -> float:
-        return self._top - self._unit * self._cumulant_slopes(0.0)[0]
+        return self._top - self._unit * self._cumulant_slope(0.0)
 
     def std(self) -> float:
-        return self._unit * np.sqrt(self._cumulant_slopes(0.0)[1])
+        return self._unit * np.sqrt(self._cumulant_bend(0.0))
 
-    def _cumulant_slopes(self, s: float) -> tuple[float, float]:
+    def _cumulant_slope(self, s: float) -> float:
         rest = 1 / (1 - self._rates * s)
-        first = self._rates * rest * (self._counts + self._shifts * rest)
-        second = (self._rates * rest) ** 2 * (self._counts + 2 * self._shifts * rest)
-        return float(first.sum() / 2), float(second.sum() / 2)
+        return float((self._rates * rest).dot(self._counts + self._shifts * rest) / 2)
+
+    def _cumulant_bend(self, s: float) -> float:
+        rest = 1 / (1 - self._rates * s)
+        return float(((self._rates * rest) ** 2).dot(self._counts + 2 * self._shifts * rest) / 2)
 
     def _invert(self, theta: float) -> tuple[float, float, float]:
         """The CDF, the survival function and the log density."""
@@ -50,16 +52,16 @@ class ChiSquareDeficit(Distribution):
         x = (self._top - theta) / self._unit
         if not 1e-290 < x < 1e15:
             return float(x < 1), float(x >= 1), -np.inf
-        far = x > self._cumulant_slopes(0.0)[0]
+        far = x > self._cumulant_slope(0.0)
 
         def place(y: float) -> float:
             return float(1 / (1 + np.exp(-y)) if far else -np.exp(y))
 
         def slope(y: float) -> float:
-            return self._cumulant_slopes(place(y))[0] - x - 1 / place(y)
+            return self._cumulant_slope(place(y)) - x - 1 / place(y)
 
         saddle = place(brentq(slope, -60, 36 if far else 690, xtol=1e-8))
-        width = abs(saddle) / np.sqrt(self._cumulant_slopes(saddle)[1] * saddle**2 + 1)
+        width = abs(saddle) / np.sqrt(self._cumulant_bend(saddle) * saddle**2 + 1)
         s = saddle + width * _PATH
         logs = -s * x
         for start in range(0, self._rates.size, 4096):

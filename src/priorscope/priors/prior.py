@@ -37,6 +37,11 @@ class Component:
         )
 
     @property
+    def is_whole(self) -> bool:
+        """Whether it is a proper family, untruncated, so that its constant is known."""
+        return self.family.proper and self.support == self.family.support
+
+    @property
     def truncation(self) -> list[str]:
         """Its finite ends, as a prior's text has them."""
         ends = {"lower": self.lower, "upper": self.upper}
@@ -75,6 +80,7 @@ class Prior(Distribution):
                 alias = name if len(self.components) == 1 else ""
             components.append(component)
         resolved = Prior(tuple(components), limits, alias)
+        resolved = self if resolved == self else resolved  # which keeps what it has worked out
         if not resolved.terms:
             raise InputError(
                 f"The prior {self} has no mass in the parameter's range, "
@@ -126,10 +132,15 @@ class Prior(Distribution):
         return max(term.log_weight for term in self._uncut_terms)
 
     @cached_property
+    @quiet
     def _uncut_terms(self) -> tuple[Term, ...]:
         """A mixture's components, each normalised and weighted."""
         terms = []
         for component in self.components:
+            if component.is_whole:
+                log_weight = math.log(component.weight) + float(component.family.log_constant)
+                terms.append(Term(log_weight, component.family, *component.support))
+                continue
             alone = Prior((replace(component, weight=1.0),))
             if not alone.proper:
                 alone = replace(alone, limits=self.limits)  # flat, say, on a probability
@@ -151,11 +162,7 @@ class Prior(Distribution):
         only, *others = self.components
         if not self.is_cut and others and all(c.family.proper for c in self.components):
             return -self._top
-        if (
-            not (self.is_cut or others)
-            and only.family.proper
-            and only.support == only.family.support
-        ):
+        if only.is_whole and not (self.is_cut or others):
             return -float(only.family.log_constant)
         try:
             return tabulate(self.target()).log_evidence

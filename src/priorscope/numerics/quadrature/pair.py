@@ -2,6 +2,8 @@
 
 from functools import cached_property
 
+import numpy as np
+
 from priorscope.numerics.pair import Distance, Pair, UpperBounds
 from priorscope.numerics.quadrature.bounds import RatioBounds
 from priorscope.numerics.quadrature.mesh import build_mesh
@@ -35,7 +37,10 @@ class MeshPair(Pair):
         if self._same:
             return UpperBounds(0.0, 0.0, True)
         bounds = RatioBounds(*self._posteriors, self._moved)
-        return UpperBounds(bounds.stein(), bounds.variance(), bounds.monotone())
+        stein, variance = bounds.stein(), bounds.variance()
+        # The variance form is never the lesser. If it seems so, a jump was too small for its scan.
+        variance = max(variance, stein) if variance > 0.99 * stein else np.inf
+        return UpperBounds(stein, variance, bounds.monotone())
 
     def log_evidence_ratio(self) -> float:
         return self._posteriors[1].log_evidence_over(self._posteriors[0])
