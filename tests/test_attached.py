@@ -264,3 +264,48 @@ def test_bad_models(rng):
     ]:
         with pytest.raises(ps.InputError, match=message):
             ps.marginal_likelihood(ps.Fit(x, {"x": prior}, log_likelihood=function))
+
+
+def hierarchy(rng, y, se, prior, size):
+    """Exact draws of a normal hierarchy's scale and effects."""
+    tau = np.geomspace(1e-5, 200, 6000)
+    logs = stats.norm.logpdf(y, 0, np.hypot(tau[:, None], se)).sum(axis=1) + prior.logpdf(tau)
+    tau = rng.choice(tau, size, p=special.softmax(logs + np.log(tau)))
+    kept = (tau**2 / (tau**2 + se**2))[..., None]
+    return tau, rng.normal(kept * y, kept**0.5 * se)
+
+
+def test_a_new_prior_on_a_centred_scale_is_right_or_withheld(rng):
+    answered = []
+    for spread in (0.75, 1, 1.25, 1.5, 4):
+        y = spread * stats.norm.ppf((np.arange(12) + 0.5) / 12)
+        tau, effects = hierarchy(rng, y, 0.6, stats.gamma(40, scale=0.05), (4, 1000))
+        fit = ps.Fit(
+            {"tau": tau, "m": effects},
+            {"tau": "gamma(40, 20)", "m": "normal(0, tau)"},
+            log_likelihood=lambda d, y=y: stats.norm.logpdf(y, d["m"], 0.6).sum(axis=1),
+        )
+        result = ps.compare(fit, alternative={"tau": "exponential(3)"})
+        new, _ = hierarchy(rng, y, 0.6, stats.expon(scale=1 / 3), 100_000)
+        miss = result.distance["tau"] - stats.wasserstein_distance(tau.ravel(), new)
+        assert not abs(miss) > 3 * result.error["tau"]
+        answered.append(result.reliable["tau"])
+    assert answered[-1]
+
+
+def test_weights_do_not_vouch_for_a_neck_that_no_draw_is_in():
+    rng, notes = np.random.default_rng(0), []
+    for spread in (0.6, 0.7, 0.8, 0.9):
+        y = spread * stats.norm.ppf((np.arange(8) + 0.5) / 8)
+        draws = rng.normal(y * 4 / 4.16, 0.4 * (4 / 4.16) ** 0.5, (4, 1000, 8))
+        result = ps.compare(
+            ps.Fit({"m": draws}, {"m": "normal(0, 2)"}),
+            alternative={"m": "normal(0, half_cauchy(1))"},
+        )
+        _, new = hierarchy(rng, y, 0.4, stats.halfcauchy(), 100_000)
+        miss = result.distance["m[0]"] - stats.wasserstein_distance(
+            draws[..., 0].ravel(), new[:, 0]
+        )
+        assert not abs(miss) > 3 * result.error["m[0]"]
+        notes += result.notes
+    assert any("closer together" in note for note in notes)

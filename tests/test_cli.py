@@ -170,3 +170,19 @@ def test_a_real_process_reads_standard_input_without_heavy_imports():
     done = subprocess.run(command, input="x\n1\n2\n", text=True, capture_output=True, check=True)
     assert "Poisson(total=3, n=2)" in done.stdout
     assert not any(f" {name}\n" in done.stderr for name in ("scipy.stats", "pandas", "matplotlib"))
+
+
+def test_merged_headers_and_numeric_labels(cli):
+    book = openpyxl.Workbook()
+    for row in (["year", "y"], [], [2020, 1], [None, 2], [2021, 4], [None, None], [2021, 8]):
+        book.active.append(row)
+    for cells in ("A1:A2", "B1:B2", "A3:A4", "A5:A6", "B5:B6"):
+        book.active.merge_cells(cells)
+    book.save("in.xlsx")
+    rows = cli.rows(
+        "compare poisson --data in.xlsx --column y --by year --prior flat --alternative jeffreys"
+    )
+    assert [(row["label"], row["total"], row["n"]) for row in rows] == [
+        ("2020", 3, 2),
+        ("2021", 12, 2),
+    ]

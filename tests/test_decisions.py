@@ -474,3 +474,37 @@ def test_two_ratios_are_compared_as_a_ratio():
 def test_the_worst_case_of_a_t_test_is_finite():
     low, high = ps.worst_case(ps.TTest(2.8, 30), "jzs").mean_range
     assert 0.4 < low < high < 0.55
+
+
+@pytest.mark.parametrize(
+    ("model", "prior", "size"),
+    [
+        # At the mode, the mixture's curvature is its parts' 1/sd², weighted by their heights there.
+        (
+            ps.Estimate(2, 1),
+            "0.8*normal(0, 0.2) + 0.2*normal(0, 2)",
+            (4 * 25 + 0.1 / 4) / 4.1 - 1 / 400,
+        ),
+        (ps.Estimate(2, 1), "student_t(3, 0, 1)", 4 / 3 - 1 / 300),
+        (ps.Poisson(3, 2), "normal(5, 1)", (1 + 0.95 / 25) * 5),
+    ],
+)
+def test_morita_s_size_when_the_mode_is_a_location(model, prior, size):
+    assert ps.prior_ess(model, prior).morita == approx(size, rel=1e-5)
+
+
+def test_conflict_with_a_normal_mixture():
+    t = np.linspace(-9, 9, 2_000_001)
+
+    def density(x):
+        return (stats.norm.pdf(x, 0, 2**0.5) + stats.norm.pdf(x, 1, 1.01**0.5)) / 2
+
+    expected = density(t)[density(t) <= density(2)].sum() * (t[1] - t[0])
+    found = ps.conflict(ps.Estimate(2, 1), "0.5*normal(0, 1) + 0.5*normal(1, 0.1)")
+    assert found.p_value == approx(expected, abs=1e-5)
+
+
+def test_vague_priors_and_empty_data_are_explained():
+    assert np.isnan(ps.prior_ess(ps.NormalVariance(12, 5), "inv_gamma(0.001, 0.001)").morita)
+    with pytest.raises(ps.InputError, match="no events"):
+        ps.conflict(ps.Exponential(3, 0), "gamma(2, 1)")

@@ -1,4 +1,5 @@
 import gc
+import pickle
 import shutil
 from types import SimpleNamespace
 
@@ -144,6 +145,7 @@ def test_a_file_stored_draw_by_draw_is_unpacked_once(tmp_path, monkeypatch):
     assert list(means(fit).values()) == approx(values.mean(axis=(0, 1)).ravel())
     assert fit.log_likelihood == approx(values.sum(axis=(2, 3)).ravel())
     assert len(list(tmp_path.glob("priorscope-*"))) == 1
+    assert means(pickle.loads(pickle.dumps(fit))) == means(fit)
     del fit
     gc.collect()
     assert not list(tmp_path.glob("priorscope-*"))

@@ -18,4 +18,4 @@ else:
         return globals()[name]
 
     def __dir__():
-        return __getattr__("__all__")
+        return [*__getattr__("__all__"), "__version__"]

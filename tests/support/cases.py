@@ -145,7 +145,34 @@ def misses(case, truth):
     found["probability"] = (
         np.max([abs(result.probabilities[i] - truth[f"below_{i}"]) for i in (0, 1)]) / 1e-6
     )
+    found["own likelihood"] = _as_a_function(case, truth)
     return found
+
+
+# As a user would write them, with no care for rounding.
+LOG_LIKELIHOODS = {
+    "Binomial": lambda x, successes, n: successes * np.log(x) + (n - successes) * np.log1p(-x),
+    "Poisson": lambda x, total, n: total * np.log(x) - n * x,
+    "Exponential": lambda x, total, n: n * np.log(x) - total * x,
+    "NormalMean": lambda x, mean, n, sigma: -n * ((x - mean) / sigma) ** 2 / 2,
+    "Estimate": lambda x, value, se: -(((x - value) / se) ** 2) / 2,
+    "NormalVariance": lambda x, sum_sq, n: -(n * np.log(x) + sum_sq / x) / 2,
+    "NormalSD": lambda x, sum_sq, n: -n * np.log(x) - sum_sq / x / x / 2,
+}
+
+
+def _as_a_function(case, truth):
+    """The miss of `Likelihood`'s distance, as a share of its stated error and the usual tolerance."""
+    name, data, first, second, _ = case
+    if name not in LOG_LIKELIHOODS:
+        return 0.0
+    model = ps.Likelihood(lambda x: LOG_LIKELIHOODS[name](x, **data), getattr(ps, name).support)
+    try:
+        result = ps.compare(model, as_text(first), as_text(second))
+    except ps.InputError:
+        return math.nan
+    allowed = result.error + 1e-8 * truth["distance"] + 1e-12 * truth["spread"]
+    return abs(result.distance - truth["distance"]) / allowed
 
 
 def _raw_bounds(result):

@@ -10,7 +10,7 @@ import numpy as np
 from priorscope.analyses.compare.verb import compare
 from priorscope.analyses.shared.result import Result
 from priorscope.errors import InputError, wrong_model
-from priorscope.models.planning.predictive import Predictive
+from priorscope.models.planning.predictive import MOST_OUTCOMES, Predictive
 from priorscope.models.scalar import ScalarModel
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.priors.build import PriorLike
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _STATISTICS = ("successes", "total", "mean", "sum_sq", "value")
-_MOST_OUTCOMES = 20_000
+_MOST_LISTED_COUNTS = 20_000
 _TAIL = 1e-7
 
 
@@ -127,8 +127,8 @@ def across_outcomes(
 def _outcomes(predictive: Predictive | None, most: float) -> tuple[Array, Array]:
     """Outcomes and their probabilities. A continuous statistic gets a fine grid."""
     if most < np.inf:
-        if most > _MOST_OUTCOMES * 100:
-            raise InputError(f"n is limited to {_MOST_OUTCOMES * 100:,} here.")
+        if most > MOST_OUTCOMES:
+            raise InputError(f"n is limited to {MOST_OUTCOMES:,} here.")
         outcomes: Array = np.arange(int(most) + 1)
         if predictive is None:
             return outcomes, np.nan * outcomes
@@ -146,7 +146,7 @@ def _outcomes(predictive: Predictive | None, most: float) -> tuple[Array, Array]
         )
     bulk = np.flatnonzero((levels > _TAIL) & (levels < 1 - _TAIL))
     grid = grid[max(bulk.min(initial=grid.size) - 1, 0) * bool(bulk.size) : bulk.max(initial=0) + 2]
-    if predictive.sampling.discrete and grid[-1] - grid[0] <= _MOST_OUTCOMES:
+    if predictive.sampling.discrete and grid[-1] - grid[0] <= _MOST_LISTED_COUNTS:
         outcomes = np.arange(int(grid[0]), int(grid[-1]) + 1)
         logs = predictive.log_density(outcomes.astype(float))
         return outcomes, np.exp(logs - np.logaddexp.reduce(logs))

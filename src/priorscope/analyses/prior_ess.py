@@ -17,7 +17,7 @@ from priorscope.priors.prior import Prior
 
 DEFINITIONS = {"elir": "ELIR", "moment": "moment", "morita": "Morita"}
 _CAUSES = {
-    "elir": "its integral diverges or is negative, as when a shape is below 1",
+    "elir": "its integral is negative or does not converge, as when a shape is below 1",
     "moment": "no conjugate prior has this mean and variance",
     "morita": "the prior has no mean, or is not curved at its mode",
 }

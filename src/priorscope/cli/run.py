@@ -15,6 +15,8 @@ from priorscope.report.wording import printable
 
 
 def run(arguments: Sequence[str] | None = None) -> int:
+    if sys.stdout is None:
+        return _fail("can't write the output: it is closed", 1)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from priorscope.errors import InputError
 from priorscope.models.observations import Missing, Observations, as_outcomes
 from priorscope.models.planning.sampling import Count, Sampling, Successes, WaitingTime
 from priorscope.models.scalar import ScalarModel, improper, no_mean
@@ -171,4 +172,8 @@ class Exponential(ConjugateModel):
         return families.Gamma(row["n"] + 1, row["total"])
 
     def sampling(self) -> Sampling:
+        if not self.n:
+            raise InputError(
+                "With no events, there is no law for the waiting time. Use Poisson(total=0, n=time)."
+            )
         return WaitingTime(self.size)

@@ -1,11 +1,12 @@
 """A hierarchical prior's density for a whole vector, with the hyperparameters integrated out."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 from scipy import special
 
-from priorscope.numerics.arrays import Array, Numbers, take
+from priorscope.numerics.arrays import Array, Numbers, log_sum_exp, take
 from priorscope.numerics.blocks import map_blocks
 from priorscope.numerics.kernel import REAL, Interval
 from priorscope.numerics.quadrature.windows import log_integrals
@@ -101,3 +102,28 @@ def plain_normal(parts: Sequence[Component]) -> Normal | None:
     family = parts[0].family
     whole = np.all(parts[0].lower == -np.inf) and np.all(parts[0].upper == np.inf)
     return family if isinstance(family, Normal) and whole and len(parts) == 1 else None
+
+
+def unreached_share(
+    formula: Formula, theta: Array, log_old: Array, limits: Interval, repeats: float, draws: int
+) -> float:
+    """The new posterior's mass at hyperparameters under which not one of `draws` would be typical.
+
+    Each row of `theta` holds one element's draws, and stands for `repeats` elements. Taking the rows
+    as independent makes the weights' moments products, which reach where the joint draws don't.
+    """
+    shape = (len(theta), -1, *[1] * (len(formula.hypers) + 1))
+
+    def log_mass(unreached: bool, *hypers: Array) -> Array:
+        parts, log_mean, log_square = formula.components({}, *hypers), 0.0, 0.0
+        for row, old in zip(theta.reshape(shape), log_old.reshape(shape), strict=True):
+            logs = mixture_log_density(parts, row, limits) - old
+            log_mean += repeats * (log_sum_exp(logs, axis=0) - np.log(len(row)))
+            log_square += repeats * (log_sum_exp(2 * logs, axis=0) - np.log(len(row)))
+        log_cost = np.nan_to_num(log_square - 2 * log_mean)
+        return log_mean + unreached * special.log_expit(log_cost - np.log(draws))
+
+    whole, part = (
+        integrate_hypers(formula.hypers, partial(log_mass, u), 1, 0.1)[0][0] for u in (False, True)
+    )
+    return float(np.exp(part - whole))

@@ -1,6 +1,7 @@
 """`compare` for one-parameter models: how far apart two priors' posteriors are."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from types import MappingProxyType
@@ -13,6 +14,7 @@ from priorscope.analyses.shared.decided import Decided, decision_value
 from priorscope.analyses.shared.notes import cut_notes
 from priorscope.analyses.shared.result import Result, field, row_labels
 from priorscope.analyses.shared.verdict import verdict
+from priorscope.errors import InputError
 from priorscope.language.decisions import Decision
 from priorscope.models.base import OneNumberModel
 from priorscope.models.difference import ARMS, Difference
@@ -119,10 +121,10 @@ class Comparison(Decided, Result):
                     "before": part.before,
                     "after": field(part.after),
                 }
-                testable = not model.shape and type(model).sampling is not ScalarModel.sampling
-                rows.append(
-                    row | {"p_value": conflict(model, part.prior).p_value if testable else np.nan}
-                )
+                p_value = np.nan
+                with suppress(InputError):  # not every model says what other data could have arisen
+                    p_value = p_value if model.shape else conflict(model, part.prior).p_value
+                rows.append(row | {"p_value": p_value})
         return tuple(rows)
 
     @property

@@ -117,6 +117,20 @@ class Attachment:
 
     @cached_property
     @quiet
+    def parents(self) -> list[str]:
+        """Parameters on which other parameters' priors depend, if the model says."""
+        if not (self.terms.log_priors and self.centred):
+            return []
+        base = self._terms_with({}).log_priors
+
+        def governs(name: str) -> bool:
+            moved = self._terms_with({name: lambda v: v[::-1]}).log_priors
+            return any(not _close(moved[k], base[k], 1e-9) for k in self.centred if k != name)
+
+        return [name for name in self._few if governs(name)]
+
+    @cached_property
+    @quiet
     def top_level(self) -> list[str]:
         """Parameters whose priors are choices, as opposed to the inner levels of a hierarchy."""
         if not self.terms.log_priors:

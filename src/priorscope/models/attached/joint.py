@@ -1,6 +1,6 @@
 """A model's joint density on unconstrained coordinates, with some of its priors replaced."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -36,15 +36,32 @@ class Joint:
         self._swaps = swaps or {}
         self.layout = Layout(backend, quantities, draws, self._swaps)
         self.start = self.layout.start
+        self._shrinks = {new: self._can_shrink(new) for new in self._swaps}
         self.hypers = [hyper for new in self._swaps for hyper in new.hypers]
+
+    @property
+    def changes_priors(self) -> bool:
+        return bool(self._swaps)
 
     @property
     def adds_a_level(self) -> bool:
         return any(isinstance(new.prior, Formula) for new in self._swaps)
 
+    def funnel_axes(self, parents: Iterable[str]) -> Array:
+        """The coordinates that set other parameters' priors, apart from those `_shrunk` allows for."""
+        inputs = [self._quantities.of(name) for name in parents]
+        axes: list[int] = []
+        column = self.layout.size
+        for new in self._swaps:
+            inputs.append(np.setdiff1d(new.inputs(self._quantities), new.selection))
+            if not self._shrinks[new]:
+                axes += range(column, column + len(new.hypers))
+            column += len(new.hypers)
+        return np.concatenate([axes, *map(self.layout.columns_of, inputs)]).astype(int)
+
     def has_mass_beyond(self, rows: Array) -> bool:
         """Whether a changed prior opens up a mode or a tail that these rows don't reach."""
-        axes = np.concatenate([[], *map(self.layout.columns_of, self._swaps)])
+        axes = np.concatenate([[], *(self.layout.columns_of(new.selection) for new in self._swaps)])
         reach = np.where(self.layout.bounded, 30, np.inf)
         return leaves_mass_out(rows, self.log_density, np.unique(axes).astype(int), reach)
 
@@ -85,19 +102,25 @@ class Joint:
                 total += log_prior
         return values, total
 
+    def _can_shrink(self, new: Placed) -> bool:
+        """For one uncut location-scale family with hyperparameters, on unbounded parameters."""
+        if not (new.hypers and isinstance(new.prior, Formula)) or new.prior.names:
+            return False
+        columns = self.layout.columns_of(new.selection)
+        part, *others = new.prior.components({}, *(hyper.centre[0] for hyper in new.hypers))
+        unbounded = columns.size == new.selection.size and not self.layout.bounded[columns].any()
+        return unbounded and not others and part.family.support == REAL
+
     def _shrunk(self, rows: Array, new: Placed, hypers: list[Array]) -> tuple[Array, Numbers]:
         """Elements drawn in towards their hierarchical prior's centre, and the log Jacobian.
 
         As the shared scale falls, the posterior narrows to a funnel that no sampler enters. Shrinking
         as a normal model would keeps the coordinates' spread the same at every scale.
         """
-        if not (hypers and isinstance(new.prior, Formula)) or new.prior.names:
+        if not (self._shrinks[new] and isinstance(new.prior, Formula)):
             return rows, 0.0
-        columns = self.layout.columns_of(new)
-        part, *others = new.prior.components({}, *(value[:, None] for value in hypers))
-        unbounded = columns.size == new.selection.size and not self.layout.bounded[columns].any()
-        if others or not unbounded or part.family.support != REAL:
-            return rows, 0.0
+        columns = self.layout.columns_of(new.selection)
+        (part,) = new.prior.components({}, *(value[:, None] for value in hypers))
         centre, scale = part.family.landmarks[0]
         mean, variance = (moment[columns] for moment in self.layout.moments)
         kept = np.broadcast_to(1 / (1 + variance / scale**2), rows[:, columns].shape)

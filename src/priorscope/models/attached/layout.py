@@ -59,10 +59,10 @@ class Layout:
             total += log_jacobian
         return values, total
 
-    def columns_of(self, new: Placed) -> Array:
-        """The coordinates of a prior's elements; all of them if it has none of its own."""
-        found = []
-        for name, places in self._quantities.split(new.selection):
+    def columns_of(self, selection: Array) -> Array:
+        """The coordinates of these quantities; all there are if they have none of their own."""
+        found = [np.array([], dtype=int)]
+        for name, places in self._quantities.split(selection):
             columns = np.arange(self.size)[self._columns.get(name, slice(None))]
             found.append(
                 columns[places] if isinstance(self._coordinates.get(name), Box) else columns

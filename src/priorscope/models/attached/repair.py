@@ -10,7 +10,7 @@ from priorscope.models.attached.backend import Values
 from priorscope.models.attached.joint import Joint
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.draws.bridge import bridge
-from priorscope.numerics.draws.moves import ISLANDS, match_moments, pinch, temper
+from priorscope.numerics.draws.moves import ISLANDS, match_moments, pinches, temper
 from priorscope.numerics.draws.weights import Weights, systematic_resample
 from priorscope.progress import Progress
 
@@ -37,12 +37,16 @@ class Repair:
         return new.log_value - old.log_value, float(np.hypot(new.error, old.error))
 
 
-def _most_pinch(attachment: Attachment, joint: Joint) -> float:
+def _is_a_funnel(rows: Array, attachment: Attachment, joint: Joint) -> bool:
     """Particles don't fill a funnel's neck, and a prior's shared scale puts real mass there.
 
-    A likelihood also pinches, as a regression's does when its noise falls, but leaves little in the neck.
+    So along such a scale, any narrowing is too much. A likelihood also pinches, as a regression's
+    does when its noise falls, but leaves little in the neck.
     """
-    return 1.5 if joint.adds_a_level else 3 if attachment.centred else 10
+    found = pinches(rows)
+    if found[joint.funnel_axes(attachment.parents)].any():
+        return True
+    return bool(found.max() > (1.5 if joint.adds_a_level else 3 if attachment.centred else 10))
 
 
 def repair(
@@ -52,7 +56,9 @@ def repair(
     if not attachment.converged:
         return None
     rng, matched = np.random.default_rng(seed), None
-    if not (widens or joint.hypers):
+    # An affine map can't show a funnel that the new prior opens.
+    may_open_a_funnel = joint.adds_a_level or (joint.changes_priors and attachment.parents)
+    if not (widens or may_open_a_funnel):
         start = attachment.joint.start
         same_support = joint.start.shape == start.shape and np.array_equal(joint.start, start)
         matched = (
@@ -66,7 +72,7 @@ def repair(
         start = joint.start[rng.integers(len(joint.start), size=_PARTICLES)]
         start = np.hstack([start, rng.normal(0, 1, (_PARTICLES, len(joint.hypers)))])
         found = temper(start, joint.log_density, rng, Progress("moving the draws"))
-        if found is None or pinch(found) > _most_pinch(attachment, joint):
+        if found is None or _is_a_funnel(found, attachment, joint):
             return None
         method = "sequential Monte Carlo"
         rows = found

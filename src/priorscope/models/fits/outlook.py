@@ -10,10 +10,13 @@ from priorscope.models.fits.reweighting import Reweighting
 from priorscope.numerics.draws.forecast import Forecast, normal_scores, quadratic_forecast
 from priorscope.numerics.draws.implied import ImpliedLikelihood
 from priorscope.numerics.kernel import Interval
+from priorscope.priors.formula import Formula
+from priorscope.priors.hierarchy import unreached_share
 from priorscope.priors.prior import Prior
 
 # The forecasts look at no more quantities than this, evenly spread.
 _MOST_QUANTITIES = 200
+_LEVELS = (np.arange(100) + 0.5) / 100
 
 
 class Outlook:
@@ -34,6 +37,21 @@ class Outlook:
         joint = quadratic_forecast(normal_scores(self.sample), self._change.weights.log_ratio)
         log_cost = max(forecast.log_cost for forecast in (joint, self._marginal) if forecast)
         return float(self._change.fit.draws.size * np.exp(-log_cost))
+
+    @property
+    def unreached(self) -> float:
+        """Under new hierarchical priors, the posterior's share in a neck where there are no draws."""
+        total, draws = 0.0, self._change.fit.draws.size
+        for new, olds in self._change.swaps.items():
+            rows = np.isin(self._chosen, new.selection)
+            if new.hypers and isinstance(new.prior, Formula) and not new.prior.names and rows.any():
+                theta = np.quantile(self.sample[rows], _LEVELS, axis=1).T
+                old = olds[0].prior if len(olds) == 1 else None
+                # An unknown old prior is taken as flat over the draws.
+                log_old = old.log_density(theta) if isinstance(old, Prior) else 0 * theta
+                repeats = new.selection.size / len(theta)
+                total += unreached_share(new.prior, theta, log_old, new.limits, repeats, draws)
+        return total
 
     def forecast(self, widens: bool) -> Forecast | None:
         log_ratio = self._change.weights.log_ratio

@@ -16,6 +16,8 @@ from priorscope.priors.prior import Prior
 
 _LEAST_EFFECTIVE = 100
 LEAST_PREDICTED = 200
+# The neck is far from the draws, so a small share of it already moves a distance by several errors.
+_MOST_UNREACHED = 0.003
 REFIT = "Refit under the new prior, or attach the model with Fit(..., model=...)."
 
 
@@ -97,6 +99,11 @@ def uneven(weights: Weights) -> Problem | None:
 
 
 def out_of_reach(outlook: Outlook) -> Problem | None:
+    if (share := outlook.unreached) > _MOST_UNREACHED:
+        return Problem(
+            f"About {share:.1%} of the new posterior lies where the elements are closer together, or "
+            "farther apart, than in any draw."
+        )
     if (predicted := outlook.effective_draws) >= LEAST_PREDICTED:
         return None
     return Problem(

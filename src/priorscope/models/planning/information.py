@@ -9,7 +9,6 @@ from priorscope.numerics.arrays import Array, Numbers, column, log_sum_exp
 from priorscope.numerics.exact import laws
 from priorscope.numerics.kernel import POSITIVE, UNIT, Interval
 from priorscope.numerics.points import Points
-from priorscope.numerics.quadrature.peaks import local_maxima
 from priorscope.numerics.quadrature.windows import log_integrals
 from priorscope.priors import families
 from priorscope.priors.prior import Prior
@@ -149,11 +148,10 @@ class Information:
 
     def morita(self) -> float:
         """The sample size at which a flattened prior's posterior is as curved as the prior's mode."""
-        mode = self._mode(self._prior.support())
-        mean = self._prior.mean()
-        sampling = self._sampling
+        mean, sampling = self._prior.mean(), self._sampling
         if np.isnan(mean) or (isinstance(sampling, SumOfSquares) and sampling.power == 2):
             return np.nan
+        mode = self._mode(self._prior.support())
         bend = self._mixture_bend(mode)[1]
         if isinstance(sampling, Successes):
             flattened = (mode / _FLATTENING - 1) / mode**2 + ((1 - mode) / _FLATTENING - 1) / (
@@ -183,23 +181,22 @@ class Information:
         return slope, shares @ (bends / units**2 + (slopes / units - slope) ** 2)
 
     def _mode(self, support: Interval) -> float:
-        # The mesh's nodes resolve every part, however narrow.
         grid = self._prior.nodes
         inset = 1e-9 * self._prior.centre[1]
         grid = np.unique(
             np.clip([support[0], *grid, support[1]], support[0] + inset, support[1] - inset)
         )
         grid = grid[np.isfinite(grid)]
-        grid = grid[np.append(True, np.diff(grid) > inset / 2)]
         logs = self._prior.log_density(grid)
         if np.ptp(logs) < 1e-12:
             return self._prior.centre[0]
-        # Two peaks can be nearer in height than the grid can tell.
-        peaks = [i for i in local_maxima(logs, 0) if logs[i] > logs.max() - 0.1]
-        options = np.array(
-            [grid[0], grid[-1], *(self._polished(*grid[i - 1 : i + 2]) for i in peaks)]
-        )
-        return float(options[self._prior.log_density(options).argmax()])
+        # Nodes crowd at a landmark, where rounding hides a peak, so each stretch near the top counts.
+        high = np.flatnonzero(logs > logs.max() - 0.1)
+        options = [grid[0], grid[-1]]
+        for run in np.split(high, np.flatnonzero(np.diff(high) > 1) + 1):
+            ends = grid[max(run[0] - 1, 0)], grid[min(run[-1] + 1, grid.size - 1)]
+            options.append(self._polished(ends[0], grid[run[logs[run].argmax()]], ends[1]))
+        return float(options[self._prior.log_density(np.array(options)).argmax()])
 
     def _polished(self, low: float, theta: float, high: float) -> float:
         for _ in range(8):

@@ -16,7 +16,7 @@ from priorscope.priors.prior import Prior
 _SCORES = np.linspace(-6.5, 6.5, 41)
 # Outcomes this close in log density are ties: the integrals are good to a hundredth of it.
 _TIE = 1e-6
-_MOST_OUTCOMES = 2_000_000
+MOST_OUTCOMES = 2_000_000
 _BLOCK_ENTRIES = 2**16
 
 
@@ -110,7 +110,7 @@ class Predictive:
 
     def tail_probability(self, observed: float) -> float:
         """The probability of an outcome that is no likelier than the observed one."""
-        if self._conjugates and self.sampling.range[1] <= _MOST_OUTCOMES:
+        if self._conjugates and self.sampling.range[1] <= MOST_OUTCOMES:
             logs = self.log_density(np.arange(self.sampling.n + 1))
             return float(min(np.exp(logs[logs <= logs[int(observed)] + _TIE]).sum(), 1))
         level = self.log_density(np.array([observed]))[0] + _TIE * self.sampling.discrete

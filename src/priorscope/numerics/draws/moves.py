@@ -119,13 +119,18 @@ def temper(
     return None
 
 
-def pinch(points: Array) -> float:
-    """The log of the most that the cloud's cross-section shrinks at either end of an axis."""
+def pinches(points: Array) -> Array:
+    """For each axis, the log of the most that the cloud's cross-section shrinks at either end."""
     z, few = NormalFit.of(points).standardise(points), len(points) // 50
-    order = np.argsort(points, axis=0)
-    # The axis itself is narrow at its edge, so the least spread is left out.
-    spreads = (np.sort(z[edge].std(axis=0))[1:] for edge in (*order[:few].T, *order[-few:].T))
-    return float(max(-np.log(spread[spread < 0.7]).sum() for spread in spreads))
+
+    def at_edge(edge: Array) -> float:
+        # The axis itself is narrow at its edge, so the least spread is left out.
+        spread = np.sort(z[edge].std(axis=0))[1:]
+        return float(-np.log(spread[spread < 0.7]).sum())
+
+    return np.array(
+        [max(at_edge(order[:few]), at_edge(order[-few:])) for order in np.argsort(points.T)]
+    )
 
 
 def _log_student(z: Array) -> Array:

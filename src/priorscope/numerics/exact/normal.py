@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from priorscope.numerics.arrays import EPS, Array, Numbers, select
+from priorscope.numerics.arrays import EPS, Array, Numbers, everywhere, select
 from priorscope.numerics.distribution import Distribution
 from priorscope.numerics.pair import Distance, Pair, UpperBounds
 from priorscope.numerics.special import LOG_ROOT_TWO_PI
@@ -45,7 +45,7 @@ class Normal(Distribution):
 def update(value: Numbers, se: Numbers, prior: tuple[float, float]) -> Normal:
     """The posterior under a prior (mean, sd). An infinite sd is the flat prior."""
     mean, sd = prior
-    if sd == np.inf:
+    if everywhere(sd == np.inf):
         return Normal(value, se)
     total = np.hypot(sd, se)
     return Normal(mean * (se / total) ** 2 + value * (sd / total) ** 2, se * (sd / total))

@@ -71,6 +71,10 @@ class Variable:
         assert self.chunks
         return storage.Unpacked(self.values, self.chunks)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy leaves the temporary file behind, and makes its own if it needs one."""
+        return Variable, (self.values, self.coords, self.chunks)
+
     def total(self) -> Array:
         """The sum of the elements, at each draw."""
         elements = tuple(range(2, self.values.ndim))

@@ -43,10 +43,11 @@ class Unpacked:
         import h5py
 
         needed, place = values.size * values.dtype.itemsize, tempfile.gettempdir()
+        advice = f"Make room in {place}, or set TMPDIR to a larger disk."
         if shutil.disk_usage(place).free < 1.05 * needed:
             raise InputError(
                 f"These draws are stored draw by draw, and rearranging them needs {needed:,} bytes "
-                f"free in {place}. Set TMPDIR to a larger disk."
+                f"free. {advice}"
             )
         folder = Path(tempfile.mkdtemp(prefix="priorscope-"))
         file = h5py.File(folder / "draws.h5", "w")
@@ -54,7 +55,10 @@ class Unpacked:
         weakref.finalize(self, file.close)
         self._copy = file.create_dataset("draws", values.shape, values.dtype)
         for where, tile in tiles(values, chunks):
-            self._copy[where] = tile
+            try:
+                self._copy[where] = tile
+            except OSError:
+                raise InputError(f"Can't write a temporary copy of the draws. {advice}") from None
 
     def __getitem__(self, index: Any) -> Array:
         return self._copy[index]

@@ -23,6 +23,10 @@ _NUMBER = {
 _GROUPING = {mark: re.compile(f"[{other}]|{_SPACES}") for mark, other in (".,", ",.")}
 
 
+class MergedNumber(str):
+    """A further cell under a merged number. It can label its row, but is not another observation."""
+
+
 def to_number(text: str, decimal: str) -> float | None:
     """The number that `text` spells with that decimal mark, or None."""
     text = text.replace("−", "-")

@@ -13,6 +13,7 @@ from priorscope.numerics.arrays import Array
 from priorscope.readers.tables.cells import (
     MISSING,
     YES_NO,
+    MergedNumber,
     cell_text,
     is_filled,
     proven_decimal_marks,
@@ -122,7 +123,7 @@ class Table:
 
     def numbers(self, column: str, yes_no: bool = False) -> Array:
         """A column as floats, with NaN for a missing cell."""
-        cells = self.cells(column)
+        cells = ["" if isinstance(cell, MergedNumber) else cell for cell in self.cells(column)]
         if self._separator == "," and self._decimal != "," and _PLAIN.fullmatch("".join(cells)):
             with suppress(ValueError):
                 return np.array(cells, dtype=float)

@@ -7,7 +7,8 @@ from typing import Any
 
 from priorscope.errors import InputError, suggest
 from priorscope.readers.limits import require_fits_in_memory, zip_entry_sizes
-from priorscope.readers.tables.header import Row, best_header
+from priorscope.readers.tables.cells import MergedNumber, cell_text
+from priorscope.readers.tables.header import HEADER_WITHIN, Row, best_header, header_score
 
 
 def workbook_rows(
@@ -26,7 +27,7 @@ def workbook_rows(
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(f"{name} has no sheet {sheet!r}. {suggest(sheet, book.sheet_names)}")
         sheets = {
-            title: _sheet_rows(book.get_sheet_by_name(title, load_merged_cells=merged))
+            title: _sheet_rows(book.get_sheet_by_name(title, load_merged_cells=merged), columns)
             for title in ([sheet] if sheet else book.sheet_names)
         }
     except (CalamineError, zipfile.BadZipFile) as error:
@@ -39,18 +40,17 @@ def workbook_rows(
     return iter(sheets[max(found, key=lambda title: found[title])])
 
 
-def _sheet_rows(sheet: Any) -> list[Row]:
+def _sheet_rows(sheet: Any, columns: Sequence[str]) -> list[Row]:
     # Only the used area, which may start a million rows down.
     rows, (first_row, first_column) = sheet.to_python(), sheet.start or (0, 0)
-    # A label that is merged down a column belongs to each of its rows.
+    header = max(
+        range(len(rows[:HEADER_WITHIN])), key=lambda i: header_score(rows[i], columns), default=0
+    )
+    # Below the header, a label that is merged down a column belongs to each of its rows.
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
         block, column = rows[top - first_row : bottom - first_row + 1], left - first_column
-        if (
-            top >= first_row
-            and block
-            and 0 <= column < len(block[0])
-            and isinstance(block[0][column], str)
-        ):
+        if top - first_row > header and block and 0 <= column < len(block[0]):
+            label = block[0][column]
             for row in block[1:]:
-                row[column] = block[0][column]
+                row[column] = label if isinstance(label, str) else MergedNumber(cell_text(label))
     return list(enumerate(rows, first_row + 1))
