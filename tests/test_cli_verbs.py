@@ -123,3 +123,15 @@ def test_a_verb(cli, line):
     assert Path("out.png").read_bytes().startswith(b"\x89PNG")
     assert len(cli.text(f"{line} --format csv").splitlines()) == len(result.to_frame()) + 1
     assert "<p>" in result._repr_html_()
+
+
+def test_marginal_likelihood_as_a_table_and_a_plot(cli):
+    draws = np.random.default_rng(0).normal(0.5, 0.5**0.5, 4000)
+    np.savetxt("draws.csv", draws, header="x", comments="")
+    Path("model.py").write_text("def f(d): return -(d['x'] - 1) ** 2 / 2")
+    options = (
+        "--data draws.csv --fitted 'x ~ normal(0, 1)' --log-likelihood model.py:f --plot a.svg"
+    )
+    (row,) = cli.rows(f"marginal-likelihood {options}")
+    assert abs(row["log_value"] + 0.25 + np.log(2) / 2) < 3 * row["error"] < 0.01
+    assert "<svg" in Path("a.svg").read_text()

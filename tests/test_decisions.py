@@ -508,3 +508,49 @@ def test_vague_priors_and_empty_data_are_explained():
     assert np.isnan(ps.prior_ess(ps.NormalVariance(12, 5), "inv_gamma(0.001, 0.001)").morita)
     with pytest.raises(ps.InputError, match="no events"):
         ps.conflict(ps.Exponential(3, 0), "gamma(2, 1)")
+
+
+@pytest.mark.parametrize(
+    ("model", "prior", "chance_of", "values"),
+    [
+        (
+            ps.Exponential(9, 4),
+            stats.gamma(3),
+            lambda t, x: stats.gamma.pdf(t, 4, scale=1 / x),
+            (1e-3, 400, 9),
+        ),
+        (
+            ps.Exponential(9, 4),
+            stats.lognorm(0.5),
+            lambda t, x: stats.gamma.pdf(t, 4, scale=1 / x),
+            (1e-3, 400, 9),
+        ),
+        (ps.Estimate(3, 1), stats.logistic(), stats.norm.pdf, (-30, 30, 3)),
+    ],
+)
+def test_conflict_against_a_double_sum(model, prior, chance_of, values):
+    theta, t = prior.ppf((np.arange(1000) + 0.5) / 1000), np.linspace(*values[:2], 8001)
+    density = chance_of(t[:, None], theta).mean(axis=1)
+    expected = density[density <= chance_of(values[2], theta).mean()].sum() / density.sum()
+    assert ps.conflict(model, prior).p_value == approx(expected, abs=3e-3)
+
+
+def test_binomial_conflict_with_a_prior_that_is_not_conjugate():
+    prior = stats.truncnorm(-3, 7, 0.3, 0.1)
+    theta = prior.ppf((np.arange(20_000) + 0.5) / 20_000)
+    chances = stats.binom.pmf(np.arange(21)[:, None], 20, theta).mean(axis=1)
+    expected = chances[chances <= chances[11]].sum()
+    assert ps.conflict(ps.Binomial(11, 20), prior).p_value == approx(expected, abs=1e-4)
+
+
+def test_washout_of_a_likelihood_counts_whole_studies():
+    own = ps.Likelihood(lambda x: -((x - 1) ** 2) / 2, (None, None))
+    sizes = [
+        ps.washout_size(m, "flat", "normal(0, 1)", relative=0.1).n for m in (own, ps.Estimate(1, 1))
+    ]
+    assert sizes[0] == sizes[1] > 50
+
+
+def test_conflict_when_the_data_are_beside_the_predictive_mode():
+    found = ps.conflict(ps.Estimate(0.013, 1), "normal(0, 0.01)").p_value
+    assert found == approx(2 * stats.norm.sf(0.013 / np.hypot(1, 0.01)), abs=1e-6)

@@ -66,7 +66,9 @@ def conflict(model: ScalarModel, prior: PriorLike) -> Conflict:
         return (Predictive(sampling, resolved).tail_probability(getattr(one, sampling.statistic)),)
 
     (p_value,) = model.by_row(for_row)
-    notes = ["A p-value is withheld because its integral did not converge."] * bool(
-        np.isnan(p_value).any()
+    notes = (
+        ["A p-value is withheld because its integral did not converge."]
+        if np.isnan(p_value).any()
+        else []
     )
     return Conflict(model, resolved, field(p_value), (*model.notes, *notes))

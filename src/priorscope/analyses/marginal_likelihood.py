@@ -58,7 +58,7 @@ def marginal_likelihood(fit: Fit, *, seed: int = 0) -> MarginalLikelihood:
                 f"ordering {ordered[0]} cuts its prior by an unknown share. Give its elements one "
                 "prior, or build it from positive steps."
             )
-        notes = [f"The marginal likelihood is withheld: {problem}"] * bool(problem)
+        notes = [f"The marginal likelihood is withheld: {problem}"] if problem else []
         notes += [
             f"The prior on {name} is renormalised for its order." for name in ordered if not problem
         ]

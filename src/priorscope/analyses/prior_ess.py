@@ -51,7 +51,7 @@ class PriorSize(Result):
         shown = f"{size:.3g}" if size < 999.5 else f"{size:,.0f}"
         if "n" not in self.model.batch.values:
             return f"{shown} times the study ({label})"
-        return f"{shown} observation{'s' * (shown != '1')} ({label}), against {self.model.size:g} in the data"
+        return f"{shown} observation{('s' if shown != '1' else '')} ({label}), against {self.model.size:g} in the data"
 
     def _columns(self) -> Mapping[str, Any]:
         return self._fields(*DEFINITIONS)

@@ -70,7 +70,7 @@ class Likelihood(ScalarModel):
         return self._kernels[int(row["function"])]
 
     def scaled(self, factor: float) -> Self:
-        function = self.kernel(**self.batch.row(0)).function  # type: ignore[attr-defined]
+        function = self._kernels[int(self.function)].function
         return type(self)(lambda theta: factor * function(theta), self.support)
 
     def __repr__(self) -> str:

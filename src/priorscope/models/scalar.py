@@ -122,6 +122,7 @@ class ScalarModel(OneNumberModel):
             # Its two densities cancel if the null is far out in a very narrow prior.
             if everywhere(found.error < 1e-7 * (1 + abs(found.log_bf10))):
                 return found
+        sides: Sequence[Target]
         if isinstance(null, tuple):
             sides = prior.target().outside(*null), prior.target().between(*null)
             if not all(side.terms for side in sides):
@@ -129,7 +130,7 @@ class ScalarModel(OneNumberModel):
                     f"The prior {prior} must have mass both inside and outside the null interval."
                 )
         else:
-            sides = (prior.target(),)  # type: ignore[assignment]
+            sides = (prior.target(),)
         masses = [tabulate(side).log_evidence for side in sides] if sides[1:] else [prior.log_mass]
 
         def against_null(kernel: Kernel) -> tuple[float, float]:

@@ -65,7 +65,7 @@ class TTest(ScalarModel):
         """One sample, pairs or two samples. The effect is x's mean less y's, less `null_mean`."""
         if paired and y is None:
             raise InputError("A paired test needs both x and y.")
-        named = [{"x": x, "y": y}] if paired else [{"x": x}] + [{"y": y}] * (y is not None)
+        named = [{"x": x, "y": y}] if paired else [{"x": x}] + ([{"y": y}] if y is not None else [])
         observed = [Observations(columns, None, missing) for columns in named]
         samples = [values for data in observed for values in data.columns.values()]
         largest = max(np.abs(values).max() for values in samples)

@@ -75,7 +75,11 @@ def from_object(distribution: Any) -> tuple[Component, ...]:
         raise InputError("Give the SciPy distribution its parameters, as in stats.norm(0, 1).")
     if library == "scipy" and hasattr(distribution, "icdf"):
         return _from_new_scipy(distribution)
-    advice = " Wrap a function as prior(log_density=f, support=(a, b))." * callable(distribution)
+    advice = (
+        " Wrap a function as prior(log_density=f, support=(a, b))."
+        if callable(distribution)
+        else ""
+    )
     raise InputError(
         "A prior must be text such as 'normal(0, 1)', a SciPy or PreliZ distribution, or what "
         f"priorscope.prior returns; got {type(distribution).__name__}.{advice}"

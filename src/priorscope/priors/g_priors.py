@@ -41,7 +41,7 @@ class GPrior:
     def __repr__(self) -> str:
         if self.value is None:
             return self.kind
-        return f"{self.kind}({'scale=' * (self.kind == 'jzs')}{self.value:.12g})"
+        return f"{self.kind}({('scale=' if self.kind == 'jzs' else '')}{self.value:.12g})"
 
     @property
     def is_fixed(self) -> bool:

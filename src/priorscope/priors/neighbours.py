@@ -17,7 +17,7 @@ def widened(prior: Any) -> Formula | None:
     """The prior made `width` times as wide, if its family has a way."""
     text = None
     if isinstance(prior, GPrior) and prior.value and prior.kind in ("jzs", "g"):
-        text = f"{prior.kind}({prior.value:.12g}*{WIDTH}{'^2' * (prior.kind == 'g')})"
+        text = f"{prior.kind}({prior.value:.12g}*{WIDTH}{('^2' if prior.kind == 'g' else '')})"
     elif (
         isinstance(prior, Prior)
         and prior.proper

@@ -45,17 +45,21 @@ def _sections(audit: Audit) -> list[tuple[str, list[Block], Result | None]]:
     """Everything after the findings: a title, its content, and a result to draw."""
     setting: list[Block] = [
         f"The analysis is {audit.model}."
-        + f" The decision is {audit.decision}." * bool(audit.decision)
+        + (f" The decision is {audit.decision}." if audit.decision else "")
     ]
     for header, rows in (
         (["prior", "as understood"], audit.priors),
         (["alternative", "as understood"], audit.alternatives),
     ):
-        setting += [
-            Table(header, [[name, with_interval(prior)] for name, prior in rows[:MOST_ROWS]])
-        ] * bool(rows)
-        setting += [f"{len(rows) - MOST_ROWS:,} more are in the JSON report."] * (
-            len(rows) > MOST_ROWS
+        setting += (
+            [Table(header, [[name, with_interval(prior)] for name, prior in rows[:MOST_ROWS]])]
+            if rows
+            else []
+        )
+        setting += (
+            [f"{len(rows) - MOST_ROWS:,} more are in the JSON report."]
+            if len(rows) > MOST_ROWS
+            else []
         )
     sections: list[tuple[str, list[Block], Result | None]] = [
         ("Priors", [*setting, *audit.notes], None)

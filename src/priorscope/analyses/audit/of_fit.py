@@ -73,7 +73,7 @@ def audit_fit(record: Record, fit: Fit, alternatives: list[Any] | None) -> None:
         left := [name for name in priors if name not in ranked[:_MOST_PRIORS]]
     ):
         record.unchecked.append(
-            f"Alternatives for {', '.join(left[:6])}{' and others' * bool(left[6:])}: they are tried only for "
+            f"Alternatives for {', '.join(left[:6])}{(' and others' if left[6:] else '')}: they are tried only for "
             f"the {_MOST_PRIORS} most informative priors of a known family. Name others in alternatives."
         )
     if record.decision and ranked:

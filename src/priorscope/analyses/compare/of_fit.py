@@ -153,7 +153,7 @@ def compare_fit(
             "mean, as when a denominator can be near 0. Use a decision, or a bounded function of it."
         )
     placed = [piece.prior for piece in end.asked if isinstance(piece.prior, Prior)]
-    notes = [f"The result is withheld. {problem}"] * bool(problem) + health_notes + fit.notes
+    notes = ([f"The result is withheld. {problem}"] if problem else []) + health_notes + fit.notes
     notes += cut_notes(*placed)
     approximate = None
     if problem and not start.swaps and (forecast := end.forecast):

@@ -65,7 +65,7 @@ class FitPath(SweepPath):
         return self._changes[key]
 
     @property
-    def subject(self) -> str:  # type: ignore[override]
+    def subject(self) -> str:
         return str(self._quantity)
 
     def trusted(self, settings: Mapping[str, Array]) -> Array:

@@ -24,13 +24,16 @@ class ModelPath(SweepPath):
         super().__init__(template, decision)
         self._model, self._null, self.notes = model, null, list(model.notes)
         self._priors: dict[tuple[float, ...], Any] = {}
-        self.subject = getattr(model, "parameter", "")
         if isinstance(model, OneNumberModel):
             self.baseline = None if baseline is None else model.resolve(baseline)
         elif baseline is not None:
             raise InputError(
                 f"{type(model).__name__} has no one posterior to compare with a baseline."
             )
+
+    @property
+    def subject(self) -> str:
+        return self._model.parameter if isinstance(self._model, OneNumberModel) else ""
 
     def _prior(self, setting: Setting) -> Any:
         key = tuple(setting.values())

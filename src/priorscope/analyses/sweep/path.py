@@ -16,12 +16,16 @@ SUMMARY = ("estimate", "low", "high", "distance")
 class SweepPath(ABC):
     """Settings come as one array a name. What is withheld is NaN."""
 
-    subject: str
     baseline: Any = None
     notes: list[str]
 
     def __init__(self, template: Template, decision: Decision | None) -> None:
         self.template, self.decision = template, decision
+
+    @property
+    @abstractmethod
+    def subject(self) -> str:
+        """What the estimates are of."""
 
     @abstractmethod
     def value(self, setting: Setting) -> tuple[float, float]:
@@ -36,8 +40,9 @@ class SweepPath(ABC):
     def trusted(self, settings: Mapping[str, Array]) -> Array:
         return np.ones(len(rows_of(settings)), dtype=bool)
 
+    @abstractmethod
     def log_bf10(self, settings: Mapping[str, Array]) -> Array | None:
-        return None
+        """None if the analysis has no Bayes factor."""
 
 
 def rows_of(settings: Mapping[str, Array]) -> list[Setting]:

@@ -85,9 +85,10 @@ class Sweep(Result):
         for name, grid in [*self.over.items()] * (1 if len(self.over) == 1 else 4):
 
             def height(value: float, name: str = name) -> float:
-                return self._path.log_bf10(
+                found = self._path.log_bf10(
                     {k: np.array([v]) for k, v in {**best, name: value}.items()}
-                )[0]  # type: ignore[index]
+                )
+                return np.nan if found is None else found[0]
 
             best[name], top = summit(height, grid, int(np.abs(grid - best[name]).argmin()))
         return {**best, "log_bf10": top}

@@ -118,7 +118,11 @@ def worst_case(
     )
     notes = list(model.notes)
     if scale is None:
-        if not (isinstance(tilts.prior, Prior) and tilts.prior.proper):
+        if not (
+            isinstance(tilts.prior, Prior)
+            and tilts.prior.proper
+            and tilts.prior.typical_width() < np.inf
+        ):
             raise InputError("The prior has no standard deviation here, so give a scale.")
         scale = tilts.prior.typical_width()
         if scale != tilts.prior.std():

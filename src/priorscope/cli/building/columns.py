@@ -25,7 +25,9 @@ def one_way_from(data: Data) -> OneWay:
     }
     if data.column is None:
         data.allow("one-way", "means", "sizes", "sds", *shared)
-        return OneWay(**data.lists("means", "sizes", *["sds"] * (data.sigma is None)), **known)
+        return OneWay(
+            **data.lists("means", "sizes", *(["sds"] if data.sigma is None else [])), **known
+        )
     data.allow("one-way", "column", "group", "by", *shared)
     values, groups, notes = _values_and_groups(data)
     return OneWay.from_data(values, groups, **known, missing="drop").with_notes(*notes)
@@ -61,7 +63,7 @@ def t_test_from_observations(data: Data) -> TTest:
         )
     x, y = (values[[group == name for group in groups]] for name in names)
     notes += [f"The effect is {names[0]} minus {names[1]}."]
-    notes += [f"Left out {groups.count(None)} row(s) with no group."] * (None in groups)
+    notes += [f"Left out {groups.count(None)} row(s) with no group."] if None in groups else []
     return TTest.from_data(x, y, null_mean=null_mean, missing="drop").with_notes(*notes)
 
 

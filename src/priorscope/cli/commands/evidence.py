@@ -69,7 +69,7 @@ def bayes_factor_law(
     data.allow("bayes-factor-law", "sizes", "sigma")
     found = replace(data, means=true_means).lists(
         "sizes",
-        *["means"] * bool(true_means),
+        *(["means"] if true_means else []),
     )
     sigma = data.number("sigma")
     if sigma is None or not 1 <= repeat <= 10**7 or (repeat > 1 and len(found["sizes"]) > 1):

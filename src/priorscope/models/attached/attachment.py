@@ -118,8 +118,8 @@ class Attachment:
     @cached_property
     @quiet
     def parents(self) -> list[str]:
-        """Parameters on which other parameters' priors depend, if the model says."""
-        if not (self.terms.log_priors and self.centred):
+        """Parameters on which other parameters' priors depend."""
+        if not self.centred:
             return []
         base = self._terms_with({}).log_priors
 

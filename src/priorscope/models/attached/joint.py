@@ -40,8 +40,9 @@ class Joint:
         self.hypers = [hyper for new in self._swaps for hyper in new.hypers]
 
     @property
-    def changes_priors(self) -> bool:
-        return bool(self._swaps)
+    def changed(self) -> set[str]:
+        """The parameters whose priors are new."""
+        return {name for new in self._swaps for name, _ in self._quantities.split(new.selection)}
 
     @property
     def adds_a_level(self) -> bool:

@@ -12,6 +12,7 @@ from priorscope.numerics.arrays import Array
 from priorscope.numerics.draws.bridge import bridge
 from priorscope.numerics.draws.moves import ISLANDS, match_moments, pinches, temper
 from priorscope.numerics.draws.weights import Weights, systematic_resample
+from priorscope.numerics.kernel import REAL
 from priorscope.progress import Progress
 
 _PARTICLES = 4000
@@ -37,6 +38,13 @@ class Repair:
         return new.log_value - old.log_value, float(np.hypot(new.error, old.error))
 
 
+def _scales(attachment: Attachment, joint: Joint) -> list[str]:
+    """Parameters that set others' priors; if the model won't say, any changed one that could be a scale."""
+    if attachment.terms.log_priors:
+        return attachment.parents
+    return [name for name in joint.changed if attachment.backend.bounds().get(name, REAL)[0] == 0]
+
+
 def _is_a_funnel(rows: Array, attachment: Attachment, joint: Joint) -> bool:
     """Particles don't fill a funnel's neck, and a prior's shared scale puts real mass there.
 
@@ -44,7 +52,7 @@ def _is_a_funnel(rows: Array, attachment: Attachment, joint: Joint) -> bool:
     does when its noise falls, but leaves little in the neck.
     """
     found = pinches(rows)
-    if found[joint.funnel_axes(attachment.parents)].any():
+    if found[joint.funnel_axes(_scales(attachment, joint))].any():
         return True
     return bool(found.max() > (1.5 if joint.adds_a_level else 3 if attachment.centred else 10))
 
@@ -57,7 +65,7 @@ def repair(
         return None
     rng, matched = np.random.default_rng(seed), None
     # An affine map can't show a funnel that the new prior opens.
-    may_open_a_funnel = joint.adds_a_level or (joint.changes_priors and attachment.parents)
+    may_open_a_funnel = joint.adds_a_level or (joint.changed and _scales(attachment, joint))
     if not (widens or may_open_a_funnel):
         start = attachment.joint.start
         same_support = joint.start.shape == start.shape and np.array_equal(joint.start, start)

@@ -57,8 +57,8 @@ class FittedPriors:
             pieces.append(placed if shared.size == placed.selection.size else placed.on(shared))
         if (unknown := selection[owners == _UNKNOWN]).size:
             name = next(self._quantities.split(unknown))[0]
-            summed = " A summed log prior can't stand in for it." * bool(
-                self._draws.summed_log_prior
+            summed = (
+                " A summed log prior can't stand in for it." if self._draws.summed_log_prior else ""
             )
             raise InputError(
                 f"The prior that {self._quantities.describe(unknown)} was fitted under is not known."

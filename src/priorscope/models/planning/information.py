@@ -79,7 +79,8 @@ class Information:
 
             return self._expect(part, integrand)
 
-        return one_sign(1) - one_sign(-1)
+        gain, loss = one_sign(1), one_sign(-1)
+        return 0.0 if abs(gain - loss) < 1e-7 * gain else gain - loss
 
     def _log_lever(self, points: Points, unit: Array) -> Array:
         """The log of the unit variance over unit²."""
@@ -125,6 +126,8 @@ class Information:
     ) -> float:
         """The mean of a positive function, or NaN if a grid of `least` points or more can't find it."""
         (low, high), (middle, width) = part.support(), part.centre
+        if not (low < middle < high and np.isfinite(part.interval(1 - 1e-6)).all()):
+            return np.nan  # it has mass beyond the reach of floats
         # Each half runs in the log of the distance from its end, or if it has none, from the middle.
         ends = np.array([[low], [high]])
         finite = np.isfinite(ends)
@@ -151,7 +154,7 @@ class Information:
         mean, sampling = self._prior.mean(), self._sampling
         if np.isnan(mean) or (isinstance(sampling, SumOfSquares) and sampling.power == 2):
             return np.nan
-        mode = self._mode(self._prior.support())
+        mode: Numbers = np.float64(self._mode(self._prior.support()))
         bend = self._mixture_bend(mode)[1]
         if isinstance(sampling, Successes):
             flattened = (mode / _FLATTENING - 1) / mode**2 + ((1 - mode) / _FLATTENING - 1) / (
@@ -182,11 +185,13 @@ class Information:
 
     def _mode(self, support: Interval) -> float:
         grid = self._prior.nodes
-        inset = 1e-9 * self._prior.centre[1]
+        inset = 1e-9 * (self._prior.centre[1] or self._prior.std())
         grid = np.unique(
             np.clip([support[0], *grid, support[1]], support[0] + inset, support[1] - inset)
         )
-        grid = grid[np.isfinite(grid)]
+        grid = grid[(grid > support[0]) & (grid < support[1])]
+        if not grid.size:
+            return np.nan
         logs = self._prior.log_density(grid)
         if np.ptp(logs) < 1e-12:
             return self._prior.centre[0]
@@ -195,7 +200,14 @@ class Information:
         options = [grid[0], grid[-1]]
         for run in np.split(high, np.flatnonzero(np.diff(high) > 1) + 1):
             ends = grid[max(run[0] - 1, 0)], grid[min(run[-1] + 1, grid.size - 1)]
-            options.append(self._polished(ends[0], grid[run[logs[run].argmax()]], ends[1]))
+            best = grid[run[logs[run].argmax()]]
+            polished = self._polished(ends[0], best, ends[1])
+            # At a jump, Newton's method steps off the edge.
+            options.append(
+                polished
+                if self._prior.log_density(np.array(polished)) > logs[run].max() - 1e-6
+                else best
+            )
         return float(options[self._prior.log_density(np.array(options)).argmax()])
 
     def _polished(self, low: float, theta: float, high: float) -> float:

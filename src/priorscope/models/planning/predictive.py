@@ -16,6 +16,7 @@ from priorscope.priors.prior import Prior
 _SCORES = np.linspace(-6.5, 6.5, 41)
 # Outcomes this close in log density are ties: the integrals are good to a hundredth of it.
 _TIE = 1e-6
+_BESIDE = np.array([-1, -0.1, -0.01, -1e-3, 0, 1e-3, 0.01, 0.1, 1])
 MOST_OUTCOMES = 2_000_000
 _BLOCK_ENTRIES = 2**16
 
@@ -66,7 +67,12 @@ class Predictive:
     @cached_property
     def _missed(self) -> float:
         """0, or NaN if the prior has mass beyond the reach of floats."""
-        middle = self.grid()[self.grid().size // 2]
+        middle = self.sampling.typical(np.array(self._prior.centre[0]), np.array(0.0))
+        if not np.isfinite(middle):
+            return np.nan
+        middle = np.clip(
+            np.round(middle) if self.sampling.discrete else middle, *self.sampling.range
+        )
         return (
             0.0
             if abs(self._integrated(lambda t, theta: 0 * theta, np.array([middle]))[0]) < 1e-6
@@ -101,12 +107,16 @@ class Predictive:
         values = np.append(np.round(values), 0) if self.sampling.discrete else values[values > low]
         values = np.unique(values[np.abs(values) < (1e15 if self.sampling.discrete else 1e300)])
         # The law has no feature finer than the sampling noise, however many parts the prior has.
-        theta = self.sampling.estimate(values[:-1])
-        noise = self.sampling.typical(theta, 0.1 + 0 * theta) - self.sampling.typical(
-            theta, 0 * theta
-        )
+        noise = self._noise(values[:-1])
         steps = np.floor(np.cumsum([0, *np.fmin(np.diff(values) / noise, 1)]))
         return np.union1d(values[np.unique(steps, return_index=True)[1]], values[-1:])
+
+    def _noise(self, t: Array) -> Array:
+        """A tenth of the statistic's sampling sd, near these values."""
+        theta = self.sampling.estimate(t)
+        return self.sampling.typical(theta, 0.1 + 0 * theta) - self.sampling.typical(
+            theta, 0 * theta
+        )
 
     def tail_probability(self, observed: float) -> float:
         """The probability of an outcome that is no likelier than the observed one."""
@@ -114,7 +124,10 @@ class Predictive:
             logs = self.log_density(np.arange(self.sampling.n + 1))
             return float(min(np.exp(logs[logs <= logs[int(observed)] + _TIE]).sum(), 1))
         level = self.log_density(np.array([observed]))[0] + _TIE * self.sampling.discrete
-        grid = np.union1d(self.grid(), [observed])
+        # Near a mode, everything likelier than the observation lies close beside it.
+        beside = observed + self._noise(np.array(observed)) * _BESIDE
+        beside = np.round(beside) if self.sampling.discrete else beside
+        grid = np.union1d(self.grid(), beside.clip(*self.sampling.range))
         logs = self.log_density(grid)
         if not self.sampling.discrete and (np.abs(logs - level) < 1e-8).sum() > 3:
             level += _TIE  # on a plateau, as under a wide uniform prior

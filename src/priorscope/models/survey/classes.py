@@ -64,7 +64,8 @@ class Classes:
         v = self.psi.var()
         r = prior.mean()
         r_variance = prior.var()
-        c1, c2 = (prior.expect(lambda x, k=k: x**k * (1 - x) / (1 + x)) for k in (1, 2))  # type: ignore[misc]
+        c1 = prior.expect(lambda x: x * (1 - x) / (1 + x))
+        c2 = prior.expect(lambda x: x**2 * (1 - x) / (1 + x))
         q = v * self.psi.strength  # E ψ(1 − ψ)
         of_means = (
             v * ((1 - r * m / size) ** 2 + r_variance * (m / size) ** 2)

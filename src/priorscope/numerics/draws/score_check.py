@@ -21,7 +21,7 @@ def misfit(points: Array, log_density: LogDensity) -> int | None:
     z, size = normal.standardise(points), points.shape[1]
     chosen = np.unique(np.linspace(0, size - 1, _MOST_DIRECTIONS).astype(int))
     directions = [*(np.eye(size)[j] + 0 * z for j in chosen), z / size**0.5]
-    worst = 0.0, None
+    worst: tuple[float, int | None] = 0.0, None
     for i, direction in enumerate(directions):
         ahead, behind = (log_density(normal.place(z + s * _STEP * direction)) for s in (1, -1))
         slope = (ahead - behind) / (2 * _STEP)
@@ -32,5 +32,5 @@ def misfit(points: Array, log_density: LogDensity) -> int | None:
         ):
             excess = abs(terms.mean()) / (7 * mean_error(terms) + 0.1)
             if excess > max(worst[0], 1):
-                worst = excess, int(chosen[min(i, chosen.size - 1)])  # type: ignore[assignment]
+                worst = excess, int(chosen[min(i, chosen.size - 1)])
     return worst[1]

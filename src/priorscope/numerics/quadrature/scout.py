@@ -108,7 +108,7 @@ def _choose_panels(
             raise InputError("The likelihood is zero wherever the prior is not.")
         pivots.append(float(edges.anchor[best % edges.anchor.size]))
         moments = weight + ORDERS[:, None, None] * edges.log_distance(pivots[-1])
-        heavy = moments > moments.max(axis=2, keepdims=True) - NEGLIGIBLE
+        heavy = moments >= moments.max(axis=2, keepdims=True) - NEGLIGIBLE
         heavy = heavy.any(axis=1)
         exists = np.logical_and.accumulate(~(heavy & outermost).any(axis=1))
         matters |= heavy[exists].any(axis=0)

@@ -60,7 +60,9 @@ def read_tree(path: Path, kind: str) -> Draws:
 def from_tree(tree: Any, load: bool = False) -> Draws:
     """From a DataTree, an InferenceData, or the posterior's Dataset alone."""
     groups = {
-        name: _variables(getattr(tree, name), load, only="diverging" * (name == "sample_stats"))
+        name: _variables(
+            getattr(tree, name), load, only=("diverging" if name == "sample_stats" else "")
+        )
         for name in _GROUPS
         if hasattr(getattr(tree, name, None), "data_vars")
     }

@@ -110,7 +110,7 @@ def _draw(result: BayesFactor, figure: Any) -> None:
         figures.say_withheld(figure, result.notes)
         return
     rows = np.argsort(-np.nan_to_num(np.abs(values)), kind="stable")[: figures.MOST_BARS]
-    names, shown = [f"stated prior{' (flagged)' * result.flagged}"], values[rows]
+    names, shown = [f"stated prior{(' (flagged)' if result.flagged else '')}"], values[rows]
     if np.ndim(result.log_bf10):
         names = [result.model.batch.label(i) for i in rows]
     elif result.hierarchical:

@@ -32,7 +32,7 @@ def _describe(result: FitComparison) -> Iterator[Block]:
     changes = [
         f"The prior on {name} changes from {with_interval(before)} to {with_interval(after)}."
         for name, before, after in result.changes[:6]
-    ] + [f"{len(result.changes) - 6} more priors change."] * (len(result.changes) > 6)
+    ] + ([f"{len(result.changes) - 6} more priors change."] if len(result.changes) > 6 else [])
     if not columns["reliable"].any():
         yield "Unreliable: these draws can't say what the new prior would do. The notes say why."
         yield " ".join(changes)
@@ -45,8 +45,7 @@ def _describe(result: FitComparison) -> Iterator[Block]:
         f"{number(top['distance'])} (Monte Carlo error {number(top['error'], 2)}), which is "
         f"{number(top['relative'], 2)} posterior standard deviations. Across "
         f"{count(len(result.names), 'quantity', 'quantities')} the effect is {tally(columns['verdict'])}."
-        + f" {CAUTION}"
-        * (top["verdict"] == "negligible")
+        + (f" {CAUTION}" if top["verdict"] == "negligible" else "")
     )
     yield from decision_sentences(result)
     yield " ".join(changes)

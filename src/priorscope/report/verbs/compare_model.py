@@ -60,10 +60,17 @@ def _describe_one(result: Comparison, row: Mapping[str, Any]) -> Iterator[Block]
     rows = []
     for role, when in zip(ROLES, ("before", "after"), strict=True):
         mean, sd, low, high = (row[f"{name}_{when}"] for name in ("mean", "sd", "low", "high"))
-        ratios = [span(*np.exp(np.minimum([low, high], 700)))] * on_log_scale
+        ratios = [span(*np.exp(np.minimum([low, high], 700)))] if on_log_scale else []
         rows.append([role, located(mean, (high - low) / 4), number(sd), span(low, high), *ratios])
     yield Table(
-        ["posterior under", "mean", "sd", "95% interval", *["as a ratio"] * on_log_scale], rows
+        [
+            "posterior under",
+            "mean",
+            "sd",
+            "95% interval",
+            *(["as a ratio"] if on_log_scale else []),
+        ],
+        rows,
     )
     yield from _mixture_weights(result)
     if result.monotone:

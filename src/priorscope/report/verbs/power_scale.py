@@ -27,8 +27,10 @@ def _describe(result: PowerScaling) -> Iterator[Block]:
     culprits = dict(zip(flagged, result.responsible(flagged), strict=True))
     judged = count(int(columns["prior_reliable"].sum()), "quantity", "quantities")
     if flagged.size:
-        culprit = f", mainly to the prior on {culprits[rows[0]]}" * bool(
-            culprits[rows[0]] and result.scaled[1:]
+        culprit = (
+            f", mainly to the prior on {culprits[rows[0]]}"
+            if culprits[rows[0]] and result.scaled[1:]
+            else ""
         )
         yield (
             f"Of {judged}, {sensitive.sum():,} {'is' if sensitive.sum() == 1 else 'are'} sensitive to "

@@ -14,9 +14,7 @@ from priorscope.report.wording import number
 
 @describe.register
 def _describe(result: Washout) -> Iterator[Block]:
-    limit = (
-        f"{number(result.limit)}{' posterior standard deviations' * (result.measure == 'relative')}"
-    )
+    limit = f"{number(result.limit)}{(' posterior standard deviations' if result.measure == 'relative' else '')}"
     if np.isnan(result.n):
         yield "Unreliable: the washout size is withheld."
     elif result.n == np.inf:
