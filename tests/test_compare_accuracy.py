@@ -60,7 +60,8 @@ def test_general_pairs(case):
     check(run(case), case)
 
 
-@pytest.mark.parametrize("seed", range(10))
+# The last has nearly equal mixtures whose shared part is singular.
+@pytest.mark.parametrize("seed", [*range(10), 4232])
 def test_random_extreme_pairs_against_the_oracle(seed):
     case = cases.random_case(seed)
     assert all(share <= 1 for share in cases.misses(case, oracle.solve(*case)).values())

@@ -112,5 +112,20 @@ def log_likelihoods(targets: list[Target], points: Points) -> list[Array | float
     return [by_centre[target.centre] for target in targets]
 
 
+def log_prior_ratio(first: Target, second: Target, points: Points) -> Array:
+    """The second over the first. Where log kernels are huge, adding weights to them would round those."""
+    targets = first, second
+    kernels = [
+        np.array([t._replace(log_weight=0.0).log_value(points) for t in each.terms])
+        for each in targets
+    ]
+    top = np.maximum(kernels[0].max(axis=0), -1e300)
+    before, after = (
+        log_sum_exp((logs - top).T + [term.log_weight for term in target.terms]).T
+        for logs, target in zip(kernels, targets, strict=True)
+    )
+    return after - before
+
+
 def _log_kernel(kernel: Kernel, points: Points, centre: float | None) -> Array:
     return kernel.log_kernel(points) if centre is None else kernel.log_change(points, centre)

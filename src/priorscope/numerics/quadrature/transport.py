@@ -11,6 +11,7 @@ import numpy as np
 from priorscope.numerics.arrays import EPS, Array
 from priorscope.numerics.quadrature import chebyshev
 from priorscope.numerics.quadrature.tabulated import Tabulated
+from priorscope.numerics.quadrature.target import FAR, log_prior_ratio
 
 
 class Transport(NamedTuple):
@@ -69,6 +70,8 @@ def _density_gap(first: Tabulated, second: Tabulated) -> tuple[float, Array, Arr
     gap = weight - np.exp(logs[1] - scale[:, None])
     shared = int(np.minimum(*logs).argmax())
     log_ratio = second.log_prior - first.log_prior
+    if first.target.terms[1:] and (np.abs(first.log_prior[logs[0] > -30]) > FAR).any():
+        log_ratio = log_prior_ratio(first.target, second.target, first.mesh.points)
     offset = float(logs[1].flat[shared] - logs[0].flat[shared] - log_ratio.flat[shared])
     log_ratio += offset
     close = np.abs(log_ratio) < 1
