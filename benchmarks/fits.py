@@ -1,6 +1,7 @@
 """The verbs on fits. Sizes are quantities of 4,000 draws each, unless they say otherwise."""
 
 import runpy
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -114,6 +115,7 @@ def repair(rng, folder):
         draws = peers.refit(table, width)
         draws.to_netcdf(stored := folder / f"narrow{rows}.nc")
         (model := folder / "model.py").write_text(
+            f"import sys\nsys.path.append({str(Path.cwd())!r})\n"
             f"from benchmarks.peers import *\nmodel = regression(load({str(path)!r}), {width})"
         )
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from pytest import approx
-from scipy import integrate, optimize, stats
+from scipy import integrate, optimize, signal, stats
 
 import priorscope as ps
 from tests.support.chains import simulated_fit
@@ -554,3 +554,26 @@ def test_washout_of_a_likelihood_counts_whole_studies():
 def test_conflict_when_the_data_are_beside_the_predictive_mode():
     found = ps.conflict(ps.Estimate(0.013, 1), "normal(0, 0.01)").p_value
     assert found == approx(2 * stats.norm.sf(0.013 / np.hypot(1, 0.01)), abs=1e-6)
+
+
+def test_a_batch_of_differences_against_a_sum_over_a_grid():
+    a, b, n = np.array([[52, 30, 400], [50, 41, 380], [1000, 600, 9000]])
+    model = ps.Difference(ps.Binomial(a, n), ps.Binomial(b, n))
+    result = ps.compare(model, ("flat", "flat"), ("beta(5, 95)", "beta(5, 95)"))
+    theta = np.arange(2**17) / 2**19
+    for i in range(3):
+        before, after = (
+            signal.fftconvolve(
+                *(
+                    stats.beta.pdf(t, x + p, n[i] - x + q) / 2**19
+                    for x, t in ((a[i], theta), (b[i], theta[::-1]))
+                )
+            )
+            for p, q in ((1, 1), (5, 95))
+        )
+        expected = np.abs(np.cumsum(before - after)).sum() / 2**19
+        assert (
+            abs(result.distance[i] - expected)
+            <= result.error[i] + 1e-6 * expected
+            < 1e-4 * expected
+        )

@@ -78,12 +78,14 @@ class Model(ABC):
         model.notes = self.notes + notes
         return model
 
-    def row(self, index: int) -> Self:
-        """One row of a batch, as a model of its own."""
+    def row(self, index: int | Array) -> Self:
+        """One row of a batch, or several, as a model of its own."""
         if not self.batch.shape:
             return self
         model = copy.copy(self)
-        model.batch = Batch(self.batch.row(index))
+        model.batch = Batch(
+            {name: values.flat[index] for name, values in self.batch.values.items()}
+        )
         return model
 
 

@@ -10,7 +10,7 @@ from priorscope.language.decisions import Event
 from priorscope.numerics.arrays import Array, Numbers, quiet
 from priorscope.numerics.kernel import Interval
 from priorscope.numerics.roots import bisect
-from priorscope.numerics.two_arms.exceedance import Curve, Line
+from priorscope.numerics.two_arms.parts import Curve, Line
 
 
 def two_arm_names(first: Numbers, second: Numbers, of_ratios: bool) -> dict[str, Numbers]:

@@ -10,12 +10,13 @@ from priorscope.models import events
 from priorscope.models.base import Evidence, OneNumberModel
 from priorscope.models.boundaries import boundaries, two_arm_names
 from priorscope.models.scalar import ScalarModel
-from priorscope.numerics.arrays import Numbers, select
+from priorscope.numerics.arrays import Array, Numbers, select
 from priorscope.numerics.pair import Distance, Pair, UpperBounds
 from priorscope.numerics.rowwise import Rows
 from priorscope.numerics.two_arms.distance import difference_distance
 from priorscope.numerics.two_arms.exceedance import exceedance
 from priorscope.numerics.two_arms.law import DifferenceLaw
+from priorscope.numerics.two_arms.spectral import spectral_distance
 from priorscope.priors.prior import Prior
 
 ARMS = ("first", "second")
@@ -67,7 +68,7 @@ class Difference(OneNumberModel):
     def __repr__(self) -> str:
         return f"Difference({self.first}, {self.second})"
 
-    def row(self, index: int) -> Self:
+    def row(self, index: int | Array) -> Self:
         places = (
             np.broadcast_to(np.arange(np.prod(arm.shape, dtype=int)).reshape(arm.shape), self.shape)
             for arm in self._arms
@@ -153,10 +154,12 @@ class _DifferencePair(Pair):
         # Moving each arm separately is one way to move the difference, so often these two meet.
         most, error = arms[0].value + arms[1].value + 0 * shift, arms[0].error + arms[1].error
         found = np.reshape([shift, np.abs(most - shift) + error + 1e-15 * shift], (2, -1))
+        on_dask = self._model.batch.on_dask
         if (apart := np.flatnonzero(found[1] > 1e-8 * found[0])).size:
-            on_dask = self._model.batch.on_dask
-            rows = Rows(lambda i: self._integrated(int(apart[i])), [apart], on_dask)
-            found[:, apart] = rows.collect(lambda distance: distance[:2])
+            found[:, apart] = spectral_distance(*self._posteriors, apart, on_dask)
+        if (rough := apart[~(found[1, apart] < 5e-5 * found[0, apart])]).size:
+            rows = Rows(lambda i: self._integrated(int(rough[i])), [rough], on_dask)
+            found[:, rough] = rows.collect(lambda distance: distance[:2])
         value, error = found.reshape(2, *self._model.shape)
         return Distance(np.minimum(value, most), error, shift)
 

@@ -183,12 +183,9 @@ class Comparison(Decided, Result):
     @quiet
     def summaries(self, rows: Array) -> list[Array]:
         """Under each prior, the (mean, low, high) of just these rows: a batch may have a million."""
-        summaries = []
-        for prior in self.priors:
-            posteriors = [self.model.row(row).posterior(prior) for row in rows]
-            summary = np.array([(p.mean(), *p.interval(0.95)) for p in posteriors]).T
-            summaries.append(np.where(np.ravel(self.reliable)[rows], summary, np.nan))
-        return summaries
+        few, reliable = self.model.row(rows), np.ravel(self.reliable)[rows]
+        posteriors = map(few.posterior, self.priors)
+        return [np.where(reliable, [p.mean(), *p.interval(0.95)], np.nan) for p in posteriors]
 
     def _columns(self) -> Mapping[str, Any]:
         columns: dict[str, Any] = row_labels(self.model)

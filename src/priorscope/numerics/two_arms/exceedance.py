@@ -1,42 +1,20 @@
 """The probability that the first arm lies above a boundary that the second sets."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import fields, replace
+from collections.abc import Sequence
 from itertools import product
-from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
 
-from priorscope.numerics.arrays import Array, Numbers, revise, take
+from priorscope.numerics.arrays import Array, Numbers, revise
 from priorscope.numerics.blocks import map_blocks
 from priorscope.numerics.distribution import Distribution
-from priorscope.numerics.exact.laws import Law
-from priorscope.numerics.exact.normal import Normal
 from priorscope.numerics.quadrature import chebyshev
+from priorscope.numerics.two_arms.parts import Curve, Line, Parts, bulk, flattened, taken
 
-Parts = Sequence[tuple[Numbers, Distribution]]
 _LEVELS = special.ndtr(np.linspace(-6.5, 6.5, 45))[:, None]
 _RULES = [np.polynomial.legendre.leggauss(order) for order in (4, 7)]
 _HALVES = np.array([chebyshev.NODES + 1, chebyshev.NODES + 3])[..., None] / 4
-
-
-class Line(NamedTuple):
-    """The boundary first = slope · second + intercept, with a positive slope."""
-
-    slope: float
-    intercept: Numbers
-
-    def first_at(self, second: Array) -> Array:
-        return self.slope * second + self.intercept
-
-    def second_at(self, first: Array) -> Array:
-        return (first - self.intercept) / self.slope
-
-
-class Curve(NamedTuple):
-    first_at: Callable[[Array], Array]
-    second_at: Callable[[Array], Array]
 
 
 def exceedance(
@@ -57,48 +35,22 @@ def _for_one_pair(
     shape = np.broadcast_shapes(
         np.shape(first.mean()), np.shape(second.mean()), np.shape(intercept)
     )
-
-    def flat(values: Numbers) -> Numbers:
-        return np.broadcast_to(values, shape).ravel() if np.ndim(values) else values
-
-    whole = [_changed(flat, part) for part in (first, second, boundary)]
+    whole = [flattened(part, shape) for part in (first, second, boundary)]
 
     def one_block(rows: slice) -> Sequence[Array]:
-        block = _taken(whole, rows)
+        block = taken(whole, rows)
         found: Sequence[Array] = np.full((2, rows.stop - rows.start), np.inf)  # type: ignore[assignment]
         if isinstance(boundary, Line):
             found = _on_overlap(*block)
-        return revise(found, ~(found[1] < 2e-6), lambda bad: _by_cells(*_taken(block, bad)))
+        return revise(found, ~(found[1] < 2e-6), lambda bad: _by_cells(*taken(block, bad)))
 
     blocks = map_blocks(one_block, int(np.prod(shape)), 1024, on_dask)
     return np.concatenate(blocks, axis=1).reshape(2, *shape)
 
 
-def _changed(change: Callable[[Numbers], Numbers], part: Any) -> Any:
-    """A distribution or a boundary, with `change` made to its batched numbers."""
-    if isinstance(part, Line):
-        return Line(part.slope, change(part.intercept))
-    if isinstance(part, Law | Normal):
-        return replace(
-            part, **{field.name: change(getattr(part, field.name)) for field in fields(part)}
-        )
-    return part
-
-
-def _taken(parts: Sequence[Any], rows: Any) -> list[Any]:
-    return [_changed(lambda values: take(values, rows), part) for part in parts]
-
-
-def _bulk(part: Distribution) -> tuple[Numbers, Numbers]:
-    (low, high), mean, sd = part.support(), part.mean(), part.std()
-    # Close to one end of the support, the other tail is long.
-    below, above = (7.2 + 18 * sd / room for room in (high - mean, mean - low))
-    return np.maximum(mean - below * sd, low), np.minimum(mean + above * sd, high)
-
-
 def _on_overlap(first: Distribution, second: Distribution, line: Line) -> Sequence[Array]:
     """For smooth densities: one Chebyshev rule where they overlap gives the inner CDF too."""
-    (low1, high1), (low2, high2) = _bulk(first), _bulk(second)
+    (low1, high1), (low2, high2) = bulk(first), bulk(second)
     low, high = np.atleast_1d(
         np.maximum(line.second_at(low1), low2), np.minimum(line.second_at(high1), high2)
     )

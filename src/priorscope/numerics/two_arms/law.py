@@ -8,7 +8,8 @@ from scipy import special
 
 from priorscope.numerics.arrays import Array, Numbers
 from priorscope.numerics.distribution import Distribution
-from priorscope.numerics.two_arms.exceedance import Line, Parts, exceedance
+from priorscope.numerics.two_arms.exceedance import exceedance
+from priorscope.numerics.two_arms.parts import Line, Parts
 
 
 class DifferenceLaw(Distribution):
