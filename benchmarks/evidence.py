@@ -111,4 +111,17 @@ def survey_mean(rng, folder):
         )
 
 
-TASKS = [t_test, one_way, regression, bayes_factor_law, select_variables, survey_mean]
+def growth(rng, folder):
+    """Time should grow no faster than the work."""
+    for task, function, size, smaller, factor in (
+        ("`bayes_factor`, one-way", peers.many_groups, 100_000, 10_000, 10),
+        ("`select_variables`", peers.many_predictors, 25, 20, 32),
+    ):
+        peer, unit = (
+            Python(f"{factor} × itself at {smaller:,}", function, smaller),
+            function.__name__[5:],
+        )
+        yield Race(task, f"{size:,} {unit}", lambda: function(size), peer, calls=factor, target=0.8)
+
+
+TASKS = [t_test, one_way, regression, bayes_factor_law, select_variables, survey_mean, growth]

@@ -4,7 +4,7 @@ import runpy
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
+from scipy import special
 
 import priorscope as ps
 from benchmarks import peers
@@ -70,25 +70,47 @@ def audit(rng, folder):
             Python("ArviZ and three SciPy loops", peers.screen_and_compare, path),
             ["audit", "fit", "--data", path, "--output", folder / "report.html"],
         )
+        if size == 1000:
+            command = ["audit", "fit", "--data", path, "--output", folder / "report.html"]
+            yield Race(
+                "`audit`, fit",
+                "1,000",
+                lambda: ps.audit(ps.Fit(tree)),
+                _psense(path),
+                command,
+                target=1,
+            )
 
 
 def marginal_likelihood(rng, folder):
-    counts = rng.poisson(6, 5).tolist()
+    counts = rng.poisson(6, 5)
     (model := folder / "rates.py").write_text(
-        f"import numpy as np\ndef f(d): return ({counts} * np.log(d['r']) - d['r']).sum(axis=-1)"
+        f"import numpy as np\ndef f(d): return ({counts.tolist()} * np.log(d['r']) - d['r']).sum(axis=-1)"
     )
     log_likelihood = runpy.run_path(model)["f"]
+    exact = np.sum(special.gammaln(counts + 2) - (counts + 2) * np.log(1.5) - np.log(4))
+
+    def ours(rates):
+        fit = ps.Fit({"r": rates[None]}, {"r": "gamma(2, 0.5)"}, log_likelihood=log_likelihood)
+        return ps.marginal_likelihood(fit).log_value
+
+    def new_rates(draws):
+        return rng.gamma(counts + 2, 1 / 1.5, (draws, 5))
+
+    def error(estimate):
+        return np.mean([(estimate(new_rates(4000)) - exact) ** 2 for _ in range(10)]) ** 0.5
+
     for draws in (1000, 4000, 40_000):
-        rates = rng.gamma(np.add(counts, 2), 1 / 1.5, (draws, 5))
-        path = folder / "rates.csv"
-        pd.DataFrame(rates, columns=[f"r[{i}]" for i in range(5)]).to_csv(path, index=False)
+        rates, task, peer = new_rates(draws), "`marginal_likelihood`", "morphZ"
+        path = saved(folder / "rates.csv", **{f"r[{i}]": rates[:, i] for i in range(5)})
+        if draws == 4000:
+            task += f", error {error(ours):.4f}"
+            peer += f", error {error(lambda r: peers.bridge_by_morphz(r, counts)):.4f}"
         yield Race(
-            "`marginal_likelihood`",
+            task,
             f"{draws:,} draws",
-            lambda: ps.marginal_likelihood(
-                ps.Fit({"r": rates[None]}, {"r": "gamma(2, 0.5)"}, log_likelihood=log_likelihood)
-            ),
-            Python("morphZ", peers.bridge_by_morphz, path, counts),
+            lambda: ours(rates),
+            Python(peer, peers.bridge_by_morphz, path, counts.tolist()),
             [
                 "marginal-likelihood",
                 "--data",

@@ -117,9 +117,7 @@ def run(race: Race, with_command: bool) -> str:
         partial(process, COMMAND, *race.command), lambda: process(*race.peer.script)[0]
     )
     ratio = (script + peer * (race.calls - 1)) / mine
-    return (
-        f"| {' | '.join([*cells, _time(mine), f'{megabytes:.0f}', _ratio(ratio, LEAST_RATIO)])} |"
-    )
+    return f"| {' | '.join([*cells, _time(mine), f'{megabytes:.0f}', _ratio(ratio, min(race.target, LEAST_RATIO))])} |"
 
 
 def _ratio(value: float, target: float) -> str:

@@ -155,3 +155,16 @@ def compare_once(tree):
 
     alternative = {"mu": f"normal({rng.uniform(-1, 1)}, 1.5)"}
     return ps.compare(ps.Fit(tree), alternative=alternative, decision="P(mu > 0) > 0.6")
+
+
+def many_groups(count):
+    import priorscope as ps
+
+    return ps.bayes_factor(ps.OneWay(rng.normal(0, 0.5, count), rng.integers(2, 50, count), sds=1))
+
+
+def many_predictors(count):
+    import priorscope as ps
+
+    X = rng.normal(size=(100, count))
+    return ps.select_variables(X, X[:, :3].sum(axis=1) + 2 * rng.normal(size=100))

@@ -42,8 +42,8 @@ class Observations:
                 raise InputError(f"{other} has shape {shape}, but {name} has {first.size} values.")
         gaps = {key: np.broadcast_to(np.isnan(v), first.shape) for key, v in arrays.items()}
         if by is not None:
-            by = np.fromiter(by, dtype=object)
-            gaps["by"] = np.array([_is_missing(label) for label in by])
+            labels, group = _coded(by)
+            gaps["by"] = np.array([_is_missing(label) for label in labels])[group]
         self._rows = np.flatnonzero(~np.any(list(gaps.values()), axis=0))
         self.notes = self._account_for(gaps, missing, first.size)
         self.columns = {k: np.broadcast_to(v, first.shape)[self._rows] for k, v in arrays.items()}
@@ -52,12 +52,12 @@ class Observations:
         self.labels: list[Any] | None = None
         self.group = np.zeros(self._rows.size, dtype=int)
         if by is not None:
-            codes: dict[Any, int] = {}
-            self.group = np.array([codes.setdefault(label, len(codes)) for label in by[self._rows]])
-            self.labels = list(codes)
-            if len({str(label).casefold() for label in codes}) < len(codes):
+            kept, self.group = _coded(group[self._rows].tolist())
+            self.labels = [labels[code] for code in kept]
+            if len({str(label).casefold() for label in self.labels}) < len(kept):
                 self.notes += ("Some group names differ only in letter case. They are kept apart.",)
-            if empty := [str(v) for v in dict.fromkeys(by[~gaps["by"]]) if v not in codes]:
+            lost = np.setdiff1d(group[~gaps["by"]], kept)
+            if empty := [str(labels[code]) for code in lost]:
                 self.notes += (f"Groups with no usable rows were left out: {', '.join(empty)}.",)
 
     def _account_for(
@@ -105,12 +105,19 @@ class Observations:
         return firsts[0] if self.labels is None else firsts
 
 
+def _coded(values: Any) -> tuple[list[Any], Array]:
+    """The distinct values in order of appearance, and each value's place among them."""
+    codes: dict[Any, int] = {}
+    places = np.array([codes.setdefault(value, len(codes)) for value in values])
+    return list(codes), places
+
+
 def _length(labels: Any) -> tuple[int, ...]:
     if labels is not None and (
         isinstance(labels, str)
         or not hasattr(labels, "__len__")
         or getattr(labels, "ndim", 1) != 1
-        or not all(isinstance(label, Hashable) for label in labels)
+        or not all(issubclass(kind, Hashable) for kind in set(map(type, labels)))
     ):
         raise InputError(
             f"Groups must be given as one label for each observation; got {repr(labels)[:60]}."

@@ -12,7 +12,7 @@ from priorscope.analyses.sweep.path import SweepPath
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.roots import crossings
 
-_LEAST_STEPS = 20
+_LEAST_POINTS = 20
 Span = tuple[float, float]
 
 
@@ -60,7 +60,7 @@ def _search_grid(shown: Array) -> tuple[Array, Array]:
     on_logs = is_logarithmic(shown)
     axis = np.log(shown) if on_logs else shown
     steps = np.maximum(
-        np.ceil(2 * np.diff(axis)) * on_logs, np.ceil(_LEAST_STEPS / max(shown.size - 1, 1))
+        np.ceil(2 * np.diff(axis)) * on_logs, np.ceil((_LEAST_POINTS - 1) / max(shown.size - 1, 1))
     )
     places = np.cumsum([0, *steps]).astype(int)
     grid = np.interp(np.arange(places[-1] + 1), places, axis)

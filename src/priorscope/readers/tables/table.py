@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from itertools import chain, islice
 from typing import Any
 
@@ -118,12 +119,17 @@ class Table:
 
     def labels(self, column: str) -> list[str | None]:
         """A column as text, with None for an empty cell or NA."""
-        texts = (" ".join(cell_text(cell).split()) for cell in self.cells(column))
-        return [None if text in ("", "NA", "#N/A") else text for text in texts]
+
+        @lru_cache(maxsize=None, typed=True)
+        def label(cell: Any) -> str | None:
+            text = " ".join(cell_text(cell).split())
+            return None if text in ("", "NA", "#N/A") else text
+
+        return list(map(label, self.cells(column)))
 
     def numbers(self, column: str, yes_no: bool = False) -> Array:
         """A column as floats, with NaN for a missing cell."""
-        cells = ["" if isinstance(cell, MergedNumber) else cell for cell in self.cells(column)]
+        cells = ["" if type(cell) is MergedNumber else cell for cell in self.cells(column)]
         if self._separator == "," and self._decimal != "," and _PLAIN.fullmatch("".join(cells)):
             with suppress(ValueError):
                 return np.array(cells, dtype=float)
