@@ -60,11 +60,23 @@ def test_general_pairs(case):
     check(run(case), case)
 
 
-# The last has nearly equal mixtures whose shared part is singular.
-@pytest.mark.parametrize("seed", [*range(10), 4232])
+@pytest.mark.parametrize("seed", range(10))
 def test_random_extreme_pairs_against_the_oracle(seed):
     case = cases.random_case(seed)
     assert all(share <= 1 for share in cases.misses(case, oracle.solve(*case)).values())
+
+
+def test_nearly_equal_mixtures_whose_shared_part_is_singular():
+    prior = "0.875*lognormal(0, {}) + 0.125*beta(0.17, 1e-6)"
+    parts = [
+        [(0.875, "lognormal", (0, sd), 0, np.inf), (0.125, "beta", (0.17, 1e-6), 0, 1)]
+        for sd in (1e-4, 1.0000002e-4)
+    ]
+    data = {"successes": 638_100, "n": 638_100}
+    result = ps.compare(ps.Binomial(**data), prior.format(1e-4), prior.format(1.0000002e-4))
+    assert result.distance == approx(
+        oracle.solve("Binomial", data, *parts)["distance"], rel=1e-6, abs=0
+    )
 
 
 def test_the_oracle_reproduces_a_reference_value():
