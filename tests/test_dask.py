@@ -75,16 +75,16 @@ def test_batches_are_analysed_by_the_workers(client, name):
     pd.testing.assert_frame_equal(found, analyse(counts).to_frame(), check_exact=True)
 
 
-def test_other_lazy_columns_and_errors_from_workers(client):
-    frame = pytest.importorskip("dask.dataframe")
-    counts = np.array([3, 0, 5])
-    for lazy in (
-        xr.DataArray(counts).chunk(2),
-        frame.from_pandas(pd.Series(counts), npartitions=2),
-    ):
-        with pytest.raises(ps.InputError, match="In row 1 .* improper") as caught:
-            ps.compare(ps.Binomial(lazy, 10), "haldane", "normal(0.5, 1)")
-        assert caught.value.row == 1
+@pytest.mark.parametrize("kind", ["xarray", "series"])
+def test_other_lazy_columns_and_errors_from_workers(client, kind):
+    counts = pd.Series([3, 0, 5])
+    if kind == "series":
+        lazy = pytest.importorskip("dask.dataframe").from_pandas(counts, npartitions=2)
+    else:
+        lazy = xr.DataArray(counts).chunk(2)
+    with pytest.raises(ps.InputError, match="In row 1 .* improper") as caught:
+        ps.compare(ps.Binomial(lazy, 10), "haldane", "normal(0.5, 1)")
+    assert caught.value.row == 1
 
 
 def test_a_batch_outlives_a_worker(client, tmp_path):
