@@ -54,7 +54,7 @@ def _is_a_funnel(rows: Array, attachment: Attachment, joint: Joint) -> bool:
     found = pinches(rows)
     if found[joint.funnel_axes(_scales(attachment, joint))].any():
         return True
-    return bool(found.max() > (1.5 if joint.adds_a_level else 3 if attachment.centred else 10))
+    return bool(found.max() > (1.5 if joint.adds_a_level else 2 if attachment.centred else 10))
 
 
 def repair(
