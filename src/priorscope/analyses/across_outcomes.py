@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy import special
 
 from priorscope.analyses.compare.verb import compare
 from priorscope.analyses.shared.result import Result
@@ -132,8 +133,7 @@ def _outcomes(predictive: Predictive | None, most: float) -> tuple[Array, Array]
         outcomes: Array = np.arange(int(most) + 1)
         if predictive is None:
             return outcomes, np.nan * outcomes
-        logs = predictive.log_density(outcomes.astype(float))
-        return outcomes, np.exp(logs - np.logaddexp.reduce(logs))
+        return outcomes, special.softmax(predictive.log_density(outcomes.astype(float)))
     if predictive is None:
         raise InputError("One of the priors must be proper, to say which outcomes are plausible.")
     grid = predictive.grid()
@@ -148,8 +148,7 @@ def _outcomes(predictive: Predictive | None, most: float) -> tuple[Array, Array]
     grid = grid[max(bulk.min(initial=grid.size) - 1, 0) * bool(bulk.size) : bulk.max(initial=0) + 2]
     if predictive.sampling.discrete and grid[-1] - grid[0] <= _MOST_LISTED_COUNTS:
         outcomes = np.arange(int(grid[0]), int(grid[-1]) + 1)
-        logs = predictive.log_density(outcomes.astype(float))
-        return outcomes, np.exp(logs - np.logaddexp.reduce(logs))
+        return outcomes, special.softmax(predictive.log_density(outcomes.astype(float)))
     outcomes = np.interp(np.linspace(0, grid.size - 1, 1001), np.arange(grid.size), grid)
     outcomes = np.unique(np.round(outcomes)) if predictive.sampling.discrete else outcomes
     middles = (outcomes[1:] + outcomes[:-1]) / 2

@@ -3,7 +3,7 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -55,16 +55,15 @@ class Model(ABC):
         """The shape of the batch of analyses; empty for one."""
         return self.batch.shape
 
-    def __getattr__(self, name: str) -> Numbers:
-        if name != "batch" and name in self.batch.values:
-            return self.batch.values[name]
-        raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Numbers: ...
 
     def __setattr__(self, name: str, value: Any) -> None:
         if "batch" in self.__dict__ and name in self.batch.values:
             raise AttributeError(f"A model's summaries are fixed. Make a new one to change {name}.")
         self.__dict__[name] = value
-        if name == "batch":  # a failed lookup costs as much as a small integral's arithmetic
+        if name == "batch":  # the summaries become plain attributes
             self.__dict__.update(value.values)
 
     def __repr__(self) -> str:

@@ -57,6 +57,12 @@ def revise(
     return results
 
 
+def runs(mask: Array) -> list[Array]:
+    """The places of each unbroken stretch of true values."""
+    places = np.flatnonzero(mask)
+    return np.split(places, np.flatnonzero(np.diff(places) > 1) + 1) if places.size else []
+
+
 def log_sum_exp(values: Array, axis: int = -1) -> Array:
     """log Σ exp. SciPy's `logsumexp` costs a tenth of a whole comparison in overhead."""
     peak = values.max(axis=axis, keepdims=True)

@@ -53,6 +53,10 @@ class Formula:
 AnyPrior = Prior | Formula | Dirichlet | GPrior
 
 
+def hypers_of(prior: AnyPrior | None) -> tuple[Prior, ...]:
+    return prior.hypers if isinstance(prior, Formula) else ()
+
+
 def from_tree(tree: Node) -> AnyPrior:
     if isinstance(tree, Call) and plain_name(tree.name) == "dirichlet" and not tree.keywords:
         if (formula := Formula(tree, tree, ())).names:

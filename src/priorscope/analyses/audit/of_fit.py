@@ -46,7 +46,7 @@ def audit_fit(record: Record, fit: Fit, alternatives: list[Any] | None) -> None:
         seed=record.seed,
     )
     if alternatives:
-        tried = {f"stated #{i}": alternative for i, alternative in enumerate(alternatives, 1)}
+        tried = checks.stated(alternatives)
         checks.report_shifts(
             record, "the fitted priors", {k: run(v) for k, v in tried.items()}, fit.quantities.names
         )

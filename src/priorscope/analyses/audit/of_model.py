@@ -40,7 +40,7 @@ def audit_model(record: Record, model: Model, prior: Any, alternatives: list[Any
         checks.report_bayes_factor(record, found)
         if not isinstance(model, OneNumberModel):
             _other_bayes_factors(
-                record, model, found.log_bf10, _named(alternatives) or neighbours(prior)
+                record, model, found.log_bf10, checks.stated(alternatives) or neighbours(prior)
             )
         if not model.shape and abs(found.log_bf10) > np.log(3):
             decision = decision or ("BF10 > 3" if found.log_bf10 > 0 else "BF01 > 3")
@@ -76,10 +76,6 @@ def audit_model(record: Record, model: Model, prior: Any, alternatives: list[Any
             _strength(record, subject, arm, own)
 
 
-def _named(alternatives: list[Any] | None) -> dict[str, Any]:
-    return {f"stated #{i}": alternative for i, alternative in enumerate(alternatives or (), 1)}
-
-
 def _usual_alternatives(model: ScalarModel, prior: Prior) -> dict[str, Any]:
     found: dict[str, Any] = neighbours(prior) if not prior.alias or prior.alias == "jzs" else {}
     reference = next(
@@ -102,7 +98,7 @@ def _usual_alternatives(model: ScalarModel, prior: Prior) -> dict[str, Any]:
 def _compare(
     record: Record, model: OneNumberModel, prior: Any, alternatives: list[Any] | None
 ) -> None:
-    tried = _named(alternatives)
+    tried = checks.stated(alternatives)
     if not tried and isinstance(model, Difference):
         first = _usual_alternatives(model.first, prior.first)
         second = _usual_alternatives(model.second, prior.second)

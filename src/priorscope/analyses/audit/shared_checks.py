@@ -17,6 +17,11 @@ JUSTIFY = "Justify this prior from evidence outside the data, and report both an
 SAMPLER, DECISION, INDEPENDENCE, CONFLICT = 5e3, 4e3, 3e3, 2e3
 
 
+def stated(alternatives: list[Any] | None) -> dict[str, Any]:
+    """The user's own alternatives, by the names that findings give them."""
+    return {f"stated #{i}": alternative for i, alternative in enumerate(alternatives or (), 1)}
+
+
 def report_shifts(
     record: Record, subject: str, comparisons: Mapping[str, Any], names: list[str]
 ) -> None:

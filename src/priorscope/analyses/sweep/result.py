@@ -104,10 +104,8 @@ class Sweep(Result):
     @quiet
     def rows(self, chosen: Array) -> dict[str, Array]:
         """Some rows of the curve. Each costs a comparison, so printing asks only for those it shows."""
-        table, trusted = (
-            {name: values[chosen] for name, values in self.settings.items()},
-            self._trusted[chosen],
-        )
+        table = {name: values[chosen] for name, values in self.settings.items()}
+        trusted = self._trusted[chosen]
         rows = [
             self._path.summary(row) if ok else {}
             for row, ok in zip(rows_of(table), trusted, strict=True)

@@ -9,7 +9,7 @@ import numpy as np
 
 from priorscope.analyses.sweep.grids import is_logarithmic
 from priorscope.analyses.sweep.path import SweepPath
-from priorscope.numerics.arrays import Array
+from priorscope.numerics.arrays import Array, runs
 from priorscope.numerics.roots import crossings
 
 _LEAST_POINTS = 20
@@ -41,7 +41,7 @@ def follow(path: SweepPath, name: str, shown: Array, fixed: Mapping[str, float])
             found, error = path.value({name: value, **fixed})
             return decision.margin(found), error
 
-        for run in _runs(trusted):
+        for run in runs(trusted):
             margins = decision.margin(values[run])
             found = crossings(lambda x: margin(x)[0], grid[run], margins) if run.size > 1 else []
             tips += [(tip, _error_of(tip, margin(tip)[1], grid[run], margins)) for tip in found]
@@ -50,7 +50,7 @@ def follow(path: SweepPath, name: str, shown: Array, fixed: Mapping[str, float])
             holds += pieces[int(not margins[0] > 0) :: 2]
     withheld = [
         (float(grid[max(run[0] - 1, 0)]), float(grid[min(run[-1] + 1, grid.size - 1)]))
-        for run in _runs(~trusted)
+        for run in runs(~trusted)
     ]
     return Trace(trusted[places], values[places], tips, holds, withheld)
 
@@ -75,8 +75,3 @@ def _error_of(tip: float, margin_error: float, grid: Array, margins: Array) -> f
     above = int(np.clip(np.searchsorted(grid, tip), 1, grid.size - 1))
     slope = (margins[above] - margins[above - 1]) / (grid[above] - grid[above - 1])
     return float(margin_error / abs(slope))
-
-
-def _runs(mask: Array) -> list[Array]:
-    places = np.flatnonzero(mask)
-    return np.split(places, np.flatnonzero(np.diff(places) > 1) + 1) if places.size else []

@@ -12,7 +12,7 @@ from priorscope.numerics.arrays import Array, Numbers
 from priorscope.numerics.kernel import REAL, UNIT, Interval
 from priorscope.priors.build import any_prior
 from priorscope.priors.density import mixture_log_density
-from priorscope.priors.formula import AnyPrior, Formula
+from priorscope.priors.formula import AnyPrior, Formula, hypers_of
 from priorscope.priors.g_priors import GPrior
 from priorscope.priors.hierarchy import marginal_log_density
 from priorscope.priors.prior import Prior
@@ -33,7 +33,7 @@ class Placed:
 
     @property
     def hypers(self) -> tuple[Prior, ...]:
-        return self.prior.hypers if isinstance(self.prior, Formula) else ()
+        return hypers_of(self.prior)
 
     def on(self, selection: Array) -> "Placed":
         return replace(self, selection=selection)

@@ -57,10 +57,6 @@ class GroupModel(Model):
         return built
 
 
-def hypers_of(prior: Prior | Formula) -> tuple[Prior, ...]:
-    return prior.hypers if isinstance(prior, Formula) else ()
-
-
 def components_at(
     prior: Prior | Formula, hypers: Sequence[Array], axes: int
 ) -> tuple[Component, ...]:

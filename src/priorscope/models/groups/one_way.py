@@ -12,20 +12,14 @@ from scipy import special
 from priorscope.errors import InputError
 from priorscope.models.base import Evidence, require_no_null
 from priorscope.models.batch import Batch
-from priorscope.models.groups.base import (
-    GroupModel,
-    components_at,
-    hypers_of,
-    predictive_cdf,
-    sum_over_groups,
-)
+from priorscope.models.groups.base import GroupModel, components_at, predictive_cdf, sum_over_groups
 from priorscope.models.observations import Missing, Observations
 from priorscope.numerics.arrays import Array, Numbers, anywhere
 from priorscope.numerics.kernel import REAL
 from priorscope.numerics.noncentral import log_tilted_chi
 from priorscope.numerics.scores import either, score_tests, spread_test
 from priorscope.priors import build
-from priorscope.priors.formula import Formula
+from priorscope.priors.formula import Formula, hypers_of
 from priorscope.priors.g_priors import GPrior
 from priorscope.priors.hierarchy import Axis, integrate_hypers, plain_normal
 from priorscope.priors.marginal import log_marginals

@@ -9,20 +9,14 @@ from scipy import special
 
 from priorscope.errors import InputError
 from priorscope.models.base import Evidence, require_no_null
-from priorscope.models.groups.base import (
-    GroupModel,
-    components_at,
-    hypers_of,
-    predictive_cdf,
-    sum_over_groups,
-)
+from priorscope.models.groups.base import GroupModel, components_at, predictive_cdf, sum_over_groups
 from priorscope.models.observations import Missing, Observations
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.exact import laws
 from priorscope.numerics.kernel import POSITIVE
 from priorscope.numerics.scores import either, score_tests
 from priorscope.priors import families
-from priorscope.priors.formula import Formula
+from priorscope.priors.formula import Formula, hypers_of
 from priorscope.priors.hierarchy import integrate_hypers
 from priorscope.priors.marginal import log_marginals
 from priorscope.priors.prior import Prior

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from priorscope.models.planning.sampling import Sampling, Successes, SumOfSquares, WaitingTime
-from priorscope.numerics.arrays import Array, Numbers, column, log_sum_exp
+from priorscope.numerics.arrays import Array, Numbers, column, log_sum_exp, runs
 from priorscope.numerics.exact import laws
 from priorscope.numerics.kernel import POSITIVE, UNIT, Interval
 from priorscope.numerics.points import Points
@@ -196,9 +196,8 @@ class Information:
         if np.ptp(logs) < 1e-12:
             return self._prior.centre[0]
         # Nodes crowd at a landmark, where rounding hides a peak, so each stretch near the top counts.
-        high = np.flatnonzero(logs > logs.max() - 0.1)
         options = [grid[0], grid[-1]]
-        for run in np.split(high, np.flatnonzero(np.diff(high) > 1) + 1):
+        for run in runs(logs > logs.max() - 0.1):
             ends = grid[max(run[0] - 1, 0)], grid[min(run[-1] + 1, grid.size - 1)]
             best = grid[run[logs[run].argmax()]]
             polished = self._polished(ends[0], best, ends[1])
