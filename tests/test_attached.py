@@ -293,14 +293,15 @@ def test_a_new_prior_on_a_centred_scale_is_right_or_withheld(rng):
     assert answered[-1]
 
 
-def test_weights_do_not_vouch_for_a_neck_that_no_draw_is_in():
+@pytest.mark.parametrize("centre", ["0", "c"])
+def test_weights_do_not_vouch_for_a_neck_that_no_draw_is_in(centre):
     rng, notes = np.random.default_rng(0), []
     for spread in (0.6, 0.7, 0.8, 0.9):
         y = spread * stats.norm.ppf((np.arange(8) + 0.5) / 8)
         draws = rng.normal(y * 4 / 4.16, 0.4 * (4 / 4.16) ** 0.5, (4, 1000, 8))
         result = ps.compare(
-            ps.Fit({"m": draws}, {"m": "normal(0, 2)"}),
-            alternative={"m": "normal(0, half_cauchy(1))"},
+            ps.Fit({"m": draws, "c": np.zeros((4, 1000))}, {"m": "normal(0, 2)"}),
+            alternative={"m": f"normal({centre}, half_cauchy(1))"},
         )
         _, new = hierarchy(rng, y, 0.4, stats.halfcauchy(), 100_000)
         miss = result.distance["m[0]"] - stats.wasserstein_distance(

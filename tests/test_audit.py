@@ -183,3 +183,9 @@ def test_the_page_in_chromium(width, tmp_path):
             for name in NAMES
         )
         assert "$x$" in page.locator("svg").first.text_content()
+
+
+def test_a_wider_prior_keeps_its_cut_exactly():
+    x = 1 / 3 + np.abs(np.random.default_rng(0).normal(0, 0.2, (4, 1000)))
+    found = ps.audit(ps.Fit({"x": x}, {"x": "normal(0, 2, lower=1/3)"}))
+    assert not [reason for reason in found.unchecked if "ruled out" in reason]

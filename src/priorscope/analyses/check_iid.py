@@ -182,7 +182,7 @@ def _hierarchical(prior: Prior, free_mean: bool) -> str:
         arguments[family.scale_name] = f"half_cauchy({scale})"
         if free_mean and family.location_name:
             arguments[family.location_name] = f"cauchy({arguments[family.location_name]}, {scale})"
-        ends = prior.components[0].truncation
+        ends = prior.components[0].truncation()
         return f"{family.names[0]}({', '.join([*arguments.values(), *ends])})"
     if prior.support() == UNIT:
         return "beta(mean=beta(2, 2), n=lognormal(2, 2))"

@@ -105,18 +105,28 @@ def plain_normal(parts: Sequence[Component]) -> Normal | None:
 
 
 def unreached_share(
-    formula: Formula, theta: Array, log_old: Array, limits: Interval, repeats: float, draws: int
+    formula: Formula,
+    named: Mapping[str, Array],
+    theta: Array,
+    log_old: Array,
+    limits: Interval,
+    repeats: float,
+    draws: int,
 ) -> float:
     """The new posterior's mass at hyperparameters under which not one of `draws` would be typical.
 
     Each row of `theta` holds one element's draws, and stands for `repeats` elements. Taking the rows
     as independent makes the weights' moments products, which reach where the joint draws don't.
+    `named` has a typical value of each named argument for each row.
     """
     shape = (len(theta), -1, *[1] * (len(formula.hypers) + 1))
 
     def log_mass(unreached: bool, *hypers: Array) -> Array:
-        parts, log_mean, log_square = formula.components({}, *hypers), 0.0, 0.0
-        for row, old in zip(theta.reshape(shape), log_old.reshape(shape), strict=True):
+        log_mean = log_square = 0.0
+        for i, (row, old) in enumerate(
+            zip(theta.reshape(shape), log_old.reshape(shape), strict=True)
+        ):
+            parts = formula.components({name: values[i] for name, values in named.items()}, *hypers)
             logs = mixture_log_density(parts, row, limits) - old
             log_mean += repeats * (log_sum_exp(logs, axis=0) - np.log(len(row)))
             log_square += repeats * (log_sum_exp(2 * logs, axis=0) - np.log(len(row)))

@@ -45,7 +45,7 @@ def _widened(component: Component) -> str:
         f"{getattr(family, name):.12g}{suffix[int(powers.get(name, 0))]}"
         for name in family.parameters()
     ]
-    arguments += component.truncation
+    arguments += component.truncation(17)  # a rounded end could widen the support
     return f"{family.names[0]}({', '.join(arguments)})"
 
 

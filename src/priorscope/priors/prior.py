@@ -41,14 +41,13 @@ class Component:
         """Whether it is a proper family, untruncated, so that its constant is known."""
         return self.family.proper and self.support == self.family.support
 
-    @property
-    def truncation(self) -> list[str]:
+    def truncation(self, digits: int = 12) -> list[str]:
         """Its finite ends, as a prior's text has them."""
         ends = {"lower": self.lower, "upper": self.upper}
-        return [f"{name}={end:.12g}" for name, end in ends.items() if abs(end) < np.inf]
+        return [f"{name}={end:.{digits}g}" for name, end in ends.items() if abs(end) < np.inf]
 
     def __str__(self) -> str:
-        return self.family.describe(*self.truncation)
+        return self.family.describe(*self.truncation())
 
 
 @dataclass(frozen=True, repr=False)

@@ -12,7 +12,7 @@ from priorscope.numerics.arrays import Array
 from priorscope.numerics.draws.bridge import bridge
 from priorscope.numerics.draws.moves import ISLANDS, match_moments, pinches, temper
 from priorscope.numerics.draws.weights import Weights, systematic_resample
-from priorscope.numerics.kernel import REAL
+from priorscope.numerics.kernel import POSITIVE
 from priorscope.progress import Progress
 
 _PARTICLES = 4000
@@ -42,17 +42,19 @@ def _scales(attachment: Attachment, joint: Joint) -> list[str]:
     """Parameters that set others' priors; if the model won't say, any changed one that could be a scale."""
     if attachment.terms.log_priors:
         return attachment.parents
-    return [name for name in joint.changed if attachment.backend.bounds().get(name, REAL)[0] == 0]
+    # A large model's ranges are not probed, and then any parameter could be one.
+    bounds = attachment.backend.bounds()
+    return [name for name in joint.changed if bounds.get(name, POSITIVE)[0] == 0]
 
 
-def _is_a_funnel(rows: Array, attachment: Attachment, joint: Joint) -> bool:
+def _is_a_funnel(rows: Array, attachment: Attachment, joint: Joint, scales: list[str]) -> bool:
     """Particles don't fill a funnel's neck, and a prior's shared scale puts real mass there.
 
     So along such a scale, any narrowing is too much. A likelihood also pinches, as a regression's
     does when its noise falls, but leaves little in the neck.
     """
     found = pinches(rows)
-    if found[joint.funnel_axes(_scales(attachment, joint))].any():
+    if found[joint.funnel_axes(scales)].any():
         return True
     return bool(found.max() > (1.5 if joint.adds_a_level else 2 if attachment.centred else 10))
 
@@ -64,8 +66,9 @@ def repair(
     if not attachment.converged:
         return None
     rng, matched = np.random.default_rng(seed), None
+    scales = _scales(attachment, joint)
     # An affine map can't show a funnel that the new prior opens.
-    may_open_a_funnel = joint.adds_a_level or (joint.changed and _scales(attachment, joint))
+    may_open_a_funnel = joint.adds_a_level or (joint.changed and scales)
     if not (widens or may_open_a_funnel):
         start = attachment.joint.start
         same_support = joint.start.shape == start.shape and np.array_equal(joint.start, start)
@@ -80,7 +83,7 @@ def repair(
         start = joint.start[rng.integers(len(joint.start), size=_PARTICLES)]
         start = np.hstack([start, rng.normal(0, 1, (_PARTICLES, len(joint.hypers)))])
         found = temper(start, joint.log_density, rng, Progress("moving the draws"))
-        if found is None or _is_a_funnel(found, attachment, joint):
+        if found is None or _is_a_funnel(found, attachment, joint, scales):
             return None
         method = "sequential Monte Carlo"
         rows = found

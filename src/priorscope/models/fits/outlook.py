@@ -44,13 +44,20 @@ class Outlook:
         total, draws = 0.0, self._change.fit.draws.size
         for new, olds in self._change.swaps.items():
             rows = np.isin(self._chosen, new.selection)
-            if new.hypers and isinstance(new.prior, Formula) and not new.prior.names and rows.any():
+            if new.hypers and isinstance(new.prior, Formula) and rows.any():
                 theta = np.quantile(self.sample[rows], _LEVELS, axis=1).T
                 old = olds[0].prior if len(olds) == 1 else None
                 # An unknown old prior is taken as flat over the draws.
                 log_old = old.log_density(theta) if isinstance(old, Prior) else 0 * theta
                 repeats = new.selection.size / len(theta)
-                total += unreached_share(new.prior, theta, log_old, new.limits, repeats, draws)
+                arguments = new.arguments(self._change.fit.quantities, self._chosen[rows])
+                named = {
+                    k: np.broadcast_to(np.median(v, axis=-1), len(theta))
+                    for k, v in arguments.items()
+                }
+                total += unreached_share(
+                    new.prior, named, theta, log_old, new.limits, repeats, draws
+                )
         return total
 
     def forecast(self, widens: bool) -> Forecast | None:
