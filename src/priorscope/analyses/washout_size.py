@@ -12,12 +12,12 @@ from priorscope.analyses.shared.one_analysis import single_model
 from priorscope.analyses.shared.result import Result
 from priorscope.analyses.shared.verdict import THRESHOLDS
 from priorscope.errors import InputError
-from priorscope.models.batch import as_numbers
 from priorscope.models.scalar import ScalarModel
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.roots import summit
 from priorscope.priors.build import PriorLike
 from priorscope.priors.prior import Prior
+from priorscope.readers.frames import as_numbers
 
 MOST = 10**12
 

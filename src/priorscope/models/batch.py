@@ -8,31 +8,10 @@ import numpy as np
 from priorscope.errors import InputError
 from priorscope.numerics.arrays import Array, Numbers, everywhere
 from priorscope.numerics.blocks import is_on_dask
+from priorscope.readers.frames import as_list, as_numbers
 
 # Whole numbers are exact in a float up to 9e15.
 MOST_COUNT = 1e15
-
-
-def as_numbers(values: Any, argument: str) -> Numbers:
-    """A float64 scalar or a private read-only array. Masked and missing values become NaN."""
-    if type(values) in (int, float, np.float64) and abs(values) < 1e300:
-        return np.float64(values)
-    values = values.compute() if is_on_dask(values) else values
-    try:
-        if values is None or isinstance(values, str | bytes) or np.iscomplexobj(values):
-            raise TypeError
-        if getattr(getattr(values, "dtype", None), "kind", "f") in "mM":
-            raise TypeError  # dates and durations have no one unit
-        if hasattr(values, "isna"):
-            values = values.to_numpy(dtype=float, na_value=np.nan)
-        array: Array = np.array(np.ma.filled(np.ma.asarray(values, dtype=float), np.nan))
-    except (TypeError, ValueError, OverflowError):
-        shown = repr(values)[:60]
-        raise InputError(
-            f"{argument} must be a number or an array of numbers; got {shown}."
-        ) from None
-    array.flags.writeable = False
-    return array[()]
 
 
 class Batch:
@@ -47,7 +26,7 @@ class Batch:
             self._broadcast()
             self.on_dask = any(map(is_on_dask, summaries.values()))
             labels = shared_index(summaries) if labels is None else labels
-        self.labels = None if labels is None else list(labels)
+        self.labels = None if labels is None else as_list(labels)
         if self.labels is not None and [len(self.labels)] != list(self.shape):
             raise InputError(
                 f"There are {len(self.labels)} labels for a batch of shape {self.shape}."

@@ -2,12 +2,14 @@
 
 from collections.abc import Hashable, Mapping
 from typing import Any, Literal
+from unicodedata import normalize
 
 import numpy as np
 
 from priorscope.errors import InputError
-from priorscope.models.batch import as_numbers, shared_index
+from priorscope.models.batch import shared_index
 from priorscope.numerics.arrays import Array, Numbers
+from priorscope.readers.frames import as_list, as_numbers, is_frame, is_missing
 from priorscope.readers.tables.cells import YES_NO
 
 Missing = Literal["refuse", "drop"]
@@ -15,13 +17,16 @@ Missing = Literal["refuse", "drop"]
 
 def as_outcomes(values: Any) -> Any:
     """Words such as yes and no as 1 and 0. Numbers pass through."""
-    if np.ndim(values) != 1 or np.asarray(values).dtype.kind not in "OUT":
+    if is_frame(values) or np.ndim(values) != 1 or np.asarray(values).dtype.kind in "biuf":
         return values
-    outcomes = [YES_NO.get(v.strip().casefold(), v) if isinstance(v, str) else v for v in values]
+    words = YES_NO | {"1": 1.0, "0": 0.0}
+    outcomes = [
+        words.get(v.strip().casefold(), v) if isinstance(v, str) else v for v in as_list(values)
+    ]
     for row, value in enumerate(outcomes):
         if isinstance(value, str):
             raise InputError(f"In row {row} (counting from 0): {value!r} is not yes or no.", row)
-    return [np.nan if _is_missing(value) else value for value in outcomes]
+    return [np.nan if is_missing(value) else value for value in outcomes]
 
 
 class Observations:
@@ -37,13 +42,15 @@ class Observations:
             raise InputError(
                 f"{name} must be a non-empty list of observations. Use `by` for groups."
             )
-        for other, shape in [(k, v.shape) for k, v in arrays.items()] + [("by", _length(by))]:
+        by = None if by is None else _group_labels(by)
+        shapes = [(k, v.shape) for k, v in arrays.items()]
+        for other, shape in [*shapes, ("by", () if by is None else (len(by),))]:
             if shape not in ((), first.shape):
                 raise InputError(f"{other} has shape {shape}, but {name} has {first.size} values.")
         gaps = {key: np.broadcast_to(np.isnan(v), first.shape) for key, v in arrays.items()}
         if by is not None:
-            labels, group = _coded(by)
-            gaps["by"] = np.array([_is_missing(label) for label in labels])[group]
+            labels, group = _groups(by)
+            gaps["by"] = np.array([is_missing(label) for label in labels])[group]
         self._rows = np.flatnonzero(~np.any(list(gaps.values()), axis=0))
         self.notes = self._account_for(gaps, missing, first.size)
         self.columns = {k: np.broadcast_to(v, first.shape)[self._rows] for k, v in arrays.items()}
@@ -54,7 +61,7 @@ class Observations:
         if by is not None:
             kept, self.group = _coded(group[self._rows].tolist())
             self.labels = [labels[code] for code in kept]
-            if len({str(label).casefold() for label in self.labels}) < len(kept):
+            if len({_composed(str(label).casefold()) for label in self.labels}) < len(kept):
                 self.notes += ("Some group names differ only in letter case. They are kept apart.",)
             lost = np.setdiff1d(group[~gaps["by"]], kept)
             if empty := [str(labels[code]) for code in lost]:
@@ -112,19 +119,28 @@ def _coded(values: Any) -> tuple[list[Any], Array]:
     return list(codes), places
 
 
-def _length(labels: Any) -> tuple[int, ...]:
-    if labels is not None and (
-        isinstance(labels, str)
-        or not hasattr(labels, "__len__")
-        or getattr(labels, "ndim", 1) != 1
-        or not all(issubclass(kind, Hashable) for kind in set(map(type, labels)))
+def _group_labels(by: Any) -> list[Any]:
+    if (
+        hasattr(by, "__len__")
+        and getattr(by, "ndim", 1) == 1
+        and not (isinstance(by, str) or is_frame(by))
     ):
-        raise InputError(
-            f"Groups must be given as one label for each observation; got {repr(labels)[:60]}."
-        )
-    return () if labels is None else (len(labels),)
+        labels = as_list(by)
+        if all(issubclass(kind, Hashable) for kind in set(map(type, labels))):
+            return labels
+    raise InputError(
+        f"Groups must be given as one label for each observation; got {repr(by)[:60]}."
+    )
 
 
-def _is_missing(value: Any) -> bool:
-    # NaN differs from itself, and pandas' NA compares as NA.
-    return value is None or not isinstance(same := value == value, bool | np.bool_) or not same
+def _groups(by: list[Any]) -> tuple[list[Any], Array]:
+    """As `_coded`, but spellings that Unicode holds to be the same text are one, named by the first."""
+    spellings, places = _coded(by)
+    _, merged = _coded(map(_composed, spellings))
+    return [spellings[first] for first in np.unique(merged, return_index=True)[1]], merged[places]
+
+
+def _composed(label: Any) -> Any:
+    if isinstance(label, tuple):
+        return tuple(map(_composed, label))
+    return normalize("NFC", label) if isinstance(label, str) else label

@@ -8,11 +8,12 @@ from numpy.typing import ArrayLike
 
 from priorscope.errors import InputError
 from priorscope.models.base import Evidence, Model, require_no_null
-from priorscope.models.batch import as_numbers, shared_index
+from priorscope.models.batch import shared_index
 from priorscope.models.observations import Missing, Observations
 from priorscope.numerics.arrays import Array
 from priorscope.priors import build
 from priorscope.priors.g_priors import GPrior, linear_log_bayes_factor
+from priorscope.readers.frames import as_numbers, columns_of, is_frame
 
 _MEDIUM = 2**0.5 / 4
 
@@ -71,8 +72,10 @@ class Design(NamedTuple):
 
     @classmethod
     def of(cls, X: Any, y: Any, missing: Missing, most: float = np.inf) -> "Design":
-        shared_index({"X": X.iloc[:, 0] if hasattr(X, "columns") and X.shape[1] else X, "y": y})
-        if hasattr(X, "keys") and not hasattr(X, "name"):
+        shared_index({"X": X, "y": y})
+        if is_frame(X):
+            columns = columns_of(X)
+        elif hasattr(X, "keys") and not hasattr(X, "name"):
             columns = {str(name): X[name] for name in X}
         elif (matrix := as_numbers(X, "X")).ndim in (1, 2):
             columns = {

@@ -22,6 +22,7 @@ from priorscope.priors import build, families
 from priorscope.priors.formula import Formula
 from priorscope.priors.g_priors import GPrior, linear_log_bayes_factor
 from priorscope.priors.prior import Component, Prior
+from priorscope.readers.frames import as_numbers
 
 _MEDIUM, _UNIT_JZS = 0.5**0.5, GPrior("jzs", 1.0)
 
@@ -77,7 +78,8 @@ class TTest(ScalarModel):
         sd = np.sqrt(sum(values.var() * values.size for values in samples) / df)
         if sd <= 1e-15 * largest:
             raise InputError("The data have zero variance, so there is no t statistic.")
-        difference = samples[0].mean() - sum(values.mean() for values in samples[1:]) - null_mean
+        difference = samples[0].mean() - sum(values.mean() for values in samples[1:])
+        difference = difference - as_numbers(null_mean, "null_mean")
         model = cls(difference / sd * np.sqrt(size), *sizes)
         return model.with_notes(*(note for data in observed for note in data.notes))
 

@@ -8,9 +8,9 @@ import numpy as np
 from priorscope.analyses.sweep.template import Template
 from priorscope.errors import InputError, suggest
 from priorscope.models.base import Model
-from priorscope.models.batch import as_numbers
 from priorscope.models.fits.fit import Fit
 from priorscope.numerics.arrays import Array
+from priorscope.readers.frames import as_numbers
 
 MOST_POINTS = 20_000
 _RESERVED = ("estimate", "low", "high", "distance", "probability", "log_bf10", "holds", "reliable")

@@ -17,7 +17,6 @@ from priorscope.analyses.shared.result import Result
 from priorscope.analyses.worst_case.tilts import FitTilts, ModelTilts, Tilts
 from priorscope.errors import InputError
 from priorscope.language.decisions import Decision, as_decision
-from priorscope.models.batch import as_numbers
 from priorscope.models.fits.fit import Fit
 from priorscope.models.fits.trust import REFIT
 from priorscope.models.scalar import ScalarModel
@@ -25,6 +24,7 @@ from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.kernel import Interval
 from priorscope.priors.build import PriorLike
 from priorscope.priors.prior import Prior
+from priorscope.readers.frames import as_numbers
 
 _MOST_LOG_FACTOR = 700.0
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from typing import Any
+from unicodedata import normalize
 
 YES_NO = {
     **dict.fromkeys(("yes", "y", "true", "t", "success"), 1.0),
@@ -48,7 +49,8 @@ def proven_decimal_marks(cells: Iterable[str]) -> set[str]:
 
 def cell_text(cell: Any) -> str:
     whole = isinstance(cell, float) and cell.is_integer()
-    return str(int(cell) if whole else cell).strip()
+    # An accent may be saved with its letter or after it, and the two look the same.
+    return normalize("NFC", str(int(cell) if whole else cell).strip())
 
 
 def is_filled(cell: Any) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
+from unicodedata import normalize
 
 from priorscope.readers.tables.cells import cell_text, is_filled
 
@@ -24,4 +25,5 @@ def header_score(cells: Sequence[Any], columns: Sequence[str]) -> tuple[int, int
 
 
 def column_key(cell: Any) -> str:
-    return re.sub(r"[\s_]+", " ", cell_text(cell)).casefold()
+    """A name without what a typist can't see or need not match, such as the micro sign against mu."""
+    return re.sub(r"[\s_]+", " ", normalize("NFKC", cell_text(cell))).casefold()

@@ -56,7 +56,7 @@ class Table:
                     f"Line {line} of {name} has {len(cells)} cells, but the header has {width}. "
                     "If numbers have decimal commas, quote them or separate cells by semicolons."
                 )
-            if str(cells[0]).strip() == self.header[0] and list(map(column_key, cells)) == keys:
+            if cell_text(cells[0]) == self.header[0] and list(map(column_key, cells)) == keys:
                 raise InputError(
                     f"Line {line} of {name} repeats the header. Give one table a file."
                 )
@@ -109,7 +109,7 @@ class Table:
         return [row[place] if place < len(row) else "" for row in self._rows]
 
     def _place(self, column: str) -> int:
-        places = self._places.get(column.strip())
+        places = self._places.get(cell_text(column))
         places = places or [
             i for i, cell in enumerate(self.header) if column_key(cell) == column_key(column)
         ]

@@ -24,11 +24,12 @@ def workbook_rows(
                 name, sum(zip_entry_sizes(io.BytesIO(content))), "Save it as CSV."
             )
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        if sheet is not None and sheet not in book.sheet_names:
+        titles = [t for t in book.sheet_names if sheet is None or cell_text(t) == cell_text(sheet)]
+        if sheet is not None and not titles:
             raise InputError(f"{name} has no sheet {sheet!r}. {suggest(sheet, book.sheet_names)}")
         sheets = {
             title: _sheet_rows(book.get_sheet_by_name(title, load_merged_cells=merged), columns)
-            for title in ([sheet] if sheet else book.sheet_names)
+            for title in titles
         }
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"Can't read {name} as a workbook: {error}.") from None
