@@ -1,4 +1,4 @@
-"""Monte Carlo error and convergence, cheap enough for 100,000 quantities."""
+"""Monte Carlo error and efficiency, cheap enough for 100,000 quantities."""
 
 import numpy as np
 
@@ -31,23 +31,3 @@ def efficiency(values: Array, chains: int) -> float:
     correlation[0] = 1
     pairs = np.minimum.accumulate(correlation.reshape(-1, 2).sum(axis=1))
     return float(np.nan_to_num(1 / max(2 * pairs[pairs > 0].sum() - 1, 0.25), nan=1))
-
-
-def r_hat(values: Array, low: Array, middle: Array, high: Array, chains: int) -> Array:
-    """Split R-hat of each row and of its distance from the middle, whichever is worse.
-
-    Clipping to the bulk does the job of rank-normalising at a fraction of the cost.
-    """
-    rare = (low == high)[:, None]  # as for an indicator that is almost always 0
-    bulk = np.clip(
-        values, np.where(rare, -np.inf, low[:, None]), np.where(rare, np.inf, high[:, None])
-    )
-    bulk -= middle[:, None]
-    half = values.shape[-1] // chains // 2
-    halves = bulk.reshape(len(values), chains, -1)[..., : 2 * half].reshape(len(values), -1, half)
-    squares = np.einsum("qcd,qcd->q", halves, halves) / halves[0].size
-    worst = np.ones(len(values))
-    for means in (halves.mean(axis=-1), np.abs(halves).mean(axis=-1)):
-        within = np.maximum(squares - (means**2).mean(axis=-1), 1e-12 * squares)
-        worst = np.fmax(worst, np.sqrt(1 + means.var(axis=-1, ddof=1) / within))
-    return worst

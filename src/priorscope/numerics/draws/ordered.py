@@ -6,7 +6,8 @@ import numpy as np
 from scipy import special
 
 from priorscope.numerics.arrays import Array
-from priorscope.numerics.draws.chains import mean_error, r_hat
+from priorscope.numerics.draws.chains import mean_error
+from priorscope.numerics.draws.ranks import r_hat, sort_rows
 
 LEVELS = np.array([0.025, 0.16, 0.5, 0.84, 0.975])
 _THINNING = 32
@@ -16,12 +17,11 @@ class Ordered:
     """`values` has one row a quantity. Weights have mean 1; None stands for equal weights."""
 
     def __init__(self, values: Array, chains: int) -> None:
+        values = np.ascontiguousarray(values, dtype=float)
         self.finite: Array = np.logical_and.reduce(np.isfinite(values), axis=1)
         self.values = values if self.finite.all() else np.where(self.finite[:, None], values, 0.0)
         self.size, self._chains = values.shape[1], chains
-        self.order = self.values.argsort(axis=1)
-        self._flat_order = self.order + self.size * np.arange(len(values))[:, None]
-        self.sorted = self.values.take(self._flat_order)
+        self.sorted, self.order = sort_rows(self.values)
         self.gaps = self.sorted[:, 1:] - self.sorted[:, :-1]
         self._even = np.arange(1.0, self.size)[None, :] / self.size
 
@@ -32,8 +32,12 @@ class Ordered:
         return (weights / self.size).take(self.order[:, :-1]).cumsum(axis=1)
 
     def health(self) -> dict[str, Array]:
-        low, middle, high = self.sorted[:, (LEVELS[::2] * self.size).astype(int)].T
-        return {"finite": self.finite, "r_hat": r_hat(self.values, low, middle, high, self._chains)}
+        length = self.size // self._chains
+        if length % 2:  # split chains leave out their middle draw
+            kept = np.arange(self.size) % length != length // 2
+            return Ordered(self.values[:, kept], self._chains).health() | {"finite": self.finite}
+        found = r_hat(self.values, self.sorted, self.order, self._chains)
+        return {"finite": self.finite, "r_hat": found}
 
     def summary(self, weights: Array | None, cdf: Array) -> dict[str, Array]:
         """The mean, sd, 95% interval, and the width that relative distances use."""
@@ -59,7 +63,7 @@ class Ordered:
         witness = np.zeros(self.values.shape)
         np.cumsum(signed, axis=1, out=witness[:, 1:])
         by_draw = np.empty(self.values.shape)
-        by_draw.ravel()[self._flat_order] = witness
+        by_draw.ravel()[self.order + self.size * np.arange(len(gap))[:, None]] = witness
         influence = _centred_product(by_draw, weights[1])
         influence -= _centred_product(by_draw, weights[0])
         # Where the CDFs differ by no more than noise, taking |·| biases the distance upwards.

@@ -1,0 +1,72 @@
+"""Sorting rows of draws, and the rank-normalised R-hat that follows from their order."""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy import special
+
+from priorscope.numerics.arrays import Array
+
+
+def sort_rows(values: Array) -> tuple[Array, Array]:
+    """Each row of finite floats in order, and the place in its row that each entry came from.
+
+    NumPy sorts three times as fast as it argsorts, so the places ride in the floats' last bits.
+    """
+    rows, size = values.shape
+    mask = (1 << size.bit_length()) - 1
+    order = values.view(np.int64) & ~mask
+    order |= np.arange(size)
+    order.view(float).sort(axis=1)
+    order &= mask
+    ordered = values.take(order + size * np.arange(rows)[:, None])
+    if (close := (ordered[:, 1:] < ordered[:, :-1]).any(axis=1)).any():  # those bits mattered
+        order[close], ordered[close] = values[close].argsort(axis=1), np.sort(values[close])
+    return ordered, order
+
+
+def r_hat(values: Array, ordered: Array, order: Array, chains: int) -> Array:
+    """Vehtari and others' (2021), by row: the worse of the bulk's and the tails'.
+
+    `ordered` and `order` are from `sort_rows`. The chains' length must be even.
+    """
+    middle = values.shape[1] // 2
+    folded = values - ordered[:, middle - 1 : middle + 1].mean(axis=1, keepdims=True)
+    bulk = _split_r_hat(ordered, order, 2 * chains)
+    tails = _split_r_hat(*sort_rows(np.abs(folded, out=folded)), 2 * chains)
+    return np.nan_to_num(np.fmax(bulk, tails), nan=1, posinf=np.inf)
+
+
+def _split_r_hat(ordered: Array, order: Array, halves: int) -> Array:
+    """Of the ranks' normal scores. NaN for a row that is constant."""
+    (rows, size), scores = ordered.shape, _normal_scores(ordered)
+    length = size // halves
+    half = order // length
+    half += halves * np.arange(rows)[:, None]
+    means = np.bincount(half.ravel(), scores.ravel()).reshape(rows, halves) / length
+    squares = np.einsum("ij,ij->i", scores, scores) / size
+    within = np.maximum(squares - (means**2).mean(axis=1), 0) * length / (length - 1)
+    with np.errstate(all="ignore"):
+        return np.sqrt(means.var(axis=1, ddof=1) / within + (length - 1) / length)
+
+
+def _normal_scores(ordered: Array) -> Array:
+    """Ties share their mean rank."""
+    size = ordered.shape[1]
+    by_half_rank = _blom(size)
+    scores = np.tile(by_half_rank[::2], (len(ordered), 1))
+    # Ties are usually few, so only they are visited.
+    tied = np.flatnonzero(ordered[:, 1:] == ordered[:, :-1])
+    if tied.size:
+        tied += tied // (size - 1)
+        starts = np.flatnonzero(np.diff(tied, prepend=-2) > 1)
+        counts = np.diff(starts, append=tied.size)
+        shared = np.repeat(by_half_rank[2 * (tied[starts] % size) + counts], counts)
+        scores.ravel()[tied] = scores.ravel()[tied + 1] = shared
+    return scores
+
+
+@lru_cache(maxsize=2)
+def _blom(size: int) -> Array:
+    """Blom's scores for the ranks 1, 1.5, 2 and so on."""
+    return special.ndtri((np.arange(2, 2 * size + 1) / 2 - 3 / 8) / (size + 1 / 4))
