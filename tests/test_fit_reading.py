@@ -122,7 +122,7 @@ def test_bad_files(tmp_path):
         ({"a": np.ones((2, 30)), "b": np.ones((2, 31))}, "must all be shaped"),
         ({"a": np.ones((4000, 8))}, r"\(chain, draw, ...\)"),
         (pd.DataFrame({"a": np.ones(61), "chain": np.arange(61) % 2}), "unequal lengths"),
-        (pd.DataFrame({"a": ["x"] * 30}), "not numeric"),
+        (pd.DataFrame({"a": ["x"] * 30}), "'a' .* holds text"),
         ({}, "no posterior draws"),
         (3, "got int"),
     ],

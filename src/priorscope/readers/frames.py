@@ -48,6 +48,25 @@ def is_frame(value: Any) -> bool:
 
 def columns_of(frame: Any) -> dict[str, Any]:
     """Each column in order, as its own library's series. A lazy frame is collected."""
+    names, table = _collected(frame)
+    return dict(zip(names, (column.to_native() for column in table.iter_columns()), strict=True))
+
+
+def as_matrix(frame: Any, argument: str) -> tuple[list[str], Array]:
+    """The columns' names, and the table as floats."""
+    names, table = _collected(frame)
+    # Draws have thousands of columns, which are far quicker to convert together.
+    if (matrix := table.to_numpy()).dtype.kind != "f" or not all(
+        kind.is_numeric() for kind in table.schema.dtypes()
+    ):
+        columns = zip(names, table.iter_columns(), strict=True)
+        matrix = np.column_stack(
+            [_series_floats(v, f"{argument}'s column {k!r}") for k, v in columns]
+        )
+    return names, matrix.astype(float)
+
+
+def _collected(frame: Any) -> tuple[list[str], "nw.DataFrame[Any]"]:
     import narwhals as nw
 
     try:
@@ -59,7 +78,7 @@ def columns_of(frame: Any) -> dict[str, Any]:
     names = [str(name) for name in table.columns]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"The table repeats a column's name, {repeated[0]!r}; rename one.")
-    return dict(zip(names, (column.to_native() for column in table.iter_columns()), strict=True))
+    return names, table
 
 
 def as_numbers(values: Any, argument: str) -> Numbers:
@@ -101,8 +120,7 @@ def is_missing(value: Any) -> bool:
 
 def _floats(values: Any, argument: str) -> Array:
     if is_frame(values):
-        columns = columns_of(values).items()
-        return np.column_stack([_floats(v, f"{argument}'s column {k!r}") for k, v in columns])
+        return as_matrix(values, argument)[1]
     if (series := _series(values)) is not None:
         return _series_floats(series, argument)
     # `np.ma` would look for a mask in each entry of a long list; only a list of rows can hide one.

@@ -5,6 +5,7 @@ from typing import Any
 
 from priorscope.numerics.arrays import Array
 from priorscope.readers.fits.draws import Variable, as_columns
+from priorscope.readers.fits.weighted import EXPORTED
 
 
 def to_tree(
@@ -26,7 +27,8 @@ def to_tree(
     places = {"chain": range(shape[0]), "draw": range(shape[1])}
     groups = {"posterior": xr.Dataset(arrays, {**coords, **places})}
     if weights is not None:
+        groups["posterior"].attrs["weighted"] = 1  # so that it is not read back without them
         groups["sample_stats"] = xr.Dataset(
-            {"weight": (tuple(places), weights.reshape(shape))}, places
+            {EXPORTED: (tuple(places), weights.reshape(shape))}, places
         )
     return xr.DataTree.from_dict(groups)

@@ -9,6 +9,7 @@ from priorscope.language.arithmetic import CONSTANTS, evaluate
 from priorscope.language.syntax import Name, Node, walk
 from priorscope.models.fits.quantities import Quantities
 from priorscope.numerics.arrays import Array
+from priorscope.readers.fits.draws import unmasked
 
 # From a dict of arrays shaped (points, ...) to an array shaped (points, ...).
 Function = Callable[[Mapping[str, Array]], Array]
@@ -50,7 +51,7 @@ def call_on(function: Function, quantities: Quantities, name: str) -> Array:
     points = int(np.prod(next(iter(quantities.variables.values())).values.shape[:2]))
     try:
         with np.errstate(all="ignore"):
-            values = np.asarray(function(_ByName(quantities)), dtype=float)
+            values = np.asarray(unmasked(function(_ByName(quantities))), dtype=float)
     except Exception as error:
         raise InputError(
             f"{name} failed ({error!r}). It gets a dict of arrays shaped (points, ...), with the "

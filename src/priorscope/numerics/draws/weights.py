@@ -87,6 +87,14 @@ class Weights:
         return self._pareto[1]
 
     @property
+    def is_too_uneven(self) -> bool:
+        """Whether a few draws carry the weight."""
+        # k ignores scale, so it can be high for weights that barely differ.
+        # Above 0.5 their variance is infinite, and once some are large, error bars stop holding.
+        largest, most = self.values.max(), most_pareto_k(self.values.size)
+        return bool(largest > 2 and self.pareto_k > (min(most, 0.5) if largest > 6 else most))
+
+    @property
     def effective_draws(self) -> float:
         """Kish's effective sample size, less what autocorrelation costs."""
         return float(self.share * self.values.size / np.mean(self.values**2))
@@ -108,9 +116,10 @@ def tail_efficiency(values: Array) -> float:
     return min(efficiency((values <= cut) * 1.0, 1) for cut in np.quantile(values, [0.05, 0.95]))
 
 
-def systematic_resample(weights: Array, rng: np.random.Generator) -> Array:
+def systematic_resample(weights: Array, rng: np.random.Generator, size: int = 0) -> Array:
     """Indices in their original order, each appearing about as often as its weight says."""
-    places = (np.arange(weights.size) + rng.random()) / weights.size
+    size = size or weights.size
+    places = (np.arange(size) + rng.random()) / size
     return np.minimum(
         np.searchsorted(weights.cumsum() / weights.sum(), places, "right"), weights.size - 1
     )

@@ -19,6 +19,8 @@ MOST_QUANTITIES = 2_000_000
 _LOG_LIKELIHOODS = ("log_lik", "log_likelihood")
 _SUMMED_LOG_PRIORS = ("lprior", "log_prior")
 _DIVERGENCES = ("divergent__", "diverging")
+# What Stan's ADVI, Pathfinder and Laplace methods call their approximation's density.
+_APPROXIMATIONS = ("log_g__", "lp_approx__", "log_q__")
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +104,15 @@ class Draws:
     chains: int
     length: int
     divergences: int
+    # What shows that they are from an approximation, if anything does.
+    approximation: str = ""
+    # Those of the sampler's own statistics that may be weights.
+    sample_stats: Mapping[str, Variable] = field(default_factory=dict)
+    # Whether parameters and the sampler's statistics came as columns alike.
+    is_table: bool = False
+    # The package that built the model, if the file says.
+    interface: str = ""
+    notes: tuple[str, ...] = ()
 
     @property
     def size(self) -> int:
@@ -157,6 +168,7 @@ def assemble(
         chains,
         length,
         sum(int(np.nansum(v.total())) for v in _first_of(variables, _DIVERGENCES).values()),
+        "".join(_first_of(variables, _APPROXIMATIONS)),
     )
 
 
@@ -165,9 +177,9 @@ def _first_of(variables: Mapping[str, Variable], names: Sequence[str]) -> dict[s
 
 
 def from_array(name: str, values: Any) -> Variable:
-    """Elements are numbered from 0. A flat array is one chain."""
+    """Elements are numbered from 0. A flat array is one chain. Masked draws become NaN."""
     try:
-        values = values if is_on_dask(values) else np.asarray(values)
+        values = values.map_blocks(unmasked) if is_on_dask(values) else unmasked(values)
     except ValueError:
         raise InputError(
             f"The chains of {name} have unequal lengths. Cut them to one length."
@@ -175,6 +187,13 @@ def from_array(name: str, values: Any) -> Variable:
     if values.ndim < 2:
         values = values.reshape(1, -1)
     return Variable(values, {f"{name}_dim_{i}": range(n) for i, n in enumerate(values.shape[2:])})
+
+
+def unmasked(values: Any) -> Array:
+    """An array with NaN for what is masked, be it in the whole or in a list of chains."""
+    array = np.ma.asarray(values)
+    masked = array.mask is not np.ma.nomask and array.dtype.kind in "biuf"
+    return np.ma.filled(array.astype(float), np.nan) if masked else np.asarray(array.data)
 
 
 def unequal_chains(lengths: Sequence[int]) -> InputError:

@@ -12,10 +12,16 @@ from priorscope.readers.fits import stan
 from priorscope.readers.fits.columns import from_frame, from_rows
 from priorscope.readers.fits.draws import Draws, assemble, from_array
 from priorscope.readers.fits.trees import from_tree, read_tree
+from priorscope.readers.fits.weighted import equally_weighted
+from priorscope.readers.frames import is_frame
 from priorscope.readers.tables.read import read_table
 
 
-def read_draws(source: Any) -> Draws:
+def read_draws(source: Any, weights: Any = None) -> Draws:
+    return equally_weighted(_read(source), weights)
+
+
+def _read(source: Any) -> Draws:
     if isinstance(source, Draws):
         return source
     if hasattr(source, "runset"):  # CmdStanPy
@@ -27,10 +33,10 @@ def read_draws(source: Any) -> Draws:
             return _read_paths([Path(path) for path in source])
         except OSError as error:
             raise InputError(f"Can't read {error.filename}: {error.strerror}.") from None
+    if is_frame(source):
+        return from_frame(source)
     if hasattr(source, "data_vars") or hasattr(source, "groups"):
         return from_tree(source)
-    if hasattr(source, "iloc") and source.ndim == 2:
-        return from_frame(source)
     if isinstance(source, Mapping):
         return assemble({str(name): from_array(name, values) for name, values in source.items()})
     raise InputError(

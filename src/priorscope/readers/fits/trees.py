@@ -2,16 +2,21 @@
 
 import math
 import warnings
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from priorscope.errors import InputError, needs_extra
 from priorscope.readers.fits.draws import Draws, Variable, assemble
+from priorscope.readers.fits.weighted import EXPORTED, is_weight_name
 from priorscope.readers.limits import require_fits_in_memory, require_modest_growth, zip_entry_sizes
 
 # Smaller fits are read at once, so that their files can be closed and replaced.
 _LAZY_FROM_BYTES = 2**27
 _GROUPS = ("posterior", "sample_stats", "log_prior", "log_likelihood")
+# The group that pymc-extras adds to draws from a Laplace approximation.
+_APPROXIMATIONS = ("optimizer_result",)
 _RECHUNK = "Save the fit in smaller chunks."
 
 
@@ -59,25 +64,39 @@ def read_tree(path: Path, kind: str) -> Draws:
 
 def from_tree(tree: Any, load: bool = False) -> Draws:
     """From a DataTree, an InferenceData, or the posterior's Dataset alone."""
-    groups = {
-        name: _variables(
-            getattr(tree, name), load, only=("diverging" if name == "sample_stats" else "")
-        )
-        for name in _GROUPS
-        if hasattr(getattr(tree, name, None), "data_vars")
+    groups: dict[str, Any] = {
+        name: getattr(tree, name, None) for name in (*_GROUPS, *_APPROXIMATIONS)
     }
+    groups = {name: group for name, group in groups.items() if hasattr(group, "data_vars")}
     if "posterior" not in groups:
         if "draw" not in getattr(tree, "dims", ()):
             raise InputError("The fit has no posterior group with chain and draw dimensions.")
-        groups = {"posterior": _variables(tree, load, only="")}
-    variables = groups["posterior"] | groups.get("sample_stats", {})
-    return assemble(variables, groups.get("log_prior"), groups.get("log_likelihood"))
+        groups = {"posterior": tree}
+    stats = _variables(
+        groups.get("sample_stats"), load, lambda name: name == "diverging" or is_weight_name(name)
+    )
+    diverging = {"diverging": stats.pop("diverging")} if "diverging" in stats else {}
+    if groups["posterior"].attrs.get("weighted") and EXPORTED not in stats:
+        raise InputError(
+            "These draws have lost their weights, which were in sample_stats. Pass the whole tree."
+        )
+    draws = assemble(
+        _variables(groups["posterior"], load) | diverging,
+        *(_variables(groups.get(name), load) for name in ("log_prior", "log_likelihood")),
+    )
+    approximations = [f"the group {name}" for name in _APPROXIMATIONS if name in groups]
+    return replace(
+        draws,
+        approximation=next(iter(approximations), draws.approximation),
+        sample_stats=stats,
+        interface=str(groups["posterior"].attrs.get("modeling_interface", "")),
+    )
 
 
-def _variables(group: Any, load: bool, only: str) -> dict[str, Variable]:
+def _variables(group: Any, load: bool, wanted: Callable[[str], bool] = bool) -> dict[str, Variable]:
     variables = {}
-    for name, array in group.data_vars.items():
-        if "draw" not in array.dims or (only and name != only):
+    for name in filter(wanted, map(str, () if group is None else group.data_vars)):
+        if "draw" not in (array := group[name]).dims:
             continue
         array = array if "chain" in array.dims else array.expand_dims("chain")
         array = array.transpose("chain", "draw", ...)
@@ -87,7 +106,7 @@ def _variables(group: Any, load: bool, only: str) -> dict[str, Variable]:
         }
         # A lazy xarray Variable reads only what is indexed.
         values = array.values if load else array.data if array.chunks else array.variable
-        variables[str(name)] = Variable(
+        variables[name] = Variable(
             values, coords, _chunks(array) if isinstance(values, type(array.variable)) else None
         )
     return variables
