@@ -21,7 +21,10 @@ def test_scores_match_arviz(number):
         y = xr.open_dataset(path, group="observed_data", engine="h5netcdf")["y"].values
         options["priors"] = {"mu": "normal(0, 1)"}
         options["log_likelihood"] = lambda d: -5 * ((d["mu"] - y.mean(axis=1)) ** 2).sum(axis=1)
-    result = ps.power_scale(ps.Fit(path, **options), only=case["kwargs"].get("prior_var_names"))
+    fit = ps.Fit(path, **options)
+    # ArviZ scales every stored prior, offsets too.
+    only = case["kwargs"].get("prior_var_names") or [*fit.draws.log_prior] or None
+    result = ps.power_scale(fit, only=only)
     expected = pd.DataFrame(case["rows"]).T
     # ArviZ numbers Stan's elements from 0; the order is the same.
     found = result.to_frame() if "stan" in case["file"] else result.to_frame().loc[expected.index]

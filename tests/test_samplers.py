@@ -206,7 +206,8 @@ def test_stan(tmp_path, monkeypatch):
         "odds": theta / (1 - theta),
         "percent": 100 * theta,
     }
-    fit = ps.Fit(draws, {"theta": "beta(200, 200)"}, model=model)
+    assert "normalised=True" in ps.marginal_likelihood(ps.Fit(draws, model=model)).notes[0]
+    fit = ps.Fit(draws, {"theta": "beta(200, 200)"}, model=model, normalised=True)
     near(ps.marginal_likelihood(fit), stats.betabinom.logpmf(3, 12, 200, 200) - np.log(105))
     result = ps.compare(fit, alternative={"theta": "normal(0.5, 1)"})
     exact = ps.compare(ps.Binomial(3, 12), "beta(200, 200)", "normal(0.5, 1)")

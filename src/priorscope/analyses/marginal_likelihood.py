@@ -9,6 +9,7 @@ import numpy as np
 
 from priorscope.analyses.shared.result import Result
 from priorscope.errors import InputError, wrong_model
+from priorscope.models.fits.constants import why_no_evidence
 from priorscope.models.fits.fit import Fit
 
 # A sweep asks for the same two at every point.
@@ -49,16 +50,12 @@ def marginal_likelihood(fit: Fit, *, seed: int = 0) -> MarginalLikelihood:
         )
     known = _KNOWN.setdefault(fit, {})
     if seed not in known:
-        value, error, problem = fit.attachment.log_evidence(seed)
-        value = value - fit.attachment.log_prior_mass
-        ordered = fit.attachment.backend.ordered
-        if np.isnan(value) and not problem:
-            error = np.nan
-            problem = (
-                f"ordering {ordered[0]} cuts its prior by an unknown share. Give its elements one "
-                "prior, or build it from positive steps."
-            )
-        notes = [f"The marginal likelihood is withheld: {problem}"] if problem else []
+        value, error, problem = np.nan, np.nan, why_no_evidence(fit, fit.attachment)
+        if not problem:
+            value, error, problem = fit.attachment.log_evidence(seed)
+            value -= fit.attachment.log_prior_mass
+        ordered = fit.attachment.backend.ordered if fit.attachment.log_prior_mass else ()
+        notes = [f"The marginal likelihood is withheld. {problem}"] if problem else []
         notes += [
             f"The prior on {name} is renormalised for its order." for name in ordered if not problem
         ]

@@ -115,6 +115,12 @@ class Data:
     "A range that the prior's text does not give: 'tau=0:' or 'p=0:1'."
     derived: ForFit = None
     "A further quantity to report: 'ratio=a/b'."
+    weights: Annotated[str | None, Parameter(group="Fits")] = None
+    "The column of the draws' weights, or none. survey-mean: the column of 1/probability."
+    uncentred: Annotated[bool | None, Parameter(group="Fits")] = None
+    "The prior is on the intercept as reported, not at the predictors' means."
+    normalised: Annotated[bool | None, Parameter(group="Fits")] = None
+    "Every prior of the attached model integrates to 1 over its parameter's range."
 
     def given(self) -> dict[str, Any]:
         """The options that were set, apart from those that say how to read the file."""

@@ -22,7 +22,7 @@ _MOST_PRIORS = 3
 def audit_fit(record: Record, fit: Fit, alternatives: list[Any] | None) -> None:
     if record.decision and record.decision.event:
         fit.indicator(record.decision.event)  # an unknown name is an error
-    for note in fit.notes:
+    for note in fit.sampler_problems:
         record.add("alarm", checks.SAMPLER, "sampler", "the sampler", note)
     if record.null is not None or (record.decision and not record.decision.event):
         checks.report_bayes_factor(record, bayes_factor(fit, null=record.null, seed=record.seed))

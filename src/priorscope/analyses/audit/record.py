@@ -145,5 +145,5 @@ class Record:
             tuple(dict.fromkeys(self.unchecked)),
             self.results,
             self.seed,
-            () if isinstance(self.model, Fit) else self.model.notes,
+            self.model.draws.notes if isinstance(self.model, Fit) else self.model.notes,
         )

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from priorscope.analyses.marginal_likelihood import between_fits
 from priorscope.analyses.shared.by_quantity import Column, FitResult, healthy
 from priorscope.analyses.shared.decided import Decided, fit_decision_value
 from priorscope.analyses.shared.notes import cut_notes
@@ -177,6 +178,7 @@ def compare_fit(
     if decision:
         found_values = [fit_decision_value(change, decision, null) for change in (start, end)]
         values, errors = zip(*found_values, strict=True)
+        notes += [] if decision.event else between_fits(fit, null, seed)[2]
     weights = end.outcome.weights if end.outcome else end.weights
     return FitComparison(
         fit,
@@ -190,7 +192,7 @@ def compare_fit(
         values,
         errors,
         thresholds,
-        tuple(notes),
+        tuple(dict.fromkeys(notes)),
         _table(
             found,
             reliable & (samples is not None),

@@ -11,6 +11,7 @@ from priorscope.analyses.power_scale.scaling import REMEDY, Scaling, moved_score
 from priorscope.analyses.shared.by_quantity import Column, FitResult, healthy
 from priorscope.errors import InputError, wrong_model
 from priorscope.models.fits.fit import Fit
+from priorscope.models.fits.levels import Levels, levels, log_priors
 from priorscope.numerics.arrays import Array, quiet
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ class PowerScaling(FitResult):
 
     `prior` and `likelihood` are ArviZ's and priorsense's scores. `prior_shift` and
     `likelihood_shift` are Wasserstein distances in the quantity's own units, per doubling of the
-    power. `scaled` lists the priors that were scaled.
+    power. `scaled` lists the priors that were scaled together.
     """
 
     fit: Fit
@@ -37,6 +38,7 @@ class PowerScaling(FitResult):
     pareto_k: Mapping[str, float]
     notes: tuple[str, ...]
     _table: Mapping[str, Array]
+    scaled: tuple[str, ...]
     _log_priors: Mapping[str, Array]
 
     verb = "power_scale"
@@ -50,15 +52,13 @@ class PowerScaling(FitResult):
     reliable = Column()
 
     @property
-    def scaled(self) -> tuple[str, ...]:
-        return tuple(self._log_priors)
-
-    @property
     def by_prior(self) -> "pd.DataFrame":
         """The score of each quantity (a row) when only one prior (a column) is scaled."""
         import pandas as pd
 
-        return pd.DataFrame(self._all_by_prior.T, index=self.names, columns=self.scaled, copy=True)
+        return pd.DataFrame(
+            self._all_by_prior.T, index=self.names, columns=[*self._log_priors], copy=True
+        )
 
     @cached_property
     def _all_by_prior(self) -> Array:
@@ -81,7 +81,7 @@ class PowerScaling(FitResult):
         selection, places = np.unique(np.fromiter(rows, dtype=int), return_inverse=True)
         if not selection.size:
             return []
-        scores = np.nan_to_num(self._by_prior(selection))[:, places]
+        scores = np.nan_to_num(self._by_prior(selection))[: len(self.scaled), places]
         return [self.scaled[column.argmax()] if column.any() else None for column in scores.T]
 
     def _columns(self) -> Mapping[str, Any]:
@@ -104,20 +104,21 @@ def power_scale(
 
     Args:
         fit: A fit whose priors are stated or stored.
-        only: The variables, elements or patterns whose priors to scale. By default all that are
-            known, or with the model attached, the top-level ones.
+        only: The variables, elements or patterns whose priors to scale. By default the
+            top-level ones.
         threshold: The score from which a quantity counts as sensitive.
     """
     if not isinstance(fit, Fit):
         raise wrong_model("power_scale", fit, "a Fit")
     if not (isinstance(threshold, int | float) and 0 < threshold < np.inf):
         raise InputError(f"threshold must be positive; got {threshold}.")
-    log_priors, total, notes = _log_priors(fit, None if only is None else np.ravel(only).tolist())
-    prior = Scaling("prior", total, fit.draws.chains)
+    chosen = _chosen(fit, None if only is None else np.ravel(only).tolist())
+    notes = _left_out(fit, chosen) if only is None else []
+    prior = Scaling("prior", np.sum(list(chosen.top.values()), axis=0), fit.draws.chains)
     likelihood = Scaling("likelihood", fit.log_likelihood, fit.draws.chains)
     found = fit.quantities.map(partial(score_block, fit.draws.chains, [prior, likelihood]))
     for i, scaling in enumerate((prior, likelihood)):
-        if moved := moved_scores(fit, scaling, None if i else log_priors):
+        if moved := moved_scores(fit, scaling, None if i else chosen.top):
             found["score"][i], found["shift"][i] = (
                 np.where(moved["finite"], moved[k][0], np.nan) for k in ("score", "shift")
             )
@@ -130,7 +131,7 @@ def power_scale(
         STRONG_PRIOR,
     )
     if not prior.constant and (
-        flat := [name for name, logs in log_priors.items() if np.ptp(logs) == 0]
+        flat := [name for name, logs in chosen.top.items() if np.ptp(logs) == 0]
     ):
         notes.append(f"Power-scaling can't test the flat prior on {', '.join(flat[:10])}. {REMEDY}")
     table = {
@@ -146,32 +147,50 @@ def power_scale(
     }
     notes = [*filter(None, [prior.problem, likelihood.problem]), *health_notes, *fit.notes, *notes]
     pareto_k = {"prior": prior.pareto_k, "likelihood": likelihood.pareto_k}
-    return PowerScaling(fit, threshold, pareto_k, tuple(notes), table, log_priors)
+    apart = chosen.top | chosen.unclear
+    return PowerScaling(fit, threshold, pareto_k, tuple(notes), table, tuple(chosen.top), apart)
 
 
-def _log_priors(fit: Fit, only: Sequence[str] | None) -> tuple[dict[str, Array], Array, list[str]]:
-    """Each prior's log density, the total to scale, and notes."""
-    fitted, quantities = fit.fitted, fit.quantities
-    chosen = fitted.known
-    if only is None and fit.attachment:
-        only = fit.attachment.top_level or None
+def _chosen(fit: Fit, only: Sequence[str] | None) -> Levels:
     if only is not None:
         if not only:
             raise InputError("only must name at least one variable.")
-        chosen = np.unique(np.concatenate([quantities.select(key) for key in only]))
-    logs = {}
-    for name, places in quantities.split(chosen):
-        part = quantities.of(name)[places]
-        logs[quantities.describe(part)] = fitted.log_density(fitted.on(part, recognising=False))
-    summed = fitted.summed() if only is None and not fitted.stated_explain_summed else None
-    if summed is not None:
-        name = ", ".join(fit.draws.summed_log_prior)
-        scaled = {name: summed, **{key: logs[key] for key in fit.draws.log_prior if key in logs}}
-        note = f"The summed log prior, {name}, was scaled as a whole. State all its terms to scale stated priors."
-        return scaled, np.sum(list(scaled.values()), axis=0), [note]
-    if not logs:
+        if fit.fitted.summed is not None and set(only) == set(fit.draws.summed_log_prior):
+            return Levels({", ".join(only): fit.fitted.summed}, {}, {})
+        selection = np.unique(np.concatenate([fit.quantities.select(key) for key in only]))
+        return Levels(log_priors(fit, selection), {}, {})
+    if (found := levels(fit)).top:
+        return found
+    if found.lower:
         raise InputError(
-            "No prior is known: the fit has no stored log prior. State the fitted priors, as in "
-            "priors={'b': 'normal(0, 1)'} in Fit, or --fitted 'b ~ normal(0, 1)'."
+            f"No top-level prior is known: the prior on {next(iter(found.lower))} depends on other "
+            "parameters. State theirs, or name it in only= to scale it all the same."
         )
-    return logs, np.sum(list(logs.values()), axis=0), []
+    raise InputError(
+        "".join(f"{fit.parameters.why_not(name)} " for name in fit.misplaced[:1])
+        + "No prior is known: the fit has no stored log prior. State the fitted priors, as in "
+        "priors={'b': 'normal(0, 1)'} in Fit, or --fitted 'b ~ normal(0, 1)'."
+    )
+
+
+def _left_out(fit: Fit, found: Levels) -> list[str]:
+    notes = [
+        f"The stored log prior of {name} was not scaled. {fit.parameters.why_not(name)}"
+        for name in fit.misplaced
+    ]
+    if (summed := ", ".join(fit.draws.summed_log_prior)) in found.top:
+        notes.append(
+            f"The summed log prior, {summed}, was scaled as one. State all its terms to scale stated priors."
+        )
+    if found.lower:
+        notes.append(
+            f"The prior on {', '.join([*found.lower][:10])} depends on other parameters, so it is a "
+            "level of the hierarchy, and was not scaled."
+        )
+    if found.unclear:
+        notes.append(
+            f"The prior on {', '.join([*found.unclear][:10])} was left out of the total, since it may be a "
+            "level of a hierarchy, as standard normal offsets are. by_prior has its scores. If it is "
+            "a choice of yours, name it in only=, or attach the model."
+        )
+    return notes

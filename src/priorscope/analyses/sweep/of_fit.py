@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from priorscope.analyses.marginal_likelihood import between_fits
 from priorscope.analyses.shared.decided import fit_decision_value, fit_log_bf10
 from priorscope.analyses.shared.shifts import measure_all
 from priorscope.analyses.sweep.path import SUMMARY, SweepPath, rows_of
@@ -37,7 +38,7 @@ class FitPath(SweepPath):
         self._fit = fit
         self._null = null
         self._seed = seed
-        self.notes = list(fit.notes)
+        self.notes = list(fit.notes if null is None else between_fits(fit, null, seed)[2])
         self._changes: dict[tuple[float, ...], Change] = {}
         self._start = Change(fit, baseline or {}, "baseline", seed=seed)
         self.baseline = baseline or "the fitted prior"

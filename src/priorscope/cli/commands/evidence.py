@@ -39,7 +39,7 @@ def bayes_factor(
     """
     with model_from(model, data) as built:
         other = (
-            fit_from(Data([null], attach=null_attach))
+            fit_from(Data([null], attach=null_attach, normalised=data.normalised))
             if null and isinstance(built, ps.Fit)
             else null_value(null)
         )
@@ -108,7 +108,6 @@ def select_variables(
 def survey_mean(
     *,
     outcomes: str | None = None,
-    weights: str | None = None,
     strata: str | None = None,
     population: float | None = None,
     prior: str = "flat",
@@ -123,14 +122,14 @@ def survey_mean(
 
     Args:
         outcomes: The column of yes-or-no outcomes; --column does the same.
-        weights: The column of 1/probability.
         strata: The column of strata.
         population: Its size. With weights, their sum by default.
         prior: A beta prior on the mean that the units' probabilities share.
         dispersion: The prior on their variance, as a share of the most that it can be.
         fpc: Apply a finite-population correction to design-based errors.
     """
-    data.allow("survey-mean", "successes", "n", "column")
+    data.allow("survey-mean", "successes", "n", "column", "weights")
+    weights = data.weights
     sample: dict[str, Any] = {name: data.number(name) for name in ("successes", "n")}
     sample |= {"weights": weights, "strata": strata}
     notes = []

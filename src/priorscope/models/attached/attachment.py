@@ -162,7 +162,7 @@ class Attachment:
     def log_prior_mass(self) -> float:
         """What ordering leaves of the priors: 1/K! of a vector whose elements have the same one."""
         total = 0.0
-        for name in self.backend.ordered:
+        for name in self.backend.ordered if self.terms.log_priors else ():
             *rows, length = self.backend.shapes[name]
             rolled = self.backend.terms(
                 {**self.values, name: np.roll(self.values[name], 1, axis=-1)}
@@ -180,7 +180,7 @@ class Attachment:
     def log_evidence(self, seed: int) -> Bridge:
         if not self.converged:
             return Bridge(
-                np.nan, np.nan, "the chains have not converged. Run the sampler for longer."
+                np.nan, np.nan, "The chains have not converged. Run the sampler for longer."
             )
         return bridge(self.joint.start, self.joint.log_density, np.random.default_rng(seed))
 

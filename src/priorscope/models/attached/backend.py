@@ -1,8 +1,9 @@
 """What priorscope needs of a model. Values are dicts of arrays shaped (points, ...)."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -16,10 +17,17 @@ from priorscope.readers.fits.draws import Draws
 Values = Mapping[str, Array]
 
 
+POTENTIALS_NOTE = (
+    "Potentials and factors count as likelihood. One that belongs to the prior needs its normalising "
+    "constant."
+)
+
+
 class Terms(NamedTuple):
     log_priors: Values  # by parameter, for those whose prior the model sets apart
     log_rest: Array  # the likelihood, potentials, and any prior that it does not
     deterministics: Values
+    potentials: Values = MappingProxyType({})  # each one's share of `log_rest`
 
 
 class Coordinates(Protocol):
@@ -36,6 +44,8 @@ class Backend(ABC):
     coordinates: dict[str, Coordinates]
     shapes: dict[str, tuple[int, ...]]
     improper: tuple[str, ...] = ()
+    # Parameters whose priors are known to integrate to 1 where they are sampled, or in any order.
+    normalised: Collection[str] = ()
     # Vectors whose prior the sampler cut to increasing order, and did not renormalise.
     ordered: tuple[str, ...] = ()
     # The data, if the model sets all of them apart.
@@ -44,6 +54,11 @@ class Backend(ABC):
 
     @abstractmethod
     def terms(self, values: Values) -> Terms: ...
+
+    @property
+    def constrained(self) -> Collection[str]:
+        """Parameters whose elements can't each take any value between its own ends."""
+        return [name for name in self.shapes if not isinstance(self.coordinates[name], Box)]
 
     def bounds(self) -> dict[str, Interval]:
         """Declared ranges that the priors' own densities don't show."""

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from priorscope.errors import InputError
-from priorscope.models.attached.backend import Box, Terms, Values
+from priorscope.models.attached.backend import Terms, Values
 from priorscope.models.attached.from_pymc import PyMCBackend
+from priorscope.models.fits.parameters import CENTRED
 from priorscope.numerics.arrays import Array
 from priorscope.readers.fits.draws import Draws, Variable
-
-_CENTRED = "_centred"
 
 
 class BambiBackend(PyMCBackend):
@@ -21,7 +20,6 @@ class BambiBackend(PyMCBackend):
     def __init__(self, model: Any) -> None:
         if model.backend is None:
             raise InputError("The Bambi model is not built. Pass the one that was fitted.")
-        super().__init__(model.backend.model)
         self._dims = model.backend.model.named_vars_to_dims
         # By intercept: the predictors' means, and the names of their slopes.
         self._shifts: dict[str, tuple[Array, list[str]]] = {}
@@ -32,28 +30,20 @@ class BambiBackend(PyMCBackend):
                     built.design_matrix_without_intercept.mean(axis=0),
                     [term.alias or term.name for term in slopes.values()],
                 )
-        self.shapes = {self._renamed(name): shape for name, shape in self.shapes.items()}
-        self.coordinates = {
-            self._renamed(name): replace(box, name=self._renamed(name))
-            if isinstance(box, Box)
-            else box
-            for name, box in self.coordinates.items()
-        }
+        super().__init__(model.backend.model)
 
     def _renamed(self, name: str) -> str:
-        return name + _CENTRED * (name in self._shifts)
+        return name + CENTRED * (name in self._shifts)
 
     def _shift(self, name: str, values: Values) -> Array:
-        (means, slopes), shape = self._shifts[name], self.shapes[name + _CENTRED]
+        (means, slopes), shape = self._shifts[name], self.shapes[name + CENTRED]
         stacked = [values[slope].reshape(len(values[slope]), -1, *shape) for slope in slopes]
         return np.tensordot(np.concatenate(stacked, axis=1), means, (1, 0))
 
     def terms(self, values: Values) -> Terms:
-        centred = {name: values[name + _CENTRED] for name in self._shifts}
-        priors, rest, deterministics = super().terms({**values, **centred})
-        shown = {name: value - self._shift(name, values) for name, value in centred.items()}
-        priors = {self._renamed(name): logs for name, logs in priors.items()}
-        return Terms(priors, rest, {**deterministics, **shown})
+        terms = super().terms(values)
+        shown = {name: values[name + CENTRED] - self._shift(name, values) for name in self._shifts}
+        return terms._replace(deterministics={**terms.deterministics, **shown})
 
     def as_sampled(self, draws: Draws) -> Draws:
         posterior = {
@@ -68,7 +58,7 @@ class BambiBackend(PyMCBackend):
             return np.asarray(posterior[name].values).reshape(draws.size, *posterior[name].shape)
 
         for name in (name for name in self.shapes if name not in draws.posterior):
-            shown = name.removesuffix(_CENTRED).removesuffix("_offset")
+            shown = name.removesuffix(CENTRED).removesuffix("_offset")
             found = points(shown)
             if shown in self._shifts:
                 found = found + self._shift(shown, {s: points(s) for s in self._shifts[shown][1]})

@@ -34,6 +34,7 @@ class FunctionBackend(Backend):
                 Box(name, shape, *(end[quantities.of(name)].reshape(shape) for end in (low, high))),
             )
         self.complete = not any(np.isnan(low[quantities.of(name)]).any() for name in self.shapes)
+        self.normalised = list(self.shapes)
         self.improper = tuple(
             quantities.describe(p.selection)
             for p in stated

@@ -1,5 +1,6 @@
 """A NumPyro model, evaluated at many points at once in double precision."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -9,6 +10,7 @@ import numpy as np
 
 from priorscope.errors import InputError, needs_extra
 from priorscope.models.attached.backend import (
+    POTENTIALS_NOTE,
     Backend,
     Box,
     Coordinates,
@@ -71,6 +73,7 @@ class NumPyroBackend(Backend):
             ):
                 sites = self._trace(draw)
                 shifted = self._trace({k: 0.99 * v for k, v in draw.items()})
+                self._checks_support = self._data_are_in_support(draw)
         except Exception as error:
             raise InputError(
                 f"The NumPyro model failed on these draws ({error!r}). Give it its data, as in "
@@ -94,6 +97,13 @@ class NumPyroBackend(Backend):
         observed = [site for site in sites.values() if site.get("is_observed")]
         if not any(isinstance(site["fn"], distributions.Unit) for site in observed):
             self.observed = [np.asarray(site["value"]) for site in observed]
+        else:
+            self.notes = (POTENTIALS_NOTE,)
+        self.normalised = [
+            name
+            for name, site in free.items()
+            if site["scale"] is None and _is_normalised(site["fn"])
+        ]
         self.improper = tuple(
             name
             for name, site in free.items()
@@ -102,7 +112,7 @@ class NumPyroBackend(Backend):
         self.coordinates = {
             name: self._coordinates(name, site, shifted[name]) for name, site in free.items()
         }
-        self._terms = _batched(self._at_one_point)
+        self._terms = _batched(partial(self._at_one_point, checked=self._checks_support))
 
     def _trace(self, values: Values) -> Any:
         # Only sample sites are set, since a saved deterministic would override the model's own.
@@ -117,21 +127,33 @@ class NumPyroBackend(Backend):
             handlers.substitute(handlers.seed(self._model, 0), substitute_fn=fill)
         ).get_trace()
 
-    def _at_one_point(self, values: Values) -> Any:
-        priors, rest, deterministics = {}, jnp.zeros(()), {}
-        with distributions.distribution.validation_enabled(False):
+    def _data_are_in_support(self, draw: Values) -> bool:
+        """If not, as with fractional counts, the model was sampled with NumPyro's checks off."""
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return bool(np.isfinite(self._at_one_point(draw, checked=True)[1]))
+        except ValueError:
+            return False
+
+    def _at_one_point(self, values: Values, checked: bool) -> Any:
+        """`checked` gives zero density to data outside a support, which may move with the parameters."""
+        priors, rest, deterministics, factors = {}, jnp.zeros(()), {}, {}
+        with distributions.distribution.validation_enabled(checked):
             for name, site in self._trace(values).items():
                 if site["type"] == "deterministic":
                     deterministics[name] = site["value"]
                 elif site["type"] == "sample":
-                    logs = site["fn"].log_prob(site["value"]) * (
+                    # A moving support can't be checked against NumPy's arrays while tracing.
+                    logs = site["fn"].log_prob(jnp.asarray(site["value"])) * (
                         1.0 if site["scale"] is None else site["scale"]
                     )
-                    if name in self.shapes:
+                    if not site["is_observed"]:
                         priors[name] = jnp.where(site["fn"].support(site["value"]), logs, -jnp.inf)
-                    else:
-                        rest += logs.sum()
-        return priors, rest, deterministics
+                        continue
+                    rest += logs.sum()
+                    if isinstance(site["fn"], distributions.Unit):
+                        factors[name] = logs.sum()
+        return priors, rest, deterministics, factors
 
     def terms(self, values: Values) -> Terms:
         return Terms(*self._terms({name: values[name] for name in self.shapes}))
@@ -148,6 +170,16 @@ class NumPyroBackend(Backend):
             # An end that moves with other parameters is left to the density.
             ends.append(value if np.array_equal(value, getattr(other, end, infinite)) else infinite)
         return Box(name, self.shapes[name], *ends)
+
+
+def _is_normalised(prior: Any) -> bool:
+    """NumPyro's own distributions are, unless something in them is masked, flat or a point mass."""
+    unknown = (distributions.MaskedDistribution, distributions.ImproperUniform, distributions.Delta)
+    if isinstance(prior, unknown) or not type(prior).__module__.startswith("numpyro.distributions"):
+        return False
+    parts = [getattr(prior, name, None) for name in ("base_dist", "_component_distribution")]
+    parts += getattr(prior, "_component_distributions", [])
+    return all(_is_normalised(part) for part in parts if part is not None)
 
 
 def _bare(wrapper: Any, attribute: str) -> Any:

@@ -1,12 +1,13 @@
 """A PyMC model, evaluated at many points at once on the parameters' own scales."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 
 from priorscope.errors import InputError, needs_extra
 from priorscope.models.attached.backend import (
+    POTENTIALS_NOTE,
     Backend,
     Box,
     Coordinates,
@@ -16,14 +17,17 @@ from priorscope.models.attached.backend import (
     point_totals,
 )
 from priorscope.numerics.arrays import Array
+from priorscope.numerics.kernel import Interval
 
 with needs_extra("pymc"):
     import pytensor
     import pytensor.tensor as pt
     from pymc.logprob.utils import local_check_parameter_to_ninf_switch
     from pymc.model.transform.conditioning import remove_value_transforms
-    from pytensor.graph import ancestors, vectorize_graph
+    from pytensor.graph import vectorize_graph
     from pytensor.graph.rewriting import basic, rewrite_graph
+
+    from priorscope.models.attached.pymc_priors import PyMCPrior
 
 
 def _batched(inputs: Sequence[Any], outputs: Sequence[Any]) -> Any:
@@ -75,20 +79,18 @@ class PyMCBackend(Backend):
         self._deterministics = [variable.name for variable in plain.deterministics]
         lengths = model.eval_rv_shapes()
         self.shapes = {name: tuple(map(int, lengths[name])) for name in self._names}
-        self.improper = tuple(
-            rv.name for rv in plain.free_RVs if "Flat" in type(rv.owner.op).__name__
-        )
-        self.coordinates = {rv.name: self._coordinates(model, rv) for rv in model.free_RVs}
-        self.ordered = tuple(
-            rv.name
-            for rv, transform in model.rvs_to_transforms.items()
-            for link in getattr(transform, "transform_list", [transform])
-            if getattr(link, "name", None) == "ordered"
-        )
+        self._potentials = [variable.name for variable in plain.potentials]
+        priors = {rv.name: PyMCPrior(model, rv, self.shapes[rv.name]) for rv in model.free_RVs}
+        self._priors = {self._renamed(name): prior for name, prior in priors.items()}
+        self.improper = tuple(name for name, prior in self._priors.items() if prior.improper)
+        self.normalised = [name for name, prior in self._priors.items() if prior.normalised]
+        self.ordered = tuple(name for name, prior in self._priors.items() if prior.ordered)
+        self.coordinates = {
+            self._renamed(rv.name): self._coordinates(rv, priors[rv.name]) for rv in model.free_RVs
+        }
+        self.shapes = {self._renamed(name): shape for name, shape in self.shapes.items()}
         if model.potentials:
-            self.notes = (
-                "Potentials count as likelihood. One that belongs to the prior needs its normalising constant.",
-            )
+            self.notes = (POTENTIALS_NOTE,)
         else:
             self.observed = [
                 model.rvs_to_values[rv].eval(mode="FAST_COMPILE") for rv in model.observed_RVs
@@ -101,51 +103,59 @@ class PyMCBackend(Backend):
         rest = sum(
             (term.sum() for term in logps[len(self._names) :]), pt.constant(0.0, dtype="float64")
         )
+        cuts = [priors[name].log_mass for name in self._names]
         outputs = [
-            *logps[: len(self._names)],
             rest,
+            *(logp - cut if np.any(cut) else logp for logp, cut in zip(logps, cuts, strict=False)),
             *plain.replace_rvs_by_values(plain.deterministics),
+            *(term.sum() for term in logps[len(logps) - len(self._potentials) :]),
         ]
         self._function = _batched([plain.rvs_to_values[rv] for rv in plain.free_RVs], outputs)
 
-    def terms(self, values: Values) -> Terms:
-        found = self._function(*(values[name] for name in self._names))
-        count = len(self._names)
-        deterministics = dict(zip(self._deterministics, found[count + 1 :], strict=True))
-        return Terms(dict(zip(self._names, found, strict=False)), found[count], deterministics)
+    def _renamed(self, name: str) -> str:
+        """What the draws call one of the model's parameters."""
+        return name
 
-    def _coordinates(self, model: Any, rv: Any) -> Coordinates:
-        transform, shape = model.rvs_to_transforms[rv], self.shapes[rv.name]
-        kind = getattr(transform, "name", None)
-        if kind == "simplex":
-            return Simplex(rv.name, shape)
-        ends = {
-            None: (-np.inf, np.inf),
-            "log": (0.0, np.inf),
-            "logodds": (0.0, 1.0),
-            "log_exp_m1": (0.0, np.inf),
+    @property
+    def constrained(self) -> Collection[str]:
+        odd = [
+            name
+            for name, prior in self._priors.items()
+            if prior.has_moving_cut or (prior.is_cut and name not in self.bounds())
+        ]
+        return [*super().constrained, *odd]
+
+    def bounds(self) -> dict[str, Interval]:
+        return {
+            name: (float(prior.ends[0].max()), float(prior.ends[1].max()))
+            for name, prior in self._priors.items()
+            if prior.is_cut and prior.ends and all(end.min() == end.max() for end in prior.ends)
         }
-        if kind in ends:
-            return Box(rv.name, shape, *ends[kind])
-        if kind == "interval":
-            # An end that depends on other parameters is left to the density, which is zero beyond it.
-            low, high = (
-                infinite
-                if end is None or set(model.free_RVs) & set(ancestors([pt.as_tensor(end)]))
-                else pt.as_tensor(end).eval(mode="FAST_COMPILE")
-                for end, infinite in zip(
-                    transform.args_fn(*rv.owner.inputs), (-np.inf, np.inf), strict=True
-                )
-            )
-            return Box(rv.name, shape, low, high)
-        return _OwnTransform(rv, transform)
+
+    def terms(self, values: Values) -> Terms:
+        names = [*map(self._renamed, self._names)]
+        found = iter(self._function(*(values[name] for name in names)))
+        rest = next(found)
+        priors, deterministics, potentials = (
+            dict(zip(keys, found, strict=False))
+            for keys in (names, self._deterministics, self._potentials)
+        )
+        return Terms(priors, rest, deterministics, potentials)
+
+    def _coordinates(self, rv: Any, prior: PyMCPrior) -> Coordinates:
+        name, shape = self._renamed(rv.name), self.shapes[rv.name]
+        if getattr(prior.transform, "name", None) == "simplex":
+            return Simplex(name, shape)
+        if prior.ends:
+            return Box(name, shape, *prior.ends)
+        return _OwnTransform(name, rv, prior.transform)
 
 
 class _OwnTransform:
     """Ordered vectors, zero sums, Cholesky factors and the like."""
 
-    def __init__(self, rv: Any, transform: Any) -> None:
-        self._name, value = rv.name, rv.type()
+    def __init__(self, name: str, rv: Any, transform: Any) -> None:
+        self._name, value = name, rv.type()
         unconstrained = transform.forward(value, *rv.owner.inputs)
         self._forward = _batched([value], [unconstrained])
         free = unconstrained.type()

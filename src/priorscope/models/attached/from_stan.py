@@ -1,5 +1,7 @@
 """A Stan model through BridgeStan, which gives only the whole density, on the unconstrained scale."""
 
+from bisect import bisect_left
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
@@ -17,11 +19,6 @@ _Layout = dict[str, tuple[tuple[int, ...], slice]]
 class StanBackend(Backend):
     """It is its own coordinates, and reports the whole log density as their Jacobian."""
 
-    notes = (
-        "Stan does not say whether its priors are proper. Each parameter needs one, normalised over "
-        "its declared range: a half-normal needs its `- normal_lccdf(0 | ...)`.",
-    )
-
     def __init__(self, model: Any) -> None:
         self._model, self.coordinates = model, {"": self}
         self._free = _layout(model.param_names())
@@ -29,27 +26,67 @@ class StanBackend(Backend):
         self._with_generated = _layout(model.param_names(include_tp=True, include_gq=True))
         self.shapes = {name: shape for name, (shape, _) in self._free.items()}
         self._width = model.param_num(include_tp=True)
+        # Stan does not say what constrains a parameter, so its map from the coordinates is probed.
+        self._base = np.random.default_rng(0).uniform(-1, 1, model.param_unc_num())
+        self._bounds: dict[str, Interval] = {}
+        start = 0
+        for name in self._free:
+            stop = self._end_of(name)
+            with suppress(RuntimeError):  # far out, some constraints can't be met
+                self._probe(name, np.arange(start, stop))
+            start = max(start, stop)
+
+    def _moved(
+        self, name: str, coordinates: Array | slice, step: float, others: float = 0
+    ) -> Array:
+        row = self._base + others
+        row[coordinates] = self._base[coordinates] + step
+        return self._model.param_constrain(row)[self._free[name][1]]
+
+    def _end_of(self, name: str) -> int:
+        """The first coordinate from which none moves this parameter."""
+        still = self._moved(name, slice(0), 0)
+        return bisect_left(
+            range(self._base.size),
+            True,
+            key=lambda i: np.array_equal(self._moved(name, slice(i, None), 0.1), still),
+        )
+
+    def _probe(self, name: str, own: Array) -> None:
+        still = self._moved(name, own, 0)
+        if own.size != still.size:
+            return
+        halves = (own[::2], own[1::2])
+        if any((self._moved(name, half, 0.1) != still).sum() != half.size for half in halves):
+            rising = np.diff(still.reshape(self.shapes[name], order="F")) > 0
+            self.ordered += (name,) * bool(rising.all() and abs(still @ still - 1) > 1e-9)
+            return
+        # An end is fixed if going further out, or moving the other parameters, leaves it.
+        far = np.sort(
+            [
+                [self._moved(name, own, sign * step, others) for sign in (-1, 1)]
+                for step, others in ((40, 0), (50, 0), (50, 0.1))
+            ],
+            axis=1,
+        )
+        ends = []
+        for (near, further, shifted), infinite in zip(
+            far.swapaxes(0, 1), (-np.inf, np.inf), strict=True
+        ):
+            if (np.abs(further - near) > 1e-6).all():
+                ends.append(infinite)
+            elif np.ptp([further, shifted]) < 1e-9:
+                ends.append(float(further[0].round(12)))
+            else:
+                return
+        self._bounds[name] = ends[0], ends[1]
+
+    @property
+    def constrained(self) -> Collection[str]:
+        return [name for name in self._free if name not in self._bounds]
 
     def bounds(self) -> dict[str, Interval]:
-        """Declared ranges, seen by sending one coordinate at a time far out."""
-        size, found = self._model.param_unc_num(), {}
-        probes = (
-            np.vstack([sign * np.eye(size) for sign in (-40, 40, -50, 50)])
-            if size <= 500
-            else np.zeros((0, size))
-        )
-        values = np.array([self._model.param_constrain(row) for row in probes]).reshape(
-            2, -1, self._model.param_num()
-        )
-        for name, (_, places) in self._free.items() if probes.size else ():
-            lows = values[..., places].min(axis=1)
-            highs = values[..., places].max(axis=1)
-            low, high = (
-                float(v[1, 0].round(12)) if np.ptp(v) < 1e-9 else end
-                for v, end in ((lows, -np.inf), (highs, np.inf))
-            )
-            found[name] = low, high
-        return found
+        return self._bounds
 
     def forward(self, values: Values) -> Array:
         columns = []

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from priorscope.errors import InputError
 from priorscope.models.attached.backend import Backend, Box, Values
 from priorscope.models.fits.placement import Placed
 from priorscope.models.fits.quantities import Quantities
@@ -21,7 +20,7 @@ class Layout:
     ) -> None:
         self._quantities, self._coordinates = quantities, dict(backend.coordinates)
         for new in changed:
-            self._follow_support(new, backend)
+            self._follow_support(new)
         parts = {key: coordinates.forward(draws) for key, coordinates in self._coordinates.items()}
         for key, box in self._coordinates.items():
             if isinstance(box, Box) and box is not backend.coordinates[key]:
@@ -36,12 +35,8 @@ class Layout:
         }
         self.start, self.size = np.hstack(list(parts.values())), int(stops[-1])
 
-    def _follow_support(self, new: Placed, backend: Backend) -> None:
+    def _follow_support(self, new: Placed) -> None:
         for name, places in self._quantities.split(new.selection):
-            if name not in backend.shapes:
-                raise InputError(
-                    f"{name} is not one of the model's parameters, so it has no prior to change."
-                )
             if isinstance(box := self._coordinates.get(name), Box):
                 low, high = (end.astype(float) for end in box.ends)
                 low[places], high[places] = new.fixed_ends(self._quantities)

@@ -42,7 +42,6 @@ def _scales(attachment: Attachment, joint: Joint) -> list[str]:
     """Parameters that set others' priors; if the model won't say, any changed one that could be a scale."""
     if attachment.terms.log_priors:
         return attachment.parents
-    # A large model's ranges are not probed, and then any parameter could be one.
     bounds = attachment.backend.bounds()
     return [name for name in joint.changed if bounds.get(name, POSITIVE)[0] == 0]
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from priorscope.models.attached.repair import Repair, repair
 from priorscope.models.fits import trust
+from priorscope.models.fits.constants import why_no_ratio
 from priorscope.models.fits.edges import Survives, ask_for_bounds, under_suggested_bounds
 from priorscope.models.fits.fit import Fit
 from priorscope.models.fits.outlook import Outlook
@@ -115,7 +116,7 @@ class Change(Reweighting):
     @property
     def evidence_problem(self) -> str | None:
         """Why the weights' mean is not the evidence ratio."""
-        for piece in self.pieces:
-            if cause := trust.unnormalised(self.fit, piece):
+        for new, olds in self.swaps.items():
+            if cause := why_no_ratio(self.fit, new, olds):
                 return cause
         return None if self._survives.evidence else ask_for_bounds(self)

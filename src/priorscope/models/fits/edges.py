@@ -81,7 +81,12 @@ def under_suggested_bounds(change: Reweighting) -> Survives:
 
 def ask_for_bounds(change: Reweighting) -> str:
     fit = change.fit
-    old = next(old for old, _ in change.pairs if likely_limits(fit, old) != old.limits)
+    return bounds_question(
+        fit, next(old for old, _ in change.pairs if likely_limits(fit, old) != old.limits)
+    )
+
+
+def bounds_question(fit: Fit, old: Placed) -> str:
     name, (low, high) = fit.quantities.describe(old.selection), likely_limits(fit, old)
     return (
         f"The draws of {name} suggest a bound that its prior does not state, and the answer "

@@ -1,6 +1,7 @@
 """`Fit`: finished MCMC draws, and what is known of the model behind them."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +16,7 @@ from priorscope.models.attached.choose import backend_for
 from priorscope.models.attached.from_function import FunctionBackend
 from priorscope.models.fits.fitted import FittedPriors
 from priorscope.models.fits.functions import Function, call_on, evaluate_on
+from priorscope.models.fits.parameters import Parameters
 from priorscope.models.fits.placement import Placed, place
 from priorscope.models.fits.quantities import Quantities
 from priorscope.numerics.arrays import Array, quiet
@@ -39,6 +41,12 @@ class Fit:
         model: The PyMC, Bambi, NumPyro or BridgeStan model, from which priors and likelihood are read.
         derived: Further quantities to report, as text such as `"b_air / b_temp"` or as functions
             of the same dict.
+        weights: For weighted draws, their column's name or an array. A column with "log" in its
+            name holds logs. False says that a column with a weight's name is a parameter.
+        uncentred: Says that the prior is on the intercept as reported. brms, rstanarm and Bambi put
+            it on the intercept at the predictors' means, so a prior on their names is refused.
+        normalised: Says that every prior of the model integrates to 1 over its parameter's range.
+            A marginal likelihood needs that, and Stan can't show it.
     """
 
     def __init__(
@@ -50,13 +58,17 @@ class Fit:
         model: Any = None,
         *,
         derived: Mapping[str, str | Function] | None = None,
+        weights: Any = None,
+        uncentred: bool = False,
+        normalised: bool = False,
     ) -> None:
         for argument, given in (("bounds", bounds), ("derived", derived)):
             if not isinstance(given, Mapping | None):
                 raise InputError(f"{argument} must be a dict by name; got {given!r}.")
         if model is not None and log_likelihood is not None:
             raise InputError("Give model or log_likelihood, not both.")
-        self.draws = read_draws(draws)
+        self.draws = read_draws(draws, weights)
+        self.normalised = normalised
         if log_likelihood is not None and not callable(log_likelihood):
             raise InputError("log_likelihood must be a function of a dict of arrays.")
         self.likelihood_function = log_likelihood
@@ -69,10 +81,16 @@ class Fit:
             self._given_model = Attachment(backend, self.quantities, self.draws)
             self.draws = self._given_model.completed()
             bounds = {**backend.bounds(), **(bounds or {})}
+        declared = backend.shapes if backend else None
+        self.parameters = Parameters(self.draws, self.quantities, declared, uncentred)
+        # Bambi scores the intercept that it reports, so that is not the prior that it sampled under.
+        stored = self.draws.log_prior
+        self.misplaced = [name for name in stored if self.parameters.why_not(name)]
+        kept = {name: logs for name, logs in stored.items() if name not in self.misplaced}
+        self.draws = replace(self.draws, log_prior=kept)
         self.bounds = self._checked_bounds(bounds or {})
         stated = self.place({} if priors is None else priors, "priors")
-        self.fitted = FittedPriors(self.draws, self.quantities, stated, self.bounds)
-        _ = self.fitted.stated_explain_summed
+        self.fitted = FittedPriors(self.draws, self.parameters, stated, self.bounds)
 
     def __repr__(self) -> str:
         size = f"{self.draws.chains} chain(s) of {self.draws.length:,} draws"
@@ -85,6 +103,8 @@ class Fit:
         if self._given_model or not (self.likelihood_function and self.fitted.stated):
             return self._given_model
         backend = FunctionBackend(self._log_likelihood_at, self.fitted.stated, self.quantities)
+        if backend.shapes.keys() & self.derived.keys():
+            return None  # such a prior is no density for the parameters that the likelihood takes
         few = {name: self.quantities.by_point(name)[:5] for name in backend.shapes}
         # Quantities without a prior are NaN here, so a likelihood that uses one shows it.
         fitted = self.log_likelihood
@@ -112,6 +132,10 @@ class Fit:
 
     @property
     def notes(self) -> list[str]:
+        return [*self.sampler_problems, *self.draws.notes]
+
+    @property
+    def sampler_problems(self) -> list[str]:
         if not self.draws.divergences:
             return []
         return [
@@ -131,7 +155,7 @@ class Fit:
         return event.holds(values) * (1.0 if usable else np.nan)
 
     def place(self, priors: Any, argument: str) -> list[Placed]:
-        return place(priors, self.quantities, self.bounds, argument)
+        return place(priors, self.parameters, self.bounds, argument)
 
     def with_derived(self, variables: Mapping[str, Variable]) -> Quantities:
         quantities = Quantities(variables)

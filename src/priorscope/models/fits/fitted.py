@@ -1,12 +1,14 @@
 """The priors that a fit was made under: stated, stored with the draws, or both."""
 
+import re
 from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
 
 from priorscope.errors import InputError
-from priorscope.models.fits.agreement import is_constant, is_sum_of_some, refuted_term, smooth_basis
+from priorscope.models.fits.decomposition import Decomposition, is_constant, is_sum_of_some
+from priorscope.models.fits.parameters import Parameters
 from priorscope.models.fits.placement import Placed, split_by_bounds
 from priorscope.models.fits.quantities import Quantities
 from priorscope.numerics.arrays import Array, quiet
@@ -16,6 +18,8 @@ from priorscope.priors.recognise import recognise
 from priorscope.readers.fits.draws import Draws
 
 _STORED, _UNKNOWN = -1, -2
+# brms puts every prior on these in its lprior, so one that is not there is flat.
+_IN_BRMS_LPRIOR = re.compile(r"(b|sd)_.+|Intercept.*|sigma")
 
 
 class FittedPriors:
@@ -23,16 +27,18 @@ class FittedPriors:
     def __init__(
         self,
         draws: Draws,
-        quantities: Quantities,
+        parameters: Parameters,
         stated: list[Placed],
         bounds: list[tuple[Array, Interval]],
     ) -> None:
-        self._draws, self._quantities, self.stated, self._bounds = draws, quantities, stated, bounds
+        self._draws, self._parameters, self.stated, self._bounds = draws, parameters, stated, bounds
+        self._quantities = parameters.quantities
         self._stored = Quantities(draws.log_prior)
         self._recognised: dict[str, Prior | None] = {}
         self._logs: dict[Placed, Array] = {}
         for placed in stated:
             self._check(placed)
+        self._check_against_summed()
 
     @cached_property
     def _owners(self) -> Array:
@@ -56,6 +62,7 @@ class FittedPriors:
             placed, shared = self.stated[i], selection[owners == i]
             pieces.append(placed if shared.size == placed.selection.size else placed.on(shared))
         if (unknown := selection[owners == _UNKNOWN]).size:
+            self._parameters.require(unknown)
             name = next(self._quantities.split(unknown))[0]
             summed = (
                 " A summed log prior can't stand in for it." if self._draws.summed_log_prior else ""
@@ -83,27 +90,54 @@ class FittedPriors:
                 total += self._stored_sum(piece.selection)
         return total
 
+    def stored_for(self, number: int) -> Array | None:
+        """One quantity's stored log prior, unless that is for its variable as a whole."""
+        ((name, places),) = self._quantities.split(np.array([number]))
+        if not self._is_elementwise(name):
+            return None
+        return self._stored.values(self._stored.of(name)[places])[0]
+
+    @cached_property
     def summed(self) -> Array | None:
-        """Stan's `lprior`, whose terms are unknown."""
+        """Stan's `lprior`, which does not say what its terms are."""
         totals = [variable.total() for variable in self._draws.summed_log_prior.values()]
         return np.sum(totals, axis=0) if totals else None
 
     @cached_property
+    def _judged(self) -> dict[Placed, Array]:
+        """The stated priors' log densities, if the draws are enough to set them against `summed`."""
+        usable = self.summed is not None and len(self.stated) <= self._draws.size / 20
+        return {p: logs for p, logs in self._logs.items() if usable and np.isfinite(logs).all()}
+
+    @cached_property
     @quiet
     def stated_explain_summed(self) -> bool:
-        """Whether the summed log prior is a sum of stated ones. If it refutes them, that raises."""
-        summed, pieces = self.summed(), self.stated
-        if summed is None or not pieces or len(pieces) > self._draws.size / 20:
+        """Whether the summed log prior is a sum of stated ones."""
+        if self.summed is None or not (self._judged and np.isfinite(self.summed).all()):
             return False
-        terms = [self._logs[piece] for piece in pieces]
-        if not np.isfinite([summed, *terms]).all():
-            return False
-        if is_sum_of_some(summed, terms):
-            return True
-        bases = [smooth_basis(self._quantities, piece.selection) for piece in pieces]
-        if (wrong := refuted_term(summed, terms, bases)) is not None:
-            raise self._disagreement(pieces[wrong], pieces[wrong].selection, "the summed log prior")
-        return False
+        return is_sum_of_some(self.summed, list(self._judged.values()))
+
+    @cached_property
+    @quiet
+    def terms(self) -> Decomposition | None:
+        """Those of the summed log prior."""
+        if self.summed is None or not np.isfinite(self.summed).all() or not np.ptp(self.summed):
+            return None
+        names = [name for name in self._draws.posterior if not self._parameters.why_not(name)]
+        candidates = np.hstack([np.array([], dtype=int), *map(self._quantities.of, names)])
+        return Decomposition(self.summed, self._quantities, candidates, self._judged)
+
+    def _check_against_summed(self) -> None:
+        for piece, logs in self._judged.items() if self._judged and self.terms else ():
+            assert self.terms
+            name = next(self._quantities.split(piece.selection))[0]
+            found = self.terms.judge(piece.selection, logs)
+            if found == "other":
+                raise self._disagreement(piece, piece.selection, "the summed log prior")
+            expected = self._parameters.is_from_brms and _IN_BRMS_LPRIOR.fullmatch(name)
+            if found == "out" and expected and isinstance(piece.prior, Prior):
+                source = "brms's lprior, which has no term in it, as for a flat prior"
+                raise self._disagreement(piece, piece.selection, source)
 
     def _recognise(self, name: str) -> Prior | None:
         if name not in self._recognised:
@@ -161,6 +195,6 @@ class FittedPriors:
         stored = self._recognise(name) if name in self._draws.log_prior else None
         return InputError(
             f"The stated prior of {self._quantities.describe(part)}, {placed.prior}, disagrees with "
-            f"{source}{f', which is {stored}' if stored else ''}. Check the prior and its variable: "
-            "brms, for one, puts the prior on Intercept and not on b_Intercept."
+            f"{source}{f', which is {stored}' if stored else ''}. Check its arguments, "
+            "and that it is on this variable and not on a transform of it."
         )

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from priorscope.errors import InputError
+from priorscope.models.fits.parameters import Parameters
 from priorscope.models.fits.quantities import Quantities
 from priorscope.numerics.arrays import Array, Numbers
 from priorscope.numerics.kernel import REAL, UNIT, Interval
@@ -138,14 +139,17 @@ def _off_the_ends(theta: Array, low: float, high: float) -> Array:
 
 
 def place(
-    priors: Any, quantities: Quantities, bounds: list[tuple[Array, Interval]], argument: str
+    priors: Any, parameters: Parameters, bounds: list[tuple[Array, Interval]], argument: str
 ) -> list[Placed]:
     """Priors by name, cut to the stated bounds. A narrower key overrides a wider one."""
+    quantities = parameters.quantities
     if not isinstance(priors, Mapping):
         raise InputError(
             f"{argument} must map names to priors, such as {{'b': 'normal(0, 1)'}}; got {priors!r}."
         )
     selections = {key: quantities.select(key) for key in priors}
+    for key, selection in selections.items():
+        parameters.require(selection, key)
     owner = np.full(quantities.count, -1)
     keys = sorted(priors, key=lambda key: (selections[key].size, "*" in key))
     for i, key in enumerate(keys):

@@ -45,11 +45,16 @@ class Quantities:
         return self._starts[variable] + np.arange(self.variables[variable].size)
 
     def select(self, key: str) -> Array:
-        """A variable, an element such as "b[2]", or a pattern with * and ?."""
+        """A variable, an element such as "b[2]", a pattern with * and ?, or "b_* except b_0"."""
         if not isinstance(key, str):
             raise InputError(f"A quantity's name must be text; got {key!r}.")
         if key in self.variables:
             return self.of(key)
+        if key not in self._numbers and " except " in key:
+            whole, *parts = (self.select(part.strip()) for part in key.split(" except "))
+            if not (rest := np.setdiff1d(whole, np.hstack(parts))).size:
+                raise InputError(f"Nothing is left of {key!r}.")
+            return rest
         tidy = key if key in self._numbers else re.sub(r"\s*([\[,\]])\s*", r"\1", key.strip())
         if tidy in self._numbers:
             if len(self._numbers) < self.count and self.names.count(tidy) > 1:

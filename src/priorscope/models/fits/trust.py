@@ -11,7 +11,7 @@ from priorscope.models.fits.outlook import Outlook
 from priorscope.models.fits.placement import Placed
 from priorscope.models.fits.reweighting import Reweighting
 from priorscope.numerics.draws.health import health, is_sound
-from priorscope.numerics.draws.weights import Weights, most_pareto_k, systematic_resample
+from priorscope.numerics.draws.weights import Weights, systematic_resample
 from priorscope.priors.prior import Prior
 
 _LEAST_EFFECTIVE = 100
@@ -85,10 +85,7 @@ def uneven(weights: Weights) -> Problem | None:
         return Problem("A prior's density can't be computed at some of the draws.")
     if weights.log_ratio.max() == -np.inf:
         return Problem("No draw lies where the new prior has mass.")
-    # k ignores scale, so it can be high for weights that barely differ.
-    # Above 0.5 their variance is infinite, and once some are large, error bars stop holding.
-    largest, most = weights.values.max(), most_pareto_k(weights.values.size)
-    if largest > 2 and weights.pareto_k > (min(most, 0.5) if largest > 6 else most):
+    if weights.is_too_uneven:
         return Problem(f"A few draws carry the weight (Pareto k is {weights.pareto_k:.2f}).")
     if weights.effective_draws < _LEAST_EFFECTIVE:
         return Problem(
@@ -125,18 +122,3 @@ def far_mode(change: Reweighting, seed: int) -> Problem | None:
     if joint.hypers or not joint.has_mass_beyond(joint.start[chosen]):
         return None
     return Problem("The new posterior has mass far from every draw.")
-
-
-def unnormalised(fit: Fit, piece: Placed) -> str | None:
-    """Why this prior leaves the weights' mean short of being an evidence ratio."""
-    if isinstance(piece.prior, Prior) and not piece.prior.proper:
-        return f"The prior {piece.prior} is improper."
-    if piece.prior is not None:
-        return None
-    if not (fit.attachment and fit.attachment.terms.log_priors):
-        name = fit.quantities.describe(piece.selection)
-        return f"The stored log prior of {name} may lack its constant. State that prior."
-    for name, _ in fit.quantities.split(piece.selection):
-        if name in fit.attachment.backend.improper:
-            return f"The prior on {name} is improper."
-    return None

@@ -30,7 +30,7 @@ def bridge(points: Array, log_density: LogDensity, rng: np.random.Generator) -> 
         np.clip(np.median(points.var(axis=0) / count / mean_error(points.T) ** 2) * 1.3, 1e-3, 1)
     )
     if count * share < max(4 * size, 100):
-        problem = f"about {count * share:.0f} effective draws are too few for {size} parameter(s). Draw more."
+        problem = f"About {count * share:.0f} effective draws are too few for {size} parameter(s). Draw more."
         return Bridge(np.nan, np.nan, problem)
     at_draws, at_proposals = [], []
     for rows in np.array_split(np.arange(count), _FOLDS):
@@ -67,6 +67,6 @@ def bridge(points: Array, log_density: LogDensity, rng: np.random.Generator) -> 
         return Bridge(
             np.nan,
             np.nan,
-            "the posterior is too far from normal for these draws. Draw more, or reparameterise.",
+            "The posterior is too far from normal for these draws. Draw more, or reparameterise.",
         )
     return Bridge(value, error, None)
