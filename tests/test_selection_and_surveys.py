@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
+from scipy import special, stats
 
 import priorscope as ps
 from priorscope.numerics import subsets
@@ -125,6 +126,102 @@ def test_design_based_estimates(case):
     )
     truth = {"sch.wide": 5122, "awards": 4167}[column] / 6194
     assert abs(result.hierarchical.estimate - truth) < 2 * result.hierarchical.sd
+
+
+def stratified(successes, sampled, population, **options):
+    sampled = np.broadcast_to(sampled, len(successes))
+    return ps.survey_mean(
+        outcomes=np.concatenate(
+            [np.arange(n) < s for s, n in zip(successes, sampled, strict=True)]
+        ),
+        weights=np.repeat(population / sampled, sampled),
+        strata=np.repeat(np.arange(len(sampled)), sampled),
+        **options,
+    )
+
+
+@pytest.mark.parametrize(
+    ("successes", "sampled", "population", "shapes"),
+    [
+        ([1, 4, 2], [5, 6, 8], [10, 7, 20], (1, 1)),
+        ([0, 0, 0], [9, 9, 9], [18, 18, 18], (1, 1)),
+        ([1, 11], [12, 12], [30, 14], (0, 0)),
+        ([3, 2, 6], [8, 8, 8], [12, 20, 9], (4, 16)),
+    ],
+)
+def test_pooled_strata_against_simulation(successes, sampled, population, shapes):
+    """Draw κ from a plain grid, then μ, each ψ, then every unit's probability."""
+    rng, draws = np.random.default_rng(0), 100_000
+    s, n, size = np.array([successes, sampled, population])
+    parts = size**2 / n / (size**2 / n).sum()
+    yes, no = s + shapes[0] * parts, n - s + shapes[1] * parts
+    logit, log_kappa = np.mgrid[-16:16:0.1, -12:14:0.1].reshape(2, -1, 1)
+    a, b = np.exp(log_kappa) * special.expit([logit, -logit])
+    logs = (special.betaln(a + yes, b + no) - special.betaln(a, b)) @ (size / n / max(size / n))
+    mass = special.softmax(logs + stats.logistic.logpdf(log_kappa[:, 0]))
+    kappa = np.exp(rng.choice(log_kappa, draws, p=mass))
+    worth = size / n / max(size / n) / (1 + (yes + no - 1) / (1 + kappa))
+    mu = rng.beta(worth @ yes, worth @ no)[:, None]
+    psi = rng.beta(kappa * mu + yes, kappa * (1 - mu) + no)
+    stratum = np.repeat(np.arange(len(n)), size)
+    place = np.concatenate([np.arange(k) for k in size])
+    success, failure = place < s[stratum], (place >= s[stratum]) & (place < n[stratum])
+    strength = (1 / rng.random(psi.shape) - 1)[:, stratum]
+    theta = rng.beta(
+        psi[:, stratum] * strength + success + 1e-12,
+        (1 - psi[:, stratum]) * strength + failure + 1e-12,
+    )
+    mean, shared_mean = theta.mean(axis=1), psi @ size / size.sum()
+
+    result = stratified(s, n, size, prior=f"beta{shapes}")
+    found = result.hierarchical
+    assert (found.estimate, result.psi.mean()) == approx(
+        (mean.mean(), shared_mean.mean()), abs=0.012 * found.sd
+    )
+    assert (found.sd, result.psi.std()) == approx((mean.std(), shared_mean.std()), rel=0.015)
+    assert result.unit_estimates["unsampled"] == approx(psi.mean(axis=0), abs=2e-3)
+    assert result.correction == approx(found.estimate - result.psi.mean())
+    assert abs(result.correction) <= result.correction_bound
+
+
+@pytest.mark.parametrize(
+    ("shares", "sampled", "weights"),
+    [
+        ([0.05] * 10, 50, range(100, 200, 10)),
+        ([0.97] * 20, 25, [100] * 20),
+        ([0.03] * 10 + [0.97] * 10, 25, [1000] * 10 + [100] * 10),
+        ([0.5] * 19 + [0.25], 25, [100] * 19 + [7600]),
+        ([0.03] * 9 + [0.12], [200] * 9 + [25], [100] * 9 + [800]),
+    ],
+    ids=["rare", "common", "opposed", "heavy outlier", "thin outlier"],
+)
+def test_stratified_intervals_cover(shares, sampled, weights):
+    rng, population = np.random.default_rng(0), np.multiply(sampled, weights)
+    truth = np.average(shares, weights=population)
+    found = [
+        stratified(rng.binomial(sampled, shares), sampled, population).hierarchical
+        for _ in range(200)
+    ]
+    assert np.mean([f.low < truth < f.high for f in found]) >= 0.9
+
+
+@pytest.mark.parametrize(("strata", "sampled"), [(2000, 5), (4, 100_000)])
+def test_many_or_huge_strata_agree_with_the_design(strata, sampled):
+    rng = np.random.default_rng(0)
+    successes = rng.binomial(sampled, rng.beta(2, 8, strata))
+    result = stratified(successes, sampled, np.full(strata, 1000 * sampled))
+    assert result.hierarchical.estimate == approx(result.hajek.estimate, abs=result.hajek.sd / 5)
+    assert result.hierarchical.sd == approx(result.hajek.sd, rel=0.05)
+
+
+def test_an_informative_prior_counts_once():
+    split = stratified([10] * 10, 20, np.full(10, 10_000), prior="beta(20, 80)")
+    assert split.psi.mean() == approx((100 + 20) / (200 + 100), abs=0.002)
+
+
+def test_an_improper_prior_needs_both_outcomes():
+    with pytest.raises(ps.InputError, match="Give a proper one"):
+        stratified([0, 3], 10, np.array([100, 200]), prior="beta(0, 0)")
 
 
 def test_continuous_weights_withhold_the_bayesian_estimates():

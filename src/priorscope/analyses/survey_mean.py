@@ -12,8 +12,9 @@ from priorscope.analyses.shared.result import Result, field, labels_column
 from priorscope.errors import InputError
 from priorscope.models.conjugate import Binomial
 from priorscope.models.observations import Missing
-from priorscope.models.survey.classes import Classes, Moments
+from priorscope.models.survey.classes import Classes
 from priorscope.models.survey.design import design_based
+from priorscope.models.survey.means import Moments
 from priorscope.models.survey.units import checked_population, checked_units, weight_classes
 from priorscope.numerics.arrays import Numbers, quiet
 from priorscope.numerics.distribution import Distribution
@@ -108,7 +109,8 @@ def survey_mean(
         successes, n: A sample with equal probabilities.
         outcomes, weights, strata: Or each unit's outcome, 1/probability and stratum.
         population: Its size. With weights, their sum by default.
-        prior: A beta prior on ψ, the mean that the units' probabilities share.
+        prior: A beta prior on ψ, the mean that the units' probabilities share. It counts
+            once, however many strata there are.
         dispersion: The prior on η/(ψ(1 − ψ)), where η is their variance.
         fpc: Whether design-based errors get a finite-population correction.
     """
@@ -140,22 +142,20 @@ def survey_mean(
         shapes[1],
         dispersion,
     )
-    if classes.psi.least_shape.min() <= 0:
+    if min(hits.min() + shapes[0], (sampled - hits).min() + shapes[1]) <= 0:
         raise InputError(
-            f"The posterior under {prior} is improper: it needs a success and a failure in each class."
+            f"The prior {prior} is improper: it needs a success and a failure in each class. "
+            "Give a proper one, such as flat."
         )
     hierarchical, independent = classes.hierarchical(), classes.independent()
     if min(shapes) == 0:
         notes.append("An improper prior on each unit gives no independent estimate.")
     ignored = abs(classes.shares @ (hits / sampled) - hajek.estimate)
-    pull = abs(classes.shares @ (classes.psi.mean() - hits / sampled))
-    cause = None
     if labels is None or ignored > hierarchical.variance**0.5:
-        cause = "the weights vary continuously. Pass strata within which they barely vary"
-    elif len(labels) > 1 and pull > 1.5 * hierarchical.variance**0.5:
-        cause = f"the separate priors of {len(labels)} small classes outweigh the data. Pass fewer strata"
-    if cause or labels is None:
-        notes.append(f"The Bayesian estimates are withheld: {cause}.")
+        notes.append(
+            "The Bayesian estimates are withheld: the weights vary continuously. "
+            "Pass strata within which they barely vary."
+        )
         blank = _bayesian(Moments(np.nan, np.nan))
         units = dict.fromkeys(classes.unit_estimates(), np.nan)
         return SurveyMean(
@@ -177,7 +177,7 @@ def survey_mean(
         _bayesian(independent),
         horvitz_thompson,
         hajek,
-        _matching_beta(classes.combined(classes.psi.mean(), classes.psi.var())),
+        _matching_beta(classes.psi.combined(classes.shares)),
         float(classes.shares @ classes.corrections),
         float(classes.shares @ classes.correction_bounds),
         tuple(labels),

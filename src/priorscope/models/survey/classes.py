@@ -2,26 +2,21 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
+from priorscope.models.survey.means import ClassMeans, Moments
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.exact import laws
 from priorscope.priors.prior import Prior
-
-
-class Moments(NamedTuple):
-    mean: float
-    variance: float
 
 
 @dataclass(frozen=True, eq=False)
 class Classes:
     """Classes within which units were sampled with equal probability. Arrays are by class.
 
-    Each unit's probability is beta with mean ψ ~ beta(alpha, beta) and variance r·ψ(1 − ψ), where
-    r has the prior `dispersion`. One outcome a unit says nothing of r, so it keeps that prior.
+    Each unit's probability is beta with its class's mean ψ and variance r·ψ(1 − ψ), where r has
+    the prior `dispersion`. One outcome a unit says nothing of r, so it keeps that prior.
     """
 
     successes: Array
@@ -36,23 +31,20 @@ class Classes:
         return self.population / self.population.sum()
 
     @cached_property
-    def psi(self) -> laws.Beta:
-        return laws.Beta(self.successes + self.alpha, self.sampled - self.successes + self.beta)
+    def psi(self) -> ClassMeans:
+        return ClassMeans(self.successes, self.sampled, self.population, self.alpha, self.beta)
 
     @property
     def corrections(self) -> Array:
         """The estimate of the population's mean less that of ψ."""
-        failures = self.sampled - self.successes
-        excess = (self.successes * self.beta - failures * self.alpha) / self.psi.strength
-        return self.dispersion.mean() * excess / self.population
+        return self.dispersion.mean() * self.psi.excess / self.population
 
     @property
     def correction_bounds(self) -> Array:
-        most = self.sampled * max(self.alpha, self.beta) / self.psi.strength
-        return self.dispersion.mean() * most / self.population
+        return self.dispersion.mean() * self.psi.most_excess / self.population
 
     def unit_estimates(self) -> dict[str, Array]:
-        psi, r = self.psi.mean(), self.dispersion.mean()
+        psi, r = self.psi.mean, self.dispersion.mean()
         return {"unsampled": psi, "success": psi + r * (1 - psi), "failure": psi - r * psi}
 
     def combined(self, means: Array, variances: Array) -> Moments:
@@ -60,21 +52,17 @@ class Classes:
 
     def hierarchical(self) -> Moments:
         s, m, size, prior = self.successes, self.sampled, self.population, self.dispersion
-        psi = self.psi.mean()
-        v = self.psi.var()
+        psi, v, q = self.psi.mean, self.psi.variance, self.psi.unit_variance
         r = prior.mean()
-        r_variance = prior.var()
         c1 = prior.expect(lambda x: x * (1 - x) / (1 + x))
         c2 = prior.expect(lambda x: x**2 * (1 - x) / (1 + x))
-        q = v * self.psi.strength  # E ψ(1 − ψ)
-        of_means = (
-            v * ((1 - r * m / size) ** 2 + r_variance * (m / size) ** 2)
-            + r_variance * ((s - m * psi) / size) ** 2
-        )
+        through_psi = self.psi.combined(self.shares * (1 - r * m / size)).variance
+        through_r = prior.var() * (v * m**2 + self.psi.excess**2)
         within = ((size - m) * r + c1 * m) * q + c2 * (
             s * (1 - psi) ** 2 + (m - s) * psi**2 + m * v
         )
-        return self.combined(psi + self.corrections, of_means + within / size**2)
+        mean, variance = self.combined(psi + self.corrections, (through_r + within) / size**2)
+        return Moments(mean, variance + through_psi)
 
     def independent(self) -> Moments:
         """With beta(alpha, beta) on each unit by itself, so that no unit informs another."""

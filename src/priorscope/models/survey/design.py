@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from priorscope.models.survey.classes import Moments
+from priorscope.models.survey.means import Moments
 from priorscope.models.survey.units import Units
 from priorscope.numerics.arrays import Array
 
