@@ -44,6 +44,16 @@ def gamma_tail(a: Numbers, x: Numbers, lower: Numbers) -> Numbers:
     return select(cut_short, select(lower, below, 1 - below), tail)
 
 
+def large_beta_tail(a: Numbers, b: Numbers, x: Numbers, lower: Numbers) -> Numbers:
+    """A beta's tail by the modified signed root, with a relative error near z²/min(a, b)."""
+    excess = x * b - (1 - x) * a
+    up, down = np.maximum(excess / a, -1), np.maximum(-excess / b, -1)
+    drop = a * (np.log1p(up) - up) + b * (np.log1p(down) - down)
+    root = np.sign(excess) * np.sqrt(-2 * np.minimum(drop, 0))
+    z = root + (1 / a - 1 / b) / (3 * np.sqrt(1 / a + 1 / b))
+    return special.ndtr(select(lower, z, -z))
+
+
 def gamma_quantile(a: Numbers, p: Numbers, lower: bool) -> Numbers:
     """The inverse of `gamma_tail`."""
     z = special.ndtri(p) * (1 if lower else -1)

@@ -12,9 +12,19 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy import special
 
-from priorscope.numerics.arrays import Array, Numbers, anywhere, quiet, select, take
+from priorscope.numerics.arrays import EPS, Array, Numbers, anywhere, quiet, select, take
 from priorscope.numerics.distribution import Distribution
-from priorscope.numerics.special import gamma_quantile, gamma_tail, log_gamma_drop, log_gamma_peak
+from priorscope.numerics.roots import bisect
+from priorscope.numerics.special import (
+    gamma_quantile,
+    gamma_tail,
+    large_beta_tail,
+    log_gamma_drop,
+    log_gamma_peak,
+)
+
+# From here the expansion is good to nine digits, and SciPy's incomplete beta function starts to fail.
+_LARGE_SHAPE = 1e10
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,7 +155,7 @@ class Beta(Law):
     @staticmethod
     def from_axis(y: Numbers) -> Numbers:
         theta = 1 / (1 + np.exp(-y))
-        # Snapped so that 1 − θ is exact: see `_tail`.
+        # Snapped so that 1 − θ is exact: see `_incomplete_beta`.
         return select(theta > 1e-12, 1 - (1 - theta), theta)
 
     @staticmethod
@@ -157,6 +167,14 @@ class Beta(Law):
         return powers - special.betaln(self.a, self.b)
 
     def _tail(self, theta: Array, lower: Numbers) -> Numbers:
+        large = (self.a > _LARGE_SHAPE) & (self.b > _LARGE_SHAPE)
+        if not anywhere(large):
+            return self._incomplete_beta(theta, lower)
+        rest = Beta(select(large, 1.0, self.a), select(large, 1.0, self.b))
+        expansion = large_beta_tail(self.a, self.b, theta, lower)
+        return select(large, expansion, rest._incomplete_beta(theta, lower))
+
+    def _incomplete_beta(self, theta: Array, lower: Numbers) -> Numbers:
         a, b, mirror = self.a, self.b, 1 - theta
         tail = special.betainc(
             select(lower, a, b), select(lower, b, a), select(lower, theta, mirror)
@@ -166,7 +184,25 @@ class Beta(Law):
         return np.where(inexact, special.betaincc(a, b, theta), tail) if anywhere(inexact) else tail
 
     def _quantile(self, p: Array) -> Numbers:
-        return special.betaincinv(self.a, self.b, p)
+        # SciPy's inverse misses at very large shapes, and at some such as (1000, 1e9) by far, so
+        # each answer is checked against the CDF.
+        theta = np.array(special.betaincinv(self.a, self.b, p))
+        excess = self._tail(theta, True) - p
+        missed = ~(abs(excess) <= 1e-8 * np.minimum(p, 1 - p) + 4 * EPS * p)
+        if missed.any():
+            a, b, level = (np.broadcast_to(v, theta.shape)[missed] for v in (self.a, self.b, p))
+            theta[missed] = Beta(a, b)._searched_quantile(level, theta[missed], excess[missed])
+        return theta
+
+    def _searched_quantile(self, p: Array, guess: Array, excess: Array) -> Array:
+        # Beside an end of the support, no float may do better than the guess.
+        beside = np.nextafter(guess, np.where(excess > 0, 0.0, 1.0))
+        wrong = ~((self._tail(beside, True) - p) * np.sign(excess) <= 0)
+        wrong &= np.isfinite(self.a + self.b)
+        if wrong.any():
+            law, level = self.take(wrong), p[wrong]
+            guess[wrong] = bisect(lambda x: law._tail(x, True) >= level, 0 * level, 0 * level + 1)
+        return guess
 
 
 class Gamma(Law):
