@@ -5,16 +5,25 @@ Those with a family here become that family, so that closed forms apply. The res
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from priorscope.errors import InputError
+from priorscope.numerics.arrays import Array
 from priorscope.numerics.quadrature.opaque import Opaque
 from priorscope.priors import families as f
 from priorscope.priors.family import Family
-from priorscope.priors.prior import Component
+from priorscope.priors.prior import Component, Prior
 from priorscope.priors.special import Custom
+
+# Some libraries' densities are themselves numerical, and good to only a few digits more.
+_MASS_TOLERANCE = 1e-4
+_SPIKE = (
+    "A prior here must be continuous: write a point mass as a narrow part of a mixture, as in "
+    "'0.3*uniform(0, 1e-6) + 0.7*gamma(2, 1)'"
+)
 
 
 def _of(family: type[Family], *arguments: float, **ends: float) -> Component:
@@ -121,7 +130,11 @@ def _from_preliz(distribution: Any) -> tuple[Component, ...]:
     kind = type(distribution).__name__
     _require(getattr(distribution, "is_frozen", False), "has no values for its parameters")
     _require(distribution.kind == "continuous", "is discrete, and a prior here must be continuous")
-    _require(kind != "Censored", "has point masses, and a prior here must be continuous")
+    inner = distribution
+    while type(inner).__name__ == "Truncated":
+        inner = inner.dist
+    name = type(inner).__name__
+    _require(name not in ("Censored", "Hurdle"), f"has a point mass, as a {name} does. {_SPIKE}")
     if kind == "Mixture":
         return _mixed(distribution.dist, distribution.weights)
     _require(np.ndim(distribution.ppf(0.5)) == 0, "is a batch; give one distribution")
@@ -137,6 +150,8 @@ def _from_preliz(distribution: Any) -> tuple[Component, ...]:
     values = zip(distribution.param_names, distribution.params, strict=True)
     label = f"{kind}({', '.join(f'{name}={value}' for name, value in values)})"
     support = _support(distribution.ppf(np.array([0.0, 1.0])))
+    if kind == "VonMises":  # PreliZ repeats it along the whole line
+        support = float(distribution.mu) - np.pi, float(distribution.mu) + np.pi
     return (_wrapped(distribution, label, support, [distribution.ppf(0.5)]),)
 
 
@@ -152,9 +167,24 @@ def _mixed(parts: Any, weights: Any) -> tuple[Component, ...]:
 def _wrapped(
     source: Any, label: str, support: tuple[float, float], hints: list[float]
 ) -> Component:
-    return Component(
-        Custom(Opaque(source.logpdf, support, f"The density of {label}", hints), label)
+    density = Opaque(
+        partial(_within_floats, source.logpdf), support, f"The density of {label}", hints
     )
+    component = Component(Custom(density, label))
+    # Renormalising would silently hand whatever the density leaves out to the rest.
+    mass = np.exp(min(Prior((component,)).log_mass + density.log_peak, 700))
+    _require(
+        abs(mass - 1) < _MASS_TOLERANCE,
+        f"has a density that integrates to {mass:.5g}, not 1, so {label} has a point mass or is "
+        f"not normalised. {_SPIKE}. To renormalise a density, use prior(log_density=f, support=(a, b))",
+    )
+    return component
+
+
+def _within_floats(logpdf: Callable[[Array], Array], theta: Array) -> Array:
+    """Where θ² overflows, or a log is too large to hold a digit, a library's value means nothing."""
+    logs = logpdf(theta)
+    return np.where((np.abs(theta) > 1e150) | (logs < -1e16), -np.inf, logs)
 
 
 def _support(ends: Any) -> tuple[float, float]:
