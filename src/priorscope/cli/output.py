@@ -1,5 +1,6 @@
 """The options that say where a result goes."""
 
+import io
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -29,6 +30,8 @@ class Output:
         if self.format == "json":
             files.write_json(result, sys.stdout)
         elif self.format == "csv":
+            if isinstance(sys.stdout, io.TextIOWrapper):  # a code page would garble the labels
+                sys.stdout.reconfigure(encoding="utf-8")
             files.write_csv(result, sys.stdout)
             for note in result.notes:
                 print(f"Note: {printable(note)}", file=sys.stderr)

@@ -1,6 +1,7 @@
 """A result as sentences and tables, and those as terminal text or HTML."""
 
 import html
+import sys
 import textwrap
 from collections.abc import Iterable, Sequence
 from functools import singledispatch
@@ -47,9 +48,17 @@ def as_text(result: Result) -> str:
     return "\n\n".join(
         _table_text(block)
         if isinstance(block, Table)
-        else textwrap.fill(printable(block), _WIDTH, break_on_hyphens=False, break_long_words=False)
+        else textwrap.fill(
+            _for_terminal(block), _WIDTH, break_on_hyphens=False, break_long_words=False
+        )
         for block in blocks(result)
     )
+
+
+def _for_terminal(text: str) -> str:
+    """Names such as σ are spelled out where `print` would fail, as on a Windows code page."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return printable(text).encode(encoding, "backslashreplace").decode(encoding)
 
 
 def as_html(result: Result) -> str:
@@ -83,9 +92,9 @@ def _table_text(table: Table) -> str:
     layout = rich_table.Table(box=rule, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     # Text objects, so that nothing in a user's names is read as markup.
     for i, title in enumerate(table.header):
-        layout.add_column(Text(printable(title)), justify="right" if i else "left")
+        layout.add_column(Text(_for_terminal(title)), justify="right" if i else "left")
     for row in table.rows:
-        layout.add_row(*(Text(printable(cell)) for cell in row))
+        layout.add_row(*(Text(_for_terminal(cell)) for cell in row))
     lines = console.Console(width=10**6).render_lines(layout, pad=False)
     return "\n".join("".join(part.text for part in line).rstrip() for line in lines)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from priorscope.analyses.power_scale.verb import UNTESTED, PowerScaling
+from priorscope.analyses.power_scale.verb import INSENSITIVE, UNTESTED, PowerScaling
 from priorscope.report import figures
 from priorscope.report.page import (
     MOST_QUANTITIES,
@@ -53,7 +53,7 @@ def _describe(result: PowerScaling) -> Iterator[Block]:
                 result.names[row],
                 *(number(columns[name][row], 2) for name in ("prior", "likelihood", "prior_shift")),
                 culprits.get(row) or "",
-                columns["diagnosis"][row],
+                columns["diagnosis"][row].replace(INSENSITIVE, "insensitive"),
             ]
             for row in rows
         ],
