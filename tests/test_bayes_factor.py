@@ -283,3 +283,24 @@ def test_the_rest_of_the_g_prior_family():
 def test_bad_input(call, message):
     with pytest.raises(ps.InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    ("model", "prior", "null", "excludes", "cause"),
+    [
+        (ps.TTest(0, 30), "cauchy(0, 0.707, lower=0)", None, False, None),
+        (ps.TTest(0, 30), "half_normal(1000)", None, False, None),
+        (ps.Binomial(0, 30), "flat", 0, False, None),
+        (ps.Binomial(58, 100), "beta(9999, 1)", 0.5, False, "position"),
+        (ps.Binomial(62, 100), "beta(9999, 1)", 0.5, True, "position"),
+        (ps.TTest(-3, 30), "cauchy(0, 0.707, lower=0)", None, True, "position"),
+        (ps.TTest(2.2, 5000), "jzs", None, True, "width"),
+        (ps.Estimate(2.5, 1), "half_normal(1000)", None, True, "width"),
+    ],
+)
+def test_why_the_null_is_favoured(model, prior, null, excludes, cause):
+    result = ps.bayes_factor(model, prior, null)
+    text = " ".join(str(result).split())
+    assert result.log_bf10 < 0
+    assert ("excludes the null" in text) == excludes
+    assert [c for c in ("width", "position") if f"{c} is why" in text] == [cause] * bool(cause)

@@ -577,3 +577,101 @@ def test_a_batch_of_differences_against_a_sum_over_a_grid():
             <= result.error[i] + 1e-6 * expected
             < 1e-4 * expected
         )
+
+
+WINDOW = "P(abs(theta) < 0.1) > 0.9"
+# Where normal(m, 0.02) and an estimate of 0 with error 1 put 90% below 0.1.
+EDGE = (0.1 - stats.norm.ppf(0.9) / 2501**0.5) * 2501 / 2500
+
+
+@pytest.mark.parametrize("points", [2, 20, None])
+@pytest.mark.parametrize("reach", [10, 1e6])
+def test_a_window_narrower_than_the_grid(points, reach):
+    over = {"m": (-reach, 1.3 * reach)}
+    result = ps.sweep(ps.Estimate(0, 1), "normal(m, 0.02)", over, WINDOW, points=points)
+    assert result.holds == (approx((-EDGE, EDGE)),)
+    assert not result.withheld
+    assert len(result.curve) == (points or 101)
+
+
+def test_narrow_windows_on_a_turn_in_the_second_name_and_for_two_arms():
+    model = ps.Estimate(0, 1)
+    turn = ps.sweep(model, "normal(abs(m) + 0.01, 0.02)", {"m": (-99, 99)}, WINDOW, points=20)
+    assert turn.holds == (approx((0.01 - EDGE, EDGE - 0.01)),)
+    both = ps.sweep(model, "normal(m, s)", {"s": (0.01, 0.02), "m": (-10, 13)}, WINDOW, points=3)
+    assert [m for s, m in both.tipping_points if s == 0.02] == approx([-EDGE, EDGE])
+    assert both.holds == (approx((0.01, 0.02, 0), abs=1e-9),)
+    assert len(both.curve) == 9
+    arms = ps.sweep(
+        ps.Difference(model, model),
+        ("normal(m, 0.02)", "normal(0, 1e-6)"),
+        {"m": (-10, 13)},
+        WINDOW,
+    )
+    assert arms.holds == (approx((-EDGE, EDGE), rel=1e-4),)
+
+
+def test_a_narrow_component_that_meets_the_data_between_grid_points():
+    prior, over = "0.5*normal(m, 0.2) + 0.5*normal(0, 3)", {"m": (-1000, 1300)}
+
+    def parts(m, value):
+        return stats.norm.pdf(value, [m, 0], np.sqrt([1.04, 10])) / 2
+
+    def ends(excess, middle):
+        return optimize.brentq(excess, -5, middle), optimize.brentq(excess, middle, 9)
+
+    found = ps.sweep(ps.Estimate(3, 1), prior, over, "BF10 > 20", points=5)
+    truth = ends(lambda m: parts(m, 3).sum() / stats.norm.pdf(3) - 20, 3)
+    assert found.holds == (approx(truth),)
+    peak = ps.sweep(ps.Estimate(3, 1), prior, over, points=5).maximum
+    assert peak["m"] == approx(3, abs=1e-4)
+
+    def chance(m):
+        return np.average([stats.norm.cdf(25 * m / 26**0.5), 0.5], weights=parts(m, 0))
+
+    truth, model = ends(lambda m: chance(m) - 0.75, 0.6), ps.Estimate(0, 1)
+    assert ps.sweep(model, prior, over, "P(theta > 0) > 0.75", points=5).holds == (approx(truth),)
+    fit = simulated_fit(np.random.default_rng(0), model, "normal(0, 3)")
+    found = ps.sweep(fit, {"theta": prior}, over, "P(theta > 0) > 0.75", points=5)
+    assert (np.abs(np.subtract(found.holds[0], truth)) < 4 * np.array(found.tipping_errors)).all()
+
+
+def test_what_a_sweep_cannot_resolve_is_withheld(monkeypatch):
+    monkeypatch.setattr("priorscope.analyses.sweep.refine.MOST_ADDED", 2)
+    result = ps.sweep(ps.Estimate(0, 1), "normal(m, 0.02)", {"m": (-1e4, 1.3e4)}, WINDOW)
+    assert any(low < -EDGE and high > EDGE for low, high in result.withheld)
+    assert "Nothing reliable" in " ".join(str(result).split())
+
+
+@pytest.mark.parametrize(
+    ("model", "prior", "size"),
+    [
+        (ps.Binomial(0, 50), "beta(1, 1000)", 1001),
+        (ps.Binomial(0, 50), stats.beta(1000, 1), 1001),
+        (ps.Binomial(0, 50), "uniform(0.2, 0.3)", 0.25 * 0.75 * 1200 - 1),
+        (ps.Poisson(0, 200), "exponential(1000)", 1000),
+        (ps.Poisson(0, 200), stats.gamma(1, scale=1e-3), 1000),
+        (
+            ps.NormalMean(0, 5, 1),
+            "normal(0, 1, lower=-0.1, upper=0.1)",
+            1 / stats.truncnorm.var(-0.1, 0.1),
+        ),
+    ],
+)
+def test_a_prior_with_an_edge_does_not_lead_with_elir(model, prior, size):
+    result = ps.prior_ess(model, prior)
+    assert result.preferred == ("moment", approx(size))
+    assert result.elir < 1.01
+    (finding,) = (f for f in ps.audit(model, prior).findings if f.check == "prior size")
+    assert finding.level == "warning"
+    assert result.worth in finding.text
+
+
+def test_a_mixture_s_leading_size_does_not_jump_at_a_shape_of_one():
+    model = ps.Binomial(1, 6)
+    at, beside = (
+        ps.prior_ess(model, f"0.8*beta({a}, 1000) + 0.2*beta({a}, {a})") for a in (1, 1.0001)
+    )
+    assert at.preferred == ("ELIR with edges", approx(beside.elir, rel=1e-3))
+    robust = ps.prior_ess(model, "0.8*beta(11, 32) + 0.2*beta(1, 1)")
+    assert robust.preferred == ("ELIR", robust.elir)

@@ -94,6 +94,7 @@ def test_preliz_objects():
         *(pz.InverseGamma(3, 2), pz.Exponential(3), pz.LogNormal(1, 0.5), pz.Weibull(2, 3)),
         *(pz.Wald(2, 3), pz.HalfNormal(2), pz.HalfCauchy(2), pz.HalfStudentT(3, 2)),
         *(pz.TruncatedNormal(0, 1, -1, 2), pz.Truncated(pz.Gamma(2, 3), 0.5, 2), pz.Gumbel(1, 2)),
+        pz.VonMises(2, 3),
         *(pz.Kumaraswamy(2, 3), pz.Mixture([pz.Normal(0, 1), pz.Normal(3, 2)], [0.3, 0.7])),
     ]:
         theta = distribution.ppf(np.array([0.1, 0.6]))
@@ -225,3 +226,42 @@ def test_a_new_family_is_one_class(monkeypatch):
 
     assert answers("rayleigh(2)") == approx(answers(f"weibull(2, {8**0.5})"), rel=1e-5)
     assert "rayleigh(scale=4)" in str(ps.audit(model, "rayleigh(2)"))
+
+
+def test_a_point_mass_is_refused_however_it_is_nested():
+    pz = pytest.importorskip("preliz")
+    hurdle = pz.Hurdle(pz.Gamma(2, 1), 0.7)
+    for distribution in (
+        hurdle,
+        pz.Truncated(hurdle, -1, 5),
+        pz.Mixture([hurdle, pz.Gamma(2, 1)], [0.5, 0.5]),
+        pz.Truncated(pz.Censored(pz.Normal(0, 1), -1, 1), -2, 2),
+    ):
+        with pytest.raises(ps.InputError, match="point mass"):
+            ps.prior(distribution)
+
+
+def test_a_foreign_density_must_integrate_to_one():
+    class Leaky(stats.rv_continuous):
+        def _pdf(self, x):
+            return 0.7 * np.exp(-x)
+
+        def _cdf(self, x):
+            return 1 - 0.7 * np.exp(-x)
+
+    with pytest.raises(ps.InputError, match=r"integrates to 0\.7,"):
+        ps.prior(Leaky(a=0)())
+    steep = stats.genextreme(-0.1)  # its log density passes -1e150 beside its lower end
+    assert ps.prior(steep).cdf(1.0) == approx(steep.cdf(1.0))
+
+
+def test_a_prior_meant_for_the_ratio_is_refused_on_its_log():
+    trial = ps.Estimate.from_ratio(0.75, 0.55, 1.02)
+    with pytest.raises(ps.InputError, match=r"normal\(-0\.223144, 0\.2\)"):
+        ps.compare(trial, "flat", "lognormal(log(0.8), 0.2)")
+    for prior in ("gamma(16, 20)", stats.lognorm(0.2), "0.8*lognormal(0, 1) + 0.2*normal(0, 1)"):
+        with pytest.raises(ps.InputError, match="lower=0"):
+            ps.compare(ps.Difference(trial, trial), ("flat", "flat"), ("flat", prior))
+    for prior in ("half_normal(1)", "exponential(2, lower=0)", "gamma(2, 4, lower=0)"):
+        assert ps.compare(trial, "flat", prior, "P(ratio < 1) > 0.9").probabilities[1] == 0
+        assert len(ps.audit(trial, prior).alternatives) == 4

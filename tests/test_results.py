@@ -1,6 +1,10 @@
 import dataclasses
 import io
+import json
+import os
 import pickle
+import subprocess
+import sys
 
 import matplotlib
 import numpy as np
@@ -58,3 +62,49 @@ def test_labels_stay_text():
     assert "\x1b" not in str(result)
     result.plot(Figure()).savefig(io.BytesIO())
     assert list(result.to_frame().index) == labels
+
+
+def test_a_prior_on_a_log_ratio_is_echoed_as_a_ratio(tmp_path):
+    trial, prior = ps.Estimate.from_ratio(0.75, 0.55, 1.02), "normal(log(0.8), 0.2)"
+    arms, pair = ps.Difference(trial, trial), ("flat", prior)
+    with_json = [
+        ps.compare(trial, "flat", prior),
+        ps.compare(arms, ("flat", "flat"), pair),
+        ps.bayes_factor(trial, prior),
+        ps.prior_ess(trial, prior),
+        ps.sweep(trial, "normal(0, s)", {"s": (0.1, 1)}, baseline=prior, points=2),
+    ]
+    audits = [ps.audit(trial, prior), ps.audit(arms, pair)]
+    for result in [*with_json, *audits, ps.conflict(trial, prior)]:
+        assert "a ratio from 0.541 to 1.18" in " ".join(str(result).split())
+        assert "a ratio from 0.541 to 1.18" in result._repr_html_()
+    for result in with_json:
+        (ends,) = json.loads(json.dumps(result.to_dict()))["ratio_intervals"].values()
+        assert ends == approx(0.8 * np.exp([-0.2 * 1.959964, 0.2 * 1.959964]))
+    audits[0].save(tmp_path / "report.md")
+    assert "a ratio from 0.541 to 1.18" in (tmp_path / "report.md").read_text("utf-8")
+    assert "a ratio from" not in str(ps.compare(ps.Estimate(0, 1), "flat", prior))
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "cp437", "ascii"])
+def test_results_print_on_any_code_page(encoding, monkeypatch):
+    name = "\N{GREEK SMALL LETTER THETA}"
+    draws = np.random.default_rng(1).normal(0.1, 0.03, (4, 1000))
+    result = ps.power_scale(ps.Fit({name: draws}, {name: "normal(0, 5)"}))
+    assert result.columns()["diagnosis"].tolist() == ["\N{CHECK MARK}"]
+    stream = io.TextIOWrapper(io.BytesIO(), encoding, write_through=True)
+    monkeypatch.setattr(sys, "stdout", stream)
+    print(result)
+    assert b"insensitive" in stream.buffer.getvalue()
+    assert b"\\u03b8" in stream.buffer.getvalue()
+
+
+def test_csv_is_utf_8_on_any_code_page():
+    script = (
+        "import priorscope as ps; from priorscope.cli.output import Output;"
+        "model = ps.Binomial([1, 2], 5, labels=[chr(952), chr(233)]);"
+        "Output('csv').show(ps.compare(model, 'flat', 'jeffreys'))"
+    )
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    output = subprocess.check_output([sys.executable, "-c", script], env=environment)
+    assert [line[0] for line in output.decode("utf-8").splitlines()[1:]] == [chr(952), chr(233)]

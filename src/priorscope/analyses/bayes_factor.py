@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
 
 from priorscope.analyses.check_iid import check_iid, independent_vectors
 from priorscope.analyses.marginal_likelihood import between_fits
+from priorscope.analyses.shared.echo import ratio_context
 from priorscope.analyses.shared.notes import cut_notes
 from priorscope.analyses.shared.result import Result, field, row_labels
 from priorscope.errors import InputError, wrong_model
@@ -23,6 +24,15 @@ from priorscope.priors.build import PriorLike
 from priorscope.priors.prior import Prior
 
 FLAG_BELOW = 0.01
+
+
+class Penalty(NamedTuple):
+    """The data's 95% interval, the prior's `mass` in it, and the larger `cause` of what it lost."""
+
+    interval: tuple[float, float]
+    excludes_null: bool
+    mass: float
+    cause: str
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -64,15 +74,37 @@ class BayesFactor(Result):
         return None
 
     @cached_property
-    def interval_excludes_null(self) -> bool:
-        """For one parameter and a point null, whether it is outside the 95% posterior interval."""
+    @quiet
+    def prior_penalty(self) -> Penalty | None:
+        """For one parameter and a point null that is favoured, what the prior cost the alternative."""
         if (
             not isinstance(self.model, ScalarModel)
             or self.model.shape
             or isinstance(self.null, tuple)
+            or not self.log_bf10 < 0
         ):
-            return False
-        return bool(abs(self.model.posterior(self.prior).cdf(self.null) - 0.5) > 0.475)
+            return None
+        try:
+            likelihood = self.model.posterior(self.model.resolve("flat"))
+        except InputError:  # the data alone give no interval
+            return None
+        low, below, middle, above, high = likelihood.ppf([0.025, 0.16, 0.5, 0.84, 0.975])
+        gain = likelihood.logpdf(middle) - likelihood.logpdf(self.null)
+        # Occam's factor is what a prior this wide would cost if it were centred on the data.
+        for_width = np.log(np.hypot(1, self.prior.centre[1] / ((above - below) / 2)))
+        for_position = gain - self.log_bf10 - for_width
+        return Penalty(
+            (float(low), float(high)),
+            # A central interval leaves out an end of the range even where the likelihood peaks.
+            bool(not low <= self.null <= high and gain > 0),
+            float(self.prior.cdf(high) - self.prior.cdf(low)),
+            "position" if for_position > for_width else "width",
+        )
+
+    @property
+    def interval_excludes_null(self) -> bool:
+        """Whether a point null is favoured although the data's own 95% interval excludes it."""
+        return bool(self.prior_penalty and self.prior_penalty.excludes_null)
 
     def _columns(self) -> Mapping[str, Any]:
         columns: dict[str, Any] = row_labels(self.model) if np.ndim(self.log_bf10) else {}
@@ -87,6 +119,7 @@ class BayesFactor(Result):
 
     def _context(self) -> Mapping[str, Any]:
         context = {"model": repr(self.model), "prior": self.prior, "null": self.null}
+        context |= ratio_context(self.model, self.prior)
         return context | (
             {"hierarchical_prior": self.hierarchical.prior} if self.hierarchical else {}
         )

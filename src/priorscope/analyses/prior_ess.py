@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from priorscope.analyses.shared.echo import ratio_context
 from priorscope.analyses.shared.notes import cut_notes
 from priorscope.analyses.shared.one_analysis import single_model
 from priorscope.analyses.shared.result import Result
@@ -21,26 +22,27 @@ _CAUSES = {
     "moment": "no conjugate prior has this mean and variance",
     "morita": "the prior has no mean, or is not curved at its mode",
 }
+# ELIR, which other software reports, leads unless it misses more than this share of the size.
+_EDGE_SHARE = 0.1
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class PriorSize(Result):
-    """Effective sample sizes by three definitions. One that is undefined is NaN."""
+    """Effective sample sizes by three definitions. One that is undefined is NaN.
+
+    Attributes:
+        preferred: The definition to report and its size, or None if there is none.
+    """
 
     model: ScalarModel
     prior: Prior
     elir: float
     moment: float
     morita: float
+    preferred: tuple[str, float] | None
     notes: tuple[str, ...]
 
     verb = "prior_ess"
-
-    @property
-    def preferred(self) -> tuple[str, float] | None:
-        """The first definition that gives a size, and that size."""
-        sizes = ((label, getattr(self, name)) for name, label in DEFINITIONS.items())
-        return next(((label, size) for label, size in sizes if not np.isnan(size)), None)
 
     @property
     def worth(self) -> str:
@@ -57,7 +59,8 @@ class PriorSize(Result):
         return self._fields(*DEFINITIONS)
 
     def _context(self) -> Mapping[str, Any]:
-        return {"model": repr(self.model), "prior": self.prior}
+        context = {"model": repr(self.model), **self._fields("prior", "preferred")}
+        return context | ratio_context(self.model, self.prior)
 
 
 @quiet
@@ -78,6 +81,19 @@ def prior_ess(model: ScalarModel, prior: PriorLike) -> PriorSize:
             sizes[name] = max(float(size), 0.0)
             continue
         notes.append(f"The {label} size is undefined: {cause}.")
+    defined = ((DEFINITIONS[name], size) for name, size in sizes.items() if not np.isnan(size))
+    preferred = next(defined, None)
+    if resolved.proper and information.smooth and (edges := information.at_edges()) > 0:
+        whole = float(information.elir() + edges)
+        if whole > 0 and edges > _EDGE_SHARE * whole:
+            alone = len(resolved.parts) == 1 and not np.isnan(sizes["moment"])
+            preferred = ("moment", sizes["moment"]) if alone else ("ELIR with edges", whole)
+            notes.append(
+                "ELIR understates this prior: it measures curvature, and misses the edge at which a "
+                "density stops. So what has an edge is counted by its place and spread."
+            )
     if "n" not in model.batch.values:
         notes.append("Sizes are in multiples of the whole study behind the estimate.")
-    return PriorSize(model, resolved, sizes["elir"], sizes["moment"], sizes["morita"], tuple(notes))
+    return PriorSize(
+        model, resolved, sizes["elir"], sizes["moment"], sizes["morita"], preferred, tuple(notes)
+    )

@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from priorscope.language.decisions import Event
 from priorscope.models.batch import Batch
 from priorscope.numerics.arrays import Array, Numbers
 from priorscope.numerics.distribution import Distribution
+from priorscope.numerics.kernel import Landmark
 from priorscope.numerics.pair import Pair
 from priorscope.priors.formula import Formula
 from priorscope.priors.prior import Prior
@@ -35,6 +36,8 @@ class Model(ABC):
 
     default_prior: ClassVar[str | None] = None
     notes: tuple[str, ...] = ()
+    # Whether the parameter is the log of a ratio, so that results show its priors as ratios too.
+    is_log_ratio: bool = False
 
     def __init__(self, labels: Sequence[Any] | None, **summaries: Any) -> None:
         self.batch = Batch(summaries, labels)
@@ -107,6 +110,14 @@ class OneNumberModel(Model):
     @abstractmethod
     def probability(self, event: Event, prior: Any, posterior: Any = None) -> Numbers:
         """The event's posterior probability. Pass the posterior if it is at hand."""
+
+    @abstractmethod
+    def clearances(self, event: Event, prior: Any, posterior: Any) -> dict[Hashable, float]:
+        """By how many of its widths each part of one posterior is past each edge of the event."""
+
+    @abstractmethod
+    def likelihood_peaks(self, prior: Any) -> list[tuple[Sequence[Landmark], Prior]]:
+        """For each parameter of one analysis, where its likelihood peaks, and its prior."""
 
     def closed_form_bound(self, first: Any, second: Any) -> Numbers:
         """Ghaderinezhad and Ley's own upper bound, for the pairs that they work out."""

@@ -1,5 +1,6 @@
 """Two independent arms, and the difference of their parameters."""
 
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -9,8 +10,9 @@ from priorscope.language.decisions import Event
 from priorscope.models import events
 from priorscope.models.base import Evidence, OneNumberModel
 from priorscope.models.boundaries import boundaries, two_arm_names
-from priorscope.models.scalar import ScalarModel
+from priorscope.models.scalar import ScalarModel, place_and_width
 from priorscope.numerics.arrays import Array, Numbers, select
+from priorscope.numerics.kernel import Landmark
 from priorscope.numerics.pair import Distance, Pair, UpperBounds
 from priorscope.numerics.rowwise import Rows
 from priorscope.numerics.two_arms.distance import difference_distance
@@ -63,6 +65,7 @@ class Difference(OneNumberModel):
         self.batch.on_dask = first.batch.on_dask or second.batch.on_dask
         self.first = first
         self.second = second
+        self.is_log_ratio = first.is_log_ratio
         self.notes = tuple(dict.fromkeys(first.notes + second.notes))
 
     def __repr__(self) -> str:
@@ -110,7 +113,7 @@ class Difference(OneNumberModel):
         return _DifferencePair(self, first, second)
 
     def probability(self, event: Event, prior: ArmPriors, posterior: Any = None) -> Numbers:
-        of_ratios = "ratio" in dict(self.first.names)
+        of_ratios = self.is_log_ratio
         event.require_names_in(two_arm_names(0, 0, of_ratios))
         for name, arm, own in zip(ARMS, self._arms, prior, strict=True):
             if event.names == (name,):
@@ -126,6 +129,25 @@ class Difference(OneNumberModel):
             )
             total, error = total - (1 - value if above else value), error + doubt
         return select(error < 1e-5, np.clip(total, 0, 1), np.nan)
+
+    def clearances(self, event: Event, prior: ArmPriors, posterior: Any) -> dict[Hashable, float]:
+        for name, arm, own in zip(ARMS, self._arms, prior, strict=True):
+            if event.names == (name,):
+                region = events.intervals(event, ((name, np.positive),), arm.support)
+                return arm.clearances_from(region, own, arm.posterior(own))
+        first, second = (
+            np.array([place_and_width(part) for _, part in arm]).T for arm in posterior.arms
+        )
+        found: dict[Hashable, float] = {}
+        supports = self.first.support, self.second.support
+        for i, (boundary, _) in enumerate(boundaries(event, supports, self.is_log_ratio)):
+            edge, moved = boundary.first_at(np.array([second[0], second[0] + second[1] / 100]))
+            widths = (first[0, :, None] - edge) / np.hypot(first[1, :, None], 100 * (moved - edge))
+            found |= {(i, widths.shape, pair): value for pair, value in np.ndenumerate(widths)}
+        return found
+
+    def likelihood_peaks(self, prior: ArmPriors) -> list[tuple[Sequence[Landmark], Prior]]:
+        return self.first.likelihood_peaks(prior.first) + self.second.likelihood_peaks(prior.second)
 
     def evidence(self, prior: Any, null: Any) -> Evidence:
         raise InputError(

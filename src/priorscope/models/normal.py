@@ -22,7 +22,19 @@ from priorscope.numerics.kernel import POSITIVE, REAL, Interval, Kernel, Landmar
 from priorscope.numerics.pair import Pair
 from priorscope.numerics.points import Points
 from priorscope.priors import families
-from priorscope.priors.prior import Prior
+from priorscope.priors.build import PriorLike
+from priorscope.priors.family import Family
+from priorscope.priors.prior import Component, Prior
+from priorscope.priors.special import Custom
+
+# Whoever writes one of these has chosen its lower end.
+_ONE_SIDED_BY_DESIGN = (
+    families.HalfNormal,
+    families.HalfCauchy,
+    families.HalfStudentT,
+    families.Uniform,
+    Custom,
+)
 
 
 class NormalLocation(ScalarModel):
@@ -150,6 +162,14 @@ class LogRatio(Estimate):
 
     parameter = "log ratio"
     names = (("ratio", np.exp), ("log_ratio", np.positive))
+    is_log_ratio = True
+
+    def resolve(self, prior: PriorLike) -> Prior:
+        resolved = super().resolve(prior)
+        if not any(component.lower == 0 for component in resolved.components):
+            for component in resolved.components:
+                _refuse_if_for_the_ratio(component.family)
+        return resolved
 
     def checked_null(self, null: Any) -> float | Interval:
         if null is not None and np.ndim(null) == 0 and null == 1:
@@ -157,6 +177,25 @@ class LogRatio(Estimate):
                 "null is on the log scale, where no effect is 0. Leave it out for a ratio of 1."
             )
         return super().checked_null(null)
+
+
+def _refuse_if_for_the_ratio(family: Family) -> None:
+    if family.support[0] < 0 or isinstance(family, _ONE_SIDED_BY_DESIGN):
+        return
+    if isinstance(family, families.LogNormal):
+        advice = (
+            f"The same belief about the ratio is normal({family.meanlog:.6g}, {family.sdlog:.6g})."
+        )
+    elif family.proper:
+        logs = np.log(np.clip(Prior((Component(family),)).ppf([0.16, 0.5, 0.84]), 1e-300, 1e300))
+        advice = f"A similar belief about the ratio is normal({logs[1]:.3g}, {(logs[2] - logs[0]) / 2:.3g})."
+    else:
+        advice = "For a vague prior, write flat."
+    raise InputError(
+        f"The prior is on the log of the ratio, where {family.describe()} rules out every ratio "
+        f"below 1. {advice} If you do mean a one-sided prior on the log, add lower=0 to it, or "
+        "use half_normal."
+    )
 
 
 class _NormalSpread(ScalarModel):

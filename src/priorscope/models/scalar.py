@@ -2,7 +2,7 @@
 
 import copy
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
@@ -17,7 +17,7 @@ from priorscope.models.batch import Batch
 from priorscope.models.planning.sampling import Sampling
 from priorscope.numerics.arrays import EPS, Numbers, everywhere, quiet
 from priorscope.numerics.distribution import Distribution
-from priorscope.numerics.kernel import Interval, Kernel
+from priorscope.numerics.kernel import Interval, Kernel, Landmark
 from priorscope.numerics.pair import Pair
 from priorscope.numerics.points import Points
 from priorscope.numerics.quadrature.mesh import Divergent
@@ -161,6 +161,26 @@ class ScalarModel(OneNumberModel):
     def probability(self, event: Event, prior: Prior, posterior: Any = None) -> Numbers:
         return events.probability(posterior or self.posterior(prior), self.region(event))
 
+    def clearances(self, event: Event, prior: Prior, posterior: Any) -> dict[Hashable, float]:
+        return self.clearances_from(self.region(event), prior, posterior)
+
+    def clearances_from(
+        self, region: tuple[Interval, ...], prior: Prior, posterior: Distribution
+    ) -> dict[Hashable, float]:
+        parts: dict[Hashable, Distribution] = {"whole": posterior}
+        if (count := len(prior.parts)) > 1:
+            parts |= {(count, i): self.posterior(part) for i, (_, part) in enumerate(prior.parts)}
+        edges = {edge for interval in region for edge in interval} - set(self.support)
+        spots = {key: place_and_width(part) for key, part in parts.items()}
+        return {
+            (key, edge): (place - edge) / width
+            for key, (place, width) in spots.items()
+            for edge in edges
+        }
+
+    def likelihood_peaks(self, prior: Prior) -> list[tuple[Sequence[Landmark], Prior]]:
+        return [([p for p in self.kernel(**self.batch.row(0)).landmarks if p.scale > 0], prior)]
+
     def parts(self, prior: Prior) -> list[Part]:
         """The posterior as a mixture, with one part for each of the prior's components."""
         if len(prior.parts) == 1:
@@ -229,6 +249,14 @@ class _PriorPair(MeshPair):
 @lru_cache(maxsize=64)
 def _resolved(prior: Prior, support: Interval, model: type[ScalarModel]) -> Prior:
     return prior.for_parameter(support, model.references)
+
+
+def place_and_width(posterior: Distribution) -> tuple[Numbers, Numbers]:
+    """The mean and the sd where they exist, since quantiles cost more."""
+    if (sd := np.float64(posterior.std())) < np.inf:
+        return posterior.mean(), sd
+    low, middle, high = posterior.ppf([0.16, 0.5, 0.84])
+    return middle, (high - low) / 2
 
 
 def improper(prior: Prior) -> str:

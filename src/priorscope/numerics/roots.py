@@ -37,7 +37,10 @@ def crossings(function: Callable[[float], float], grid: Array, values: Array) ->
     # Two crossings can hide between grid points, around a turn towards zero.
     sizes = np.abs(np.concatenate([values[1:2], values, values[-2:-1]]))
     turns = (sizes[1:-1] <= sizes[:-2]) & (sizes[1:-1] <= sizes[2:])
-    for i in np.flatnonzero(turns & (2 * sizes[1:-1] < sizes[:-2] + sizes[2:] - sizes[1:-1])):
+    bend = sizes[:-2] + sizes[2:] - 2 * sizes[1:-1]
+    # A log that bends by more than 1 is not resolved, so its peak may be of any height.
+    bend[1:-1][bend[1:-1] > 1] = np.inf
+    for i in np.flatnonzero(turns & (sizes[1:-1] < bend)):
         near = values[max(i - 1, 0) : i + 2]
         if (near > 0).all() or (near < 0).all():
             place, height = summit(partial(_times, -np.sign(values[i]), function), grid, int(i))

@@ -52,7 +52,12 @@ def _sections(audit: Audit) -> list[tuple[str, list[Block], Result | None]]:
         (["alternative", "as understood"], audit.alternatives),
     ):
         setting += (
-            [Table(header, [[name, with_interval(prior)] for name, prior in rows[:MOST_ROWS]])]
+            [
+                Table(
+                    header,
+                    [[name, with_interval(prior, audit.model)] for name, prior in rows[:MOST_ROWS]],
+                )
+            ]
             if rows
             else []
         )

@@ -8,6 +8,7 @@ import numpy as np
 
 from priorscope.analyses.compare.of_model import ROLES
 from priorscope.analyses.shared.decided import Decided
+from priorscope.analyses.shared.echo import ratio_context, ratio_interval
 from priorscope.analyses.shared.verdict import VERDICTS
 from priorscope.numerics.arrays import Array
 from priorscope.priors.prior import Prior
@@ -16,14 +17,25 @@ from priorscope.report.wording import listing, number, odds, span
 CAUTION = "A small shift means that these two priors agree here, not that either is right."
 
 
-def with_interval(prior: Any) -> str:
+def with_interval(prior: Any, model: Any = None) -> str:
     """A prior as it was understood, so that a rate mistaken for a scale shows at once."""
     if isinstance(prior, tuple):
-        return "{} on first and {} on second".format(*map(with_interval, prior))
+        return "{} on first and {} on second".format(*(with_interval(arm, model) for arm in prior))
     if not isinstance(prior, Prior):
         return str(prior)
     reach = f"95% of it from {span(*prior.interval(0.95))}" if prior.proper else "improper"
+    if ratios := ratio_interval(model, prior):
+        return f"{prior} on the log ratio ({reach}, which is a ratio from {ratio_span(*ratios)})"
     return f"{prior} ({reach})"
+
+
+def with_ratios(prior: Any, model: Any) -> str:
+    """A prior's text alone, unless that would hide that it is on a log ratio."""
+    return with_interval(prior, model) if ratio_context(model, prior) else str(prior)
+
+
+def ratio_span(low: float, high: float) -> str:
+    return span(low, high) if high < 2 * low else f"{number(low)} to {number(high)}"
 
 
 def decision_sentences(result: Decided) -> Iterator[str]:

@@ -11,6 +11,7 @@ import numpy as np
 
 from priorscope.analyses.conflict import conflict
 from priorscope.analyses.shared.decided import Decided, decision_value
+from priorscope.analyses.shared.echo import ratio_context
 from priorscope.analyses.shared.notes import cut_notes
 from priorscope.analyses.shared.result import Result, field, row_labels
 from priorscope.analyses.shared.verdict import verdict
@@ -210,6 +211,7 @@ class Comparison(Decided, Result):
             "thresholds": self.thresholds,
             "decision": self.decision,
             "mixture_weights": self.mixture_weights,
+            **ratio_context(self.model, *self.priors),
         }
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from priorscope.analyses.compare.of_model import compare_scalar
 from priorscope.analyses.shared.decided import decision_value
 from priorscope.analyses.shared.verdict import THRESHOLDS
+from priorscope.analyses.sweep.gauges import Readings, against_data, compressed
 from priorscope.analyses.sweep.path import SUMMARY, SweepPath
 from priorscope.analyses.sweep.template import Setting, Template
 from priorscope.errors import InputError
@@ -24,6 +25,7 @@ class ModelPath(SweepPath):
         super().__init__(template, decision)
         self._model, self._null, self.notes = model, null, list(model.notes)
         self._priors: dict[tuple[float, ...], Any] = {}
+        self._values: dict[tuple[float, ...], float] = {}
         if isinstance(model, OneNumberModel):
             self.baseline = None if baseline is None else model.resolve(baseline)
         elif baseline is not None:
@@ -51,9 +53,31 @@ class ModelPath(SweepPath):
 
     def value(self, setting: Setting) -> tuple[float, float]:
         assert self.decision
-        return float(
-            decision_value(self._model, self.decision, self._null, self._prior(setting))
-        ), 0.0
+        return self._value(setting, self.decision), 0.0
+
+    def _value(self, setting: Setting, decision: Decision, posterior: Any = None) -> float:
+        key = tuple(setting.values())
+        if key not in self._values:
+            self._values[key] = float(
+                decision_value(self._model, decision, self._null, self._prior(setting), posterior)
+            )
+        return self._values[key]
+
+    def gauges(self, setting: Setting) -> Readings:
+        if not isinstance(self._model, OneNumberModel):
+            return {}
+        prior = self._prior(setting)
+        found: Readings = {
+            (arm, key): value
+            for arm, (peaks, own) in enumerate(self._model.likelihood_peaks(prior))
+            for key, value in against_data(own, peaks).items()
+        }
+        if self.decision and self.decision.event:
+            posterior = self._model.posterior(prior)
+            self._value(setting, self.decision, posterior)  # while the posterior is at hand
+            clearances = self._model.clearances(self.decision.event, prior, posterior)
+            found |= {key: compressed(widths) for key, widths in clearances.items()}
+        return found
 
     def values(self, settings: Mapping[str, Array]) -> Array:
         return (

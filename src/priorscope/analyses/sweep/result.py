@@ -7,9 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from priorscope.analyses.shared.echo import ratio_context
 from priorscope.analyses.shared.result import Result, field
+from priorscope.analyses.sweep.gauges import Gauges
 from priorscope.analyses.sweep.grids import combinations
 from priorscope.analyses.sweep.path import SweepPath, rows_of
+from priorscope.analyses.sweep.search import searched
 from priorscope.language.decisions import Decision
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.roots import summit
@@ -29,6 +32,7 @@ class Sweep(Result):
         withheld: Those on which nothing reliable can be said.
     """
 
+    model: Any
     over: Mapping[str, Array]
     decision: Decision | None
     tipping_points: tuple[Any, ...]
@@ -37,6 +41,7 @@ class Sweep(Result):
     withheld: tuple[tuple[float, ...], ...]
     notes: tuple[str, ...]
     _path: SweepPath
+    _gauges: Gauges
     _trusted: Array
     _values: Array
 
@@ -82,7 +87,7 @@ class Sweep(Result):
             name: float(values[np.nanargmax(self.log_bf10)])
             for name, values in self.settings.items()
         }
-        for name, grid in [*self.over.items()] * (1 if len(self.over) == 1 else 4):
+        for name, shown in [*self.over.items()] * (1 if len(self.over) == 1 else 4):
 
             def height(value: float, name: str = name) -> float:
                 found = self._path.log_bf10(
@@ -90,7 +95,11 @@ class Sweep(Result):
                 )
                 return np.nan if found is None else found[0]
 
-            best[name], top = summit(height, grid, int(np.abs(grid - best[name]).argmin()))
+            # A narrow peak may lie between the values shown.
+            grid = searched(self._gauges, name, shown, best).grid
+            options = [best[name], *np.setdiff1d(grid, shown)]
+            start = options[np.argmax([np.fmax(height(value), -np.inf) for value in options])]
+            best[name], top = summit(height, grid, int(np.abs(grid - start).argmin()))
         return {**best, "log_bf10": top}
 
     @property
@@ -126,7 +135,7 @@ class Sweep(Result):
         return self._table
 
     def _context(self) -> Mapping[str, Any]:
-        return self._fields(
+        return ratio_context(self.model, self.baseline) | self._fields(
             "prior",
             "baseline",
             "decision",

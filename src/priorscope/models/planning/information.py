@@ -1,6 +1,7 @@
 """What a prior is worth in observations, by three definitions."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
@@ -43,15 +44,48 @@ class Information:
 
         For a mixture it is its parts' mean, less what their disagreement about the slope costs.
         """
-        total = sum(weight * self._own_elir(part) for weight, part in self._prior.parts)
-        if len(self._prior.parts) == 1 or np.isnan(total):
-            return total
+        total = sum(
+            weight * own for (weight, _), own in zip(self._prior.parts, self._own, strict=True)
+        )
+        return total if np.isnan(total) else total - self._disagreement
+
+    def at_edges(self) -> float:
+        """What ELIR leaves out: it sees curvature, and so not the edges at which a density stops.
+
+        A part with an edge counts for its moment size, if that is more. For a beta or a gamma with
+        a shape of 1, that is ELIR's own limit as the shape falls to 1.
+        """
+        return sum(
+            weight * np.fmax(self._size_by_moments(part) - own, 0)
+            for (weight, part), own in zip(self._prior.parts, self._own, strict=True)
+            if any(np.isfinite(end) and part.logpdf(end) > -np.inf for end in part.support())
+        )
+
+    def _size_by_moments(self, part: Prior) -> float:
+        size = Information(self._sampling, part).moment()
+        if not np.isnan(size):
+            return size
+        # Without moments or a conjugate family, it is still a ratio of variances.
+        middle, width = part.centre
+        return (
+            self._sampling.unit_variance(middle)
+            / (part.std() if part.std() < np.inf else width) ** 2
+        )
+
+    @cached_property
+    def _own(self) -> list[float]:
+        return [self._own_elir(part) for _, part in self._prior.parts]
+
+    @cached_property
+    def _disagreement(self) -> float:
+        if len(self._prior.parts) == 1:
+            return 0.0
         cost = self._expect(self._prior, self._log_disagreement, 129)
         if np.isnan(cost):  # one grid can't resolve parts that are far apart or truncated
             cost = sum(
                 w * self._expect(part, self._log_disagreement) for w, part in self._prior.parts
             )
-        return total - cost
+        return cost
 
     def _own_elir(self, part: Prior) -> float:
         family, sampling = part.components[0].family, self._sampling

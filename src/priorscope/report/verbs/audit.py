@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from priorscope.analyses.audit.record import Audit
+from priorscope.analyses.shared.echo import ratio_interval
 from priorscope.report import figures
 from priorscope.report.page import Block, describe
+from priorscope.report.sentences import with_ratios
 from priorscope.report.wording import count, listing
 
 _CITATIONS = {
@@ -64,8 +66,14 @@ def _describe(audit: Audit) -> Iterator[Block]:
             yield f"{finding.level.capitalize()}: {finding}"
     if fine := [finding.text for finding in audit.findings if finding.level == "ok"]:
         yield " ".join(["Fine:", *fine])
-    if audit.alternatives:
-        yield f"Tried: {'; '.join(f'{name}: {prior}' for name, prior in audit.alternatives)}."
+    for name, prior in audit.priors:
+        if ratio_interval(audit.model, prior):
+            subject = name if name == "the prior" else f"the prior on {name}"
+            yield f"{subject.capitalize()} is {with_ratios(prior, audit.model)}."
+    if tried := [
+        f"{name}: {with_ratios(prior, audit.model)}" for name, prior in audit.alternatives
+    ]:
+        yield f"Tried: {'; '.join(tried)}."
     for reason in audit.unchecked:
         yield f"Not checked. {reason}"
 

@@ -37,7 +37,7 @@ def _hypotheses(result: BayesFactor) -> str:
     prior = (
         ""
         if result.prior is None
-        else f" The alternative's prior is {with_interval(result.prior)}."
+        else f" The alternative's prior is {with_interval(result.prior, result.model)}."
     )
     return f"The data are {result.model}. The null is {null}.{prior}"
 
@@ -65,11 +65,7 @@ def _describe(result: BayesFactor) -> Iterator[Block]:
             f"data contradict it (p = {number(result.p_value, 1)}). So the alternative is judged on "
             "that mistake, and not on whether there is an effect. Use a hierarchical prior."
         )
-    if value < 0 and result.interval_excludes_null:
-        yield (
-            "The 95% interval excludes the null, yet the Bayes factor favours it. The prior's width is "
-            "why: it spends most of its weight on effects that the data rule out. Sweep its scale."
-        )
+    yield from _why_the_null(result)
     shown = [("stated", result)] + [
         (f"hierarchical: {h.prior}", h) for h in [result.hierarchical] if h
     ]
@@ -86,6 +82,19 @@ def _describe(result: BayesFactor) -> Iterator[Block]:
             for name, r in shown
         ],
     )
+
+
+def _why_the_null(result: BayesFactor) -> Iterator[str]:
+    if not (penalty := result.prior_penalty):
+        return
+    interval = f"The data's own 95% interval, {span(*penalty.interval)},"
+    share = "under 0.1" if penalty.mass < 0.001 else number(100 * penalty.mass, 2)
+    step = "Sweep its scale." if penalty.cause == "width" else "Check where it lies."
+    why = f"The prior's {penalty.cause} is why: it has {share}% of its weight in that interval. {step}"
+    if penalty.excludes_null:
+        yield f"{interval} excludes the null, yet the Bayes factor favours it. {why}"
+    elif penalty.cause == "position" and penalty.mass < 0.05:
+        yield f"{interval} is away from the prior, so the evidence is against this alternative alone. {why}"
 
 
 def _describe_batch(result: BayesFactor) -> Iterator[Block]:

@@ -7,7 +7,6 @@ import numpy as np
 
 from priorscope.analyses.compare.of_model import ROLES, Comparison
 from priorscope.analyses.conflict import CONFLICT_BELOW
-from priorscope.models.normal import LogRatio
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.distribution import Distribution
 from priorscope.priors.prior import Prior
@@ -36,7 +35,8 @@ def _describe(result: Comparison) -> Iterator[Block]:
 
 def _setting(result: Comparison) -> str:
     priors = " ".join(
-        f"The {r} is {with_interval(p)}." for r, p in zip(ROLES, result.priors, strict=True)
+        f"The {r} is {with_interval(p, result.model)}."
+        for r, p in zip(ROLES, result.priors, strict=True)
     )
     return f"The data are {result.model}. {priors}"
 
@@ -56,7 +56,7 @@ def _describe_one(result: Comparison, row: Mapping[str, Any]) -> Iterator[Block]
     )
     yield from decision_sentences(result)
     yield _setting(result)
-    on_log_scale = isinstance(result.model, LogRatio)
+    on_log_scale = result.model.is_log_ratio
     rows = []
     for role, when in zip(ROLES, ("before", "after"), strict=True):
         mean, sd, low, high = (row[f"{name}_{when}"] for name in ("mean", "sd", "low", "high"))

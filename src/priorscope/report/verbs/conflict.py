@@ -30,7 +30,7 @@ def _describe(result: Conflict) -> Iterator[Block]:
         yield f"The data conflict with the prior in {conflicts:,} of {count(p_values.size, 'row')}."
     else:
         yield _conflict_sentence(result.p_value)
-    yield f"The data are {result.model}. The prior is {with_interval(result.prior)}."
+    yield f"The data are {result.model}. The prior is {with_interval(result.prior, result.model)}."
     yield Table(
         ["row", "p-value"],
         [[result.model.batch.label(i), number(p)] for i, p in enumerate(p_values[:MOST_ROWS])],

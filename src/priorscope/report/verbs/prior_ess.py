@@ -15,11 +15,12 @@ from priorscope.report.wording import number
 @describe.register
 def _describe(result: PriorSize) -> Iterator[Block]:
     verdict = f"is worth {result.worth}" if result.worth else "has no effective sample size"
-    yield f"The prior {verdict}. It is {with_interval(result.prior)}."
-    sizes = [(label, getattr(result, name)) for name, label in DEFINITIONS.items()]
+    yield f"The prior {verdict}. It is {with_interval(result.prior, result.model)}."
+    sizes = {label: getattr(result, name) for name, label in DEFINITIONS.items()}
+    sizes.update([result.preferred] if result.preferred else [])
     yield Table(
         ["definition", "effective sample size"],
-        [[k, "undefined" if np.isnan(v) else number(v, 4)] for k, v in sizes],
+        [[k, "undefined" if np.isnan(v) else number(v, 4)] for k, v in sizes.items()],
     )
 
 

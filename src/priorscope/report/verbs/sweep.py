@@ -9,6 +9,7 @@ from priorscope.analyses.sweep.grids import is_logarithmic
 from priorscope.analyses.sweep.result import Sweep
 from priorscope.report import figures
 from priorscope.report.page import Block, Table, describe
+from priorscope.report.sentences import with_ratios
 from priorscope.report.wording import LOG_TEN, estimate, listing, number, odds
 
 
@@ -30,14 +31,15 @@ def _conclusion(result: Sweep) -> str:
             if len(result.over) == 1
             else " Parts are withheld."
         )
-        if not result.reliable.any():
+        if not (result.reliable.any() or result.holds):
             return f"Unreliable: the sweep over {ranges} is withheld."
     if not result.tipping_points and not result.withheld:
         return f"{subject} holds for {'every' if result.holds else 'no'} value of {ranges}."
-    if len(result.over) == 2:
-        return f"{subject} holds for some values of {ranges}, and not for others.{gaps}"
     if not result.holds:
         return f"{subject} holds nowhere in the reliable part of {ranges}.{gaps}"
+    if len(result.over) == 2:
+        others = ", and not for others" if result.tipping_points else ""
+        return f"{subject} holds for some values of {ranges}{others}.{gaps}"
     spans = listing([f"from {number(low, 4)} to {number(high, 4)}" for low, high in result.holds])
     tips = [
         number(tip, 4) + (f" (Monte Carlo error {number(error, 2)})" if error else "")
@@ -52,9 +54,8 @@ def _describe(result: Sweep) -> Iterator[Block]:
     columns = result.rows(np.unique(np.linspace(0, result.reliable.size - 1, 9).astype(int)))
     sentences = [f"The prior is {result.prior}."]
     if "distance" in columns:
-        sentences.append(
-            f"The estimate is of {result.subject}, and distances are from {result.baseline}."
-        )
+        baseline = with_ratios(result.baseline, result.model)
+        sentences.append(f"The estimate is of {result.subject}, and distances are from {baseline}.")
     if best := result.maximum:
         where = " and ".join(f"{name} = {number(best[name])}" for name in result.over)
         sentences.append(f"BF10 is greatest, {odds(best['log_bf10'])}, at {where}.")

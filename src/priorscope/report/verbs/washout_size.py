@@ -21,7 +21,8 @@ def _describe(result: Washout) -> Iterator[Block]:
         yield f"No sample size up to {MOST:.0e} brings the two posteriors within {limit}, for data like these."
     else:
         yield f"For data like these, the two posteriors stay within {limit} from n = {result.n:,} on."
-    yield f"The data are {result.model}. The priors are {' and '.join(map(with_interval, result.priors))}."
+    priors = " and ".join(with_interval(prior, result.model) for prior in result.priors)
+    yield f"The data are {result.model}. The priors are {priors}."
     yield Table(["", "n"], [["observed", number(result.model.size)], ["needed", number(result.n)]])
 
 
