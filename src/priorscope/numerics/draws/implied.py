@@ -10,7 +10,8 @@ from priorscope.numerics.kernel import Interval
 
 # Cell edges, in posterior standard deviations: fine in the bulk, and out to 10,000.
 _EDGES = np.sinh(np.linspace(-9.9, 9.9, 500))
-_TOWARDS_END = 0.7 ** np.arange(1, 60)
+# Shares of the way from an end to the mean. A vague prior has mass down to the smallest floats.
+_TOWARDS_END = np.append(0.7 ** np.arange(1, 60), np.exp(-np.geomspace(23, 690, 25)))
 
 
 class ImpliedLikelihood:
@@ -31,7 +32,7 @@ class ImpliedLikelihood:
         parts += [end + (centre - end) * _TOWARDS_END for end in limits if np.isfinite(end)]
         reach = scale * _EDGES[-1]
         edges = np.clip(np.sort(np.hstack(parts)), centre - reach, centre + reach).clip(*limits)
-        self.theta, widths = (edges[:, 1:] + edges[:, :-1]) / 2, np.diff(edges)
+        self.theta, widths = _cells(edges, limits)
         self._z = (self.theta - centre) / scale
         self._log_width = np.log(widths / scale)
         self._log_width[(self.theta <= limits[0]) | (self.theta >= limits[1])] = -np.inf
@@ -44,8 +45,9 @@ class ImpliedLikelihood:
         centre, scale = self.centre[:, None], self.scale[:, None]
         z = (theta - centre) / scale
         # For each finite end: its distance in sds, signed, and that times the log change in it.
-        reaches = [(centre - end) / scale for end in self._limits if np.isfinite(end)]
-        logs = [reach * np.log1p(z / reach) for reach in reaches]
+        ends = [end for end in self._limits if np.isfinite(end)]
+        reaches = [(centre - end) / scale for end in ends]
+        logs = [r * _log_change(theta, centre, end) for r, end in zip(reaches, ends, strict=True)]
         if not logs:
             return np.array([z, -z * z / 2])
         if len(logs) == 1:
@@ -55,11 +57,14 @@ class ImpliedLikelihood:
         )
 
     def _match(self, observed: Array) -> tuple[Array, Array]:
-        # Start from the answer for a prior of the likelihood's own form.
-        near = np.exp((self._log_width - self._z**2 / 2) / 2) * np.isfinite(self._log_prior)
-        design = np.stack([near, *(self._statistics * near)], axis=-1)
-        target = np.where(near > 0, self._log_prior, 0) * near
-        _, slope, bend = (np.linalg.pinv(design) @ target[..., None])[..., 0].T
+        # Start from the answer for a prior of the likelihood's own form, on the log or logit scale.
+        ends = [end for end in self._limits if np.isfinite(end)]
+        log_prior = self._log_prior + sum(np.log(np.abs(self.theta - end)) for end in ends)
+        near = np.exp((self._log_width - self._z**2 / 2) / 2)
+        terms = np.stack([near, *(self._statistics * near), log_prior * near], axis=-1)
+        # LAPACK fails on a number that is not finite, as where the prior has no mass.
+        terms[~np.isfinite(terms).all(axis=-1)] = 0
+        _, slope, bend = (np.linalg.pinv(terms[..., :3]) @ terms[..., 3:])[..., 0].T
         pull, precision = -slope, np.maximum(1 - bend, 0.01)
         for _ in range(12):
             mass = np.exp(self._log_posterior(self._log_prior, pull, precision))
@@ -138,5 +143,29 @@ class ImpliedLikelihood:
         after = self._log_posterior(log_prior(self.theta), self.pull, detectable)
         moments = [[(np.exp(p) * self._z**k).sum(axis=1) for k in (1, 2)] for p in (before, after)]
         sds = [np.sqrt(second - first**2) for first, second in moments]
+        # Where the grid holds no posterior, nothing vouches for the weights.
+        log_cost[~(bulk.any(axis=1) & (sds[0] > 0))] = np.inf
         total = float(np.maximum(np.nan_to_num(log_cost, nan=np.inf, posinf=np.inf), 0).sum())
         return Forecast(total, moments[1][0] - moments[0][0], sds[1] / sds[0])
+
+
+def _cells(edges: Array, limits: Interval) -> tuple[Array, Array]:
+    """The midpoint rule's nodes and weights, taken in logs where a cell spans much of the way to an end."""
+    nodes, widths = (edges[:, 1:] + edges[:, :-1]) / 2, np.diff(edges)
+    for end, inwards in zip(limits, (1, -1), strict=True):
+        if np.isfinite(end):
+            logs = np.log(inwards * (edges - end))
+            spans = np.abs(np.diff(logs))
+            wide = (spans > np.log(2)) & (spans < np.inf)
+            gaps = np.exp((logs[:, 1:][wide] + logs[:, :-1][wide]) / 2)
+            nodes[wide], widths[wide] = end + inwards * gaps, gaps * spans[wide]
+    return nodes, widths
+
+
+def _log_change(theta: Array, centre: Array, end: float) -> Array:
+    """The log of θ's distance from `end` over the centre's."""
+    change = (theta - centre) / (centre - end)
+    # Close to the end the change rounds to −1, and only the distance itself keeps its digits.
+    inwards = np.sign(centre - end)
+    near = np.log(inwards * (theta - end)) - np.log(inwards * (centre - end))
+    return np.where(change > -0.5, np.log1p(change), near)
