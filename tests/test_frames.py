@@ -10,6 +10,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+import xarray as xr
 from pytest import approx
 from scipy import stats
 
@@ -87,6 +88,19 @@ def test_numbers_and_gaps(series, given):
 @each("categories", CATEGORIES)
 def test_categories_are_not_numbers(categories):
     require_refused(categories(CODES), "holds categories")
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: xr.DataArray(pd.Categorical(CODES)),
+        lambda: [pd.Categorical(CODES)],
+        lambda: arrow().record_batch({"a": arrow().array(CODES).dictionary_encode()}),
+    ],
+)
+def test_nor_are_categories_inside_something_else(make):
+    with pytest.raises(ps.InputError, match="must be a number"):
+        as_numbers(make(), "x")
 
 
 @each("series", SERIES)

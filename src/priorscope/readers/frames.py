@@ -38,6 +38,8 @@ def is_frame(value: Any) -> bool:
     """Whether it is a data frame or an Arrow table, eager or lazy."""
     if not hasattr(type(value), "columns"):
         return False
+    if is_on_dask(value):
+        return value.ndim == 2
     import narwhals as nw
 
     try:
@@ -70,7 +72,7 @@ def _collected(frame: Any) -> tuple[list[str], "nw.DataFrame[Any]"]:
     import narwhals as nw
 
     try:
-        table = nw.from_native(frame)
+        table = nw.from_native(_computed(frame))
         table = table.collect() if isinstance(table, nw.LazyFrame) else table
     except nw.exceptions.DuplicateError as error:
         cause = " ".join(str(error).split())
@@ -88,7 +90,7 @@ def as_numbers(values: Any, argument: str) -> Numbers:
     """
     if type(values) in (int, float, np.float64) and abs(values) < 1e300:
         return np.float64(values)
-    values = values.compute() if is_on_dask(values) else values
+    values = _computed(values)
     try:
         if values is None or isinstance(values, str | bytes):
             raise TypeError
@@ -106,11 +108,11 @@ def as_numbers(values: Any, argument: str) -> Numbers:
 
 def as_list(values: Any) -> list[Any]:
     """A column's entries, such as labels or words. `is_missing` knows those that are absent."""
-    values = values.compute() if is_on_dask(values) else values
+    values = _computed(values)
     series = _series(values)
     if series is not None:
         return series.to_list()
-    return [None if value is np.ma.masked else value for value in values]
+    return values.tolist() if np.ma.isMaskedArray(values) else list(values)
 
 
 def is_missing(value: Any) -> bool:
@@ -118,24 +120,37 @@ def is_missing(value: Any) -> bool:
     return value is None or not isinstance(same := value == value, bool | np.bool_) or not same
 
 
+def _computed(values: Any) -> Any:
+    return values.compute() if is_on_dask(values) else values
+
+
 def _floats(values: Any, argument: str) -> Array:
     if is_frame(values):
         return as_matrix(values, argument)[1]
     if (series := _series(values)) is not None:
         return _series_floats(series, argument)
-    # `np.ma` would look for a mask in each entry of a long list; only a list of rows can hide one.
-    rows = isinstance(values, list | tuple) and len(values) and np.ndim(values[0])
-    array = np.ma.asarray(values) if rows or np.ma.isMaskedArray(values) else np.asarray(values)
+    if hasattr(type(values), "columns"):
+        raise TypeError  # a table whose columns' types can't be seen
+    if (
+        isinstance(values, list | tuple)
+        and values
+        and hasattr(values[0], "__array__")
+        and np.ndim(values[0])
+    ):
+        return np.stack(
+            [_floats(row, argument) for row in values]
+        )  # each has its own type and mask
+    array = values if np.ma.isMaskedArray(values) else np.asarray(values)
     if array.dtype.kind == "O":
         entries = [np.nan if _is_gap(entry) else entry for entry in array.ravel()]
         _require_numbers(set(map(type, entries)), argument)
         return np.array(entries, dtype=float).reshape(array.shape)
     _require_numbers({array.dtype.type}, argument)
-    return np.ma.filled(array.astype(float), np.nan)
+    return np.asarray(np.ma.filled(array.astype(float), np.nan))
 
 
 def _is_gap(entry: Any) -> bool:
-    return entry is np.ma.masked or (np.ndim(entry) == 0 and is_missing(entry))
+    return entry is np.ma.masked or (not hasattr(entry, "__len__") and is_missing(entry))
 
 
 def _require_numbers(kinds: set[type], argument: str) -> None:
@@ -164,10 +179,10 @@ def _series_floats(series: "nw.Series[Any]", argument: str) -> Array:
 def _series(values: Any) -> "nw.Series[Any] | None":
     """A column that has a type of its own library's, which NumPy would lose."""
     dtype = getattr(values, "dtype", None)
-    if hasattr(dtype, "na_value"):  # pandas, whose arrays and indexes Narwhals doesn't take
+    if hasattr(dtype, "na_value"):  # a pandas type, also where Narwhals does not take what holds it
         import pandas as pd
 
-        values = pd.Series(values)
+        values = values.to_series() if hasattr(type(values), "to_series") else pd.Series(values)
     elif hasattr(values, "to_pylist") and hasattr(values, "type"):  # likewise for Arrow's arrays
         import pyarrow as pa
 
