@@ -131,15 +131,10 @@ def _floats(values: Any, argument: str) -> Array:
         return _series_floats(series, argument)
     if hasattr(type(values), "columns"):
         raise TypeError  # a table whose columns' types can't be seen
-    if (
-        isinstance(values, list | tuple)
-        and values
-        and hasattr(values[0], "__array__")
-        and np.ndim(values[0])
-    ):
-        return np.stack(
-            [_floats(row, argument) for row in values]
-        )  # each has its own type and mask
+    first: Any = values[0] if isinstance(values, list | tuple) and values else None
+    if hasattr(first, "__array__") and np.ndim(first):
+        # Each row has a type and a mask of its own.
+        return np.stack([_floats(row, argument) for row in values])
     array = values if np.ma.isMaskedArray(values) else np.asarray(values)
     if array.dtype.kind == "O":
         entries = [np.nan if _is_gap(entry) else entry for entry in array.ravel()]
@@ -179,11 +174,11 @@ def _series_floats(series: "nw.Series[Any]", argument: str) -> Array:
 def _series(values: Any) -> "nw.Series[Any] | None":
     """A column that has a type of its own library's, which NumPy would lose."""
     dtype = getattr(values, "dtype", None)
-    if hasattr(dtype, "na_value"):  # a pandas type, also where Narwhals does not take what holds it
+    if hasattr(dtype, "na_value"):  # pandas' types, which indexes, arrays and xarray hold too
         import pandas as pd
 
-        values = values.to_series() if hasattr(type(values), "to_series") else pd.Series(values)
-    elif hasattr(values, "to_pylist") and hasattr(values, "type"):  # likewise for Arrow's arrays
+        values = pd.Series(values.data if hasattr(type(values), "dims") else values)
+    elif hasattr(values, "to_pylist") and hasattr(values, "type"):  # Narwhals needs it chunked
         import pyarrow as pa
 
         values = pa.chunked_array([values])
