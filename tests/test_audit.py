@@ -146,6 +146,7 @@ def test_a_toml_file_and_the_exit_status(cli):
 
 
 @pytest.mark.parametrize("width", [1280, 375])
+@pytest.mark.slow
 def test_the_page_in_chromium(width, tmp_path):
     api, chromium = pytest.importorskip("playwright.sync_api"), shutil.which("chromium")
     if not chromium:

@@ -61,6 +61,7 @@ def test_general_pairs(case):
 
 
 @pytest.mark.parametrize("seed", range(10))
+@pytest.mark.slow
 def test_random_extreme_pairs_against_the_oracle(seed):
     case = cases.random_case(seed)
     assert all(share <= 1 for share in cases.misses(case, oracle.solve(*case)).values())

@@ -13,6 +13,7 @@ import openpyxl
 import pytest
 
 resource = pytest.importorskip("resource")
+pytestmark = pytest.mark.slow
 
 COMMAND = [sys.executable, "-m", "priorscope"]
 DATA = ["binomial", "--successes", "7", "--n", "20"]

@@ -47,6 +47,7 @@ def pymc_schools(centred=False, y=Y):
     return model
 
 
+@pytest.mark.slow
 def test_pymc_eight_schools_in_both_forms():
     path = shared("fits/eight_schools_pymc_bare.nc")
     fits = [ps.Fit(path, model=pymc_schools(centred)) for centred in (False, True)]
@@ -87,6 +88,7 @@ def check_widening(fit):
     near(ps.marginal_likelihood(fit), np.log(stats.norm.cdf(0.5) / 105))
 
 
+@pytest.mark.slow
 def test_pymc_potentials_simplexes_ordering_and_a_wider_support():
     pm = pytest.importorskip("pymc")
     with pm.Model() as model:
@@ -104,6 +106,7 @@ def test_pymc_potentials_simplexes_ordering_and_a_wider_support():
         )
 
 
+@pytest.mark.slow
 def test_pymc_stack_loss():
     pm, path = pytest.importorskip("pymc"), shared("fits/stackloss_very_tight.nc")
     tree = xr.open_datatree(path, engine="h5netcdf")
@@ -146,6 +149,7 @@ def test_numpyro_in_float32_and_with_factors():
 
 
 @pytest.mark.filterwarnings("ignore")
+@pytest.mark.slow
 def test_bambi_with_its_centred_intercept_and_dropped_offsets():
     bambi, rng = pytest.importorskip("bambi"), np.random.default_rng(0)
     data = pd.DataFrame(
@@ -192,6 +196,7 @@ def test_the_worked_example(sampler):
     assert abs(wider.log_evidence_ratio - exact) < 3 * wider.log_evidence_error
 
 
+@pytest.mark.slow
 def test_stan(tmp_path, monkeypatch):
     library = compile_for_bridgestan(ROOT / "examples/coin.stan", tmp_path)
     import bridgestan

@@ -1,0 +1,37 @@
+"""Short real uses of the extras whose other tests are slow or need outside files."""
+
+import numpy as np
+import pytest
+import xarray as xr
+from pytest import approx
+
+import priorscope as ps
+from tests.support.stan import compile_for_bridgestan
+
+
+@pytest.mark.filterwarnings("ignore:.*Zarr (format|V)")
+def test_a_zarr_store_with_text_labels(tmp_path):
+    pytest.importorskip("zarr")
+    draws = np.random.default_rng(0).normal([0, 5], size=(4, 500, 2))
+    posterior = xr.Dataset({"b": (("chain", "draw", "arm"), draws)}, {"arm": ["old", "new"]})
+    xr.DataTree.from_dict({"posterior": posterior}).to_zarr(tmp_path / "fit.zarr")
+    stored, plain = (
+        ps.compare(ps.Fit(source, {"b": "flat"}), alternative={"b": "normal(0, 5)"}).distance
+        for source in (tmp_path / "fit.zarr", {"b": draws})
+    )
+    assert list(stored.index) == ["b[old]", "b[new]"]
+    assert stored.to_numpy() == approx(plain.to_numpy())
+
+
+def test_a_bridgestan_model(tmp_path):
+    """A normal mean under normal(0, 1), given one observation of 2, has the posterior N(1, ½)."""
+    (program := tmp_path / "mean.stan").write_text(
+        "parameters { real mu; } model { mu ~ normal(0, 1); 2 ~ normal(mu, 1); }"
+    )
+    library = compile_for_bridgestan(program, tmp_path)
+    import bridgestan
+
+    draws = {"mu": np.random.default_rng(0).normal(1, 0.5**0.5, (4, 1000))}
+    fit = ps.Fit(draws, {"mu": "normal(0, 1)"}, model=bridgestan.StanModel(library, "{}"))
+    found = ps.compare(fit, alternative={"mu": "normal(10, 1)"})
+    assert abs(found.distance["mu"] - 5) < 3 * found.error["mu"] < 0.5
