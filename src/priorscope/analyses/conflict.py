@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from priorscope.analyses.shared.echo import ratio_context
 from priorscope.analyses.shared.result import Result, field, row_labels
 from priorscope.errors import wrong_model
 from priorscope.models.planning.predictive import Predictive
@@ -50,7 +51,9 @@ class Conflict(Result):
         return row_labels(self.model) | self._fields("p_value", "reliable")
 
     def _context(self) -> Mapping[str, Any]:
-        return {"model": repr(self.model), "prior": self.prior}
+        return {"model": repr(self.model), "prior": self.prior} | ratio_context(
+            self.model, self.prior
+        )
 
 
 @quiet

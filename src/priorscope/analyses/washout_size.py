@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from priorscope.analyses.compare.of_model import Comparison, compare_scalar
+from priorscope.analyses.shared.echo import ratio_context
 from priorscope.analyses.shared.one_analysis import single_model
 from priorscope.analyses.shared.result import Result
 from priorscope.analyses.shared.verdict import THRESHOLDS
@@ -67,7 +68,9 @@ class Washout(Result):
         }
 
     def _context(self) -> Mapping[str, Any]:
-        return {"model": repr(self.model), "priors": self.priors}
+        return {"model": repr(self.model), "priors": self.priors} | ratio_context(
+            self.model, *self.priors
+        )
 
 
 @quiet

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from priorscope.analyses.shared.echo import ratio_context
 from priorscope.analyses.shared.result import Result, report_layer
 from priorscope.errors import InputError
 from priorscope.language.decisions import Decision
@@ -90,6 +91,7 @@ class Audit(Result):
             **self._fields(
                 "level", "priors", "alternatives", "decision", "unchecked", "seed", "input_hash"
             ),
+            **ratio_context(self.model, *(prior for _, prior in self.priors + self.alternatives)),
         }
 
 
