@@ -346,3 +346,11 @@ def test_a_ratio_with_no_mean_is_withheld(rng):
         False,
         True,
     ]
+
+
+def test_a_half_interval_is_called_a_standard_deviation_only_where_it_is_one(rng):
+    z = rng.normal(size=(4, 1000))
+    for draws, words in ((z, "posterior standard deviations"), (np.sinh(1.3 * z), "68% interval")):
+        fit = ps.Fit({"x": draws}, {"x": "cauchy(0, 10)"})
+        for result in (ps.compare(fit, alternative={"x": "cauchy(1, 9)"}), ps.audit(fit)):
+            assert words in " ".join(str(result).split())

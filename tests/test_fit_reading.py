@@ -27,12 +27,15 @@ def write_stan(path, kept, warmup=0, save="0", thin=1, shift=0.0):
     header = (
         f"# stan_version_major = 2\n# method = sample (Default)\n#   num_samples = {kept * thin}\n"
     )
+    header += "# file = /data/Álvaro/y.json\n"  # its second byte is not in Windows-1252
     header += f"#   num_warmup = {warmup * thin - 1}\n#   save_warmup = {save}\n#   thin = {thin}\n"
     rows = ["-1,1,99,99,99,99"] * (warmup if save in ("1", "true") else 0) + [
         "# Adaptation terminated"
     ]
     rows += [f"-1,{int(i == 0)},{i + shift},2,3,4" for i in range(kept)]
-    path.write_text(header + "lp__,divergent__,m.1.1,m.2.1,m.1.2,m.2.2\n" + "\n".join(rows) + "\n")
+    path.write_text(
+        header + "lp__,divergent__,m.1.1,m.2.1,m.1.2,m.2.2\n" + "\n".join(rows) + "\n", "utf-8"
+    )
     return path
 
 

@@ -85,7 +85,7 @@ def washout_size(
 
     Args:
         tolerance: The limit in the parameter's units.
-        relative: In its place, the limit in posterior standard deviations.
+        relative: In its place, the limit on `compare`'s relative distance.
     """
     model = single_model("washout_size", model)
     limit = relative if tolerance is None else tolerance

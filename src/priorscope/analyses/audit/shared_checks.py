@@ -43,7 +43,7 @@ def report_shifts(
     record.results[f"The {label} alternative to {subject}"] = worst
     text = (
         f"Changing {subject} has a {verdict} effect: the {label} alternative moves "
-        f"{names[row]} by {distance:.3g} ({reach[label]:.2g} posterior standard deviations)."
+        f"{names[row]} by {distance:.3g} ({reach[label]:.2g} {worst.yardstick(row)})."
     )
     record.add(
         LEVEL_OF_VERDICT[verdict], min(reach[label], 1e3), "distance", subject, text, JUSTIFY

@@ -13,7 +13,7 @@ from priorscope.analyses.shared.by_quantity import Column, FitResult, healthy
 from priorscope.analyses.shared.decided import Decided, fit_decision_value
 from priorscope.analyses.shared.notes import cut_notes
 from priorscope.analyses.shared.shifts import measure_all
-from priorscope.analyses.shared.verdict import verdict
+from priorscope.analyses.shared.verdict import verdict, yardstick
 from priorscope.errors import InputError
 from priorscope.language.decisions import Decision
 from priorscope.models.fits.change import Change, Sample
@@ -63,6 +63,7 @@ class FitComparison(Decided, FitResult):
     distance = Column()
     error = Column()
     relative = Column()
+    width = Column()
     verdict = Column()
     reliable = Column()
     lower_bound = Column()
@@ -91,6 +92,9 @@ class FitComparison(Decided, FitResult):
         if self._approximate is None:
             return None
         return self._series(self._approximate["distance"], "distance (normal approximation)")
+
+    def yardstick(self, row: int) -> str:
+        return yardstick(self._table["width"][row], self._table["sd_before"][row])
 
     def weighted_draws(self) -> "xr.DataTree":
         """The draws, with normalised weights for the alternative in `sample_stats.weight`."""
@@ -216,6 +220,7 @@ def _table(
     }
     for when, shown in (("before", describable), ("after", reliable)):
         table |= {f"{n}_{when}": np.where(shown, found[f"{n}_{when}"], np.nan) for n in _SUMMARIES}
+    table["width"] = np.where(describable, found["width_before"], np.nan)
     return table | {"r_hat": np.where(found["finite"], found["r_hat"], np.nan)}
 
 

@@ -14,7 +14,7 @@ from priorscope.analyses.shared.decided import Decided, decision_value
 from priorscope.analyses.shared.echo import ratio_context
 from priorscope.analyses.shared.notes import cut_notes
 from priorscope.analyses.shared.result import Result, field, row_labels
-from priorscope.analyses.shared.verdict import verdict
+from priorscope.analyses.shared.verdict import verdict, yardstick
 from priorscope.errors import InputError
 from priorscope.language.decisions import Decision
 from priorscope.models.base import OneNumberModel
@@ -180,6 +180,10 @@ class Comparison(Decided, Result):
                 np.maximum(self.model.closed_form_bound(*self.priors), self.distance)
             ),
         }
+
+    @quiet
+    def yardstick(self, row: int) -> str:
+        return yardstick(np.ravel(self.width)[row], np.ravel(self.posteriors[0].std())[row])
 
     @quiet
     def summaries(self, rows: Array) -> list[Array]:

@@ -27,3 +27,9 @@ def verdict(relative: Numbers, thresholds: tuple[float, float]) -> Any:
         3 * (relative != relative) + (relative >= thresholds[0]) * 1 + (relative >= thresholds[1])
     )
     return np.array(VERDICTS, dtype=object)[level]
+
+
+def yardstick(width: float, sd: float) -> str:
+    """What a relative distance counts. Half a 68% interval is an sd only for a near-normal posterior."""
+    is_sd = abs(width - sd) <= 0.05 * width
+    return "posterior standard deviations" if is_sd else "half-widths of its 68% interval"

@@ -104,7 +104,7 @@ def washout_size(
     Args:
         model: A one-parameter model.
         tolerance: The distance to get below, in the parameter's units.
-        relative: Or in posterior standard deviations.
+        relative: Or as compare's relative distance.
     """
     with model_from(model, data) as built:
         output.show(ps.washout_size(built, prior, alternative, tolerance, relative))

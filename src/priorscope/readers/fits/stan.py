@@ -38,8 +38,6 @@ def read_stan(paths: Sequence[Path]) -> Draws:
 
 
 def _read_chain(path: Path) -> tuple[str, Array]:
-    import stanio
-
     run = settings(path)
     if not run:
         raise InputError(f"{path} is not a CmdStan output file.")
@@ -47,7 +45,10 @@ def _read_chain(path: Path) -> tuple[str, Array]:
         raise InputError(f"{path} is from Stan's {run['method']} method; MCMC draws are needed.")
     try:
         with warnings.catch_warnings(action="ignore"):  # of an empty table, reported below
-            header, (rows,) = stanio.read_csv(str(path))
+            # Only comments hold anything but ASCII.
+            with path.open(encoding="latin-1") as file:
+                header = next((line.strip() for line in file if not line.startswith("#")), "")
+                rows = np.loadtxt(file, delimiter=",", ndmin=2)
         thin = int(run.get("thin", 1))
         kept = math.ceil(int(run["num_samples"]) / thin)
         saved = run.get("save_warmup", "0").casefold() in ("1", "true")
@@ -55,7 +56,7 @@ def _read_chain(path: Path) -> tuple[str, Array]:
     except (ValueError, KeyError) as error:
         cause = str(error).partition(";")[0]
         raise InputError(f"{path} is truncated or damaged: {cause}.") from None
-    if rows.ndim != 2 or rows.shape != (warmup + kept, header.count(",") + 1):
+    if rows.shape != (warmup + kept, header.count(",") + 1):
         raise InputError(
             f"{path} is truncated or damaged: it has {len(rows)} rows, and its header promises "
             f"{warmup + kept}."

@@ -25,7 +25,8 @@ _CITATIONS = {
 # By verb, what was done.
 _METHODS = {
     "compare": "We measured each alternative prior's impact as the Wasserstein distance between posteriors "
-    "(Ghaderinezhad and Ley), calling it negligible below 0.1 and large from 0.5 posterior standard deviations.",
+    "(Ghaderinezhad and Ley), calling it negligible below 0.1 and large from 0.5 of the posterior's width (its "
+    "standard deviation or, for draws and for heavy tails, half its central 68% interval).",
     "power_scale": "We screened all quantities by power-scaling (Kallioinen et al., 2024).",
     "check_iid": "We tested whether the data contradict the spread implied by independent priors (Lockhart).",
     "bayes_factor": "We computed the Bayes factor, checking any independent prior against the data (Lockhart).",

@@ -43,7 +43,7 @@ def _describe(result: FitComparison) -> Iterator[Block]:
     yield (
         f"The new prior has a {top['verdict']} effect: it moves {top['quantity']} by "
         f"{number(top['distance'])} (Monte Carlo error {number(top['error'], 2)}), which is "
-        f"{number(top['relative'], 2)} posterior standard deviations. Across "
+        f"{number(top['relative'], 2)} {result.yardstick(rows[0])}. Across "
         f"{count(len(result.names), 'quantity', 'quantities')} the effect is {tally(columns['verdict'])}."
         + (f" {CAUTION}" if top["verdict"] == "negligible" else "")
     )

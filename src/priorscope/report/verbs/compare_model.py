@@ -47,12 +47,10 @@ def _describe_one(result: Comparison, row: Mapping[str, Any]) -> Iterator[Block]
         yield f"Unreliable: no distance is given for the {parameter}."
         yield _setting(result)
         return
-    plain_sd = result.width == row["sd_before"]
-    yardstick = "posterior standard deviations" if plain_sd else "half-widths of its 68% interval"
     yield (
         f"The choice of prior has a {result.verdict} effect: it moves the posterior of the "
         f"{parameter} by {number(result.distance)}, which is {number(result.relative, 2)} "
-        f"{yardstick}.{f' {CAUTION}' if result.verdict == 'negligible' else ''}"
+        f"{result.yardstick(0)}.{f' {CAUTION}' if result.verdict == 'negligible' else ''}"
     )
     yield from decision_sentences(result)
     yield _setting(result)

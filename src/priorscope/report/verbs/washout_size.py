@@ -14,7 +14,7 @@ from priorscope.report.wording import number
 
 @describe.register
 def _describe(result: Washout) -> Iterator[Block]:
-    limit = f"{number(result.limit)}{(' posterior standard deviations' if result.measure == 'relative' else '')}"
+    limit = number(result.limit) + " of the first one's width" * (result.measure == "relative")
     if np.isnan(result.n):
         yield "Unreliable: the washout size is withheld."
     elif result.n == np.inf:
