@@ -44,11 +44,10 @@ def _read_chain(path: Path) -> tuple[str, Array]:
     if run.get("method", "sample") != "sample":
         raise InputError(f"{path} is from Stan's {run['method']} method; MCMC draws are needed.")
     try:
-        with warnings.catch_warnings(action="ignore"):  # of an empty table, reported below
-            # Only comments hold anything but ASCII.
-            with path.open(encoding="latin-1") as file:
-                header = next((line.strip() for line in file if not line.startswith("#")), "")
-                rows = np.loadtxt(file, delimiter=",", ndmin=2)
+        # The warning is of an empty table, reported below. Only comments hold anything but ASCII.
+        with warnings.catch_warnings(action="ignore"), path.open(encoding="latin-1") as file:
+            header = next((line.strip() for line in file if not line.startswith("#")), "")
+            rows = np.loadtxt(file, delimiter=",", ndmin=2)
         thin = int(run.get("thin", 1))
         kept = math.ceil(int(run["num_samples"]) / thin)
         saved = run.get("save_warmup", "0").casefold() in ("1", "true")
