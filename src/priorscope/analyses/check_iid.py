@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from priorscope.models.fits.fit import Fit
 from priorscope.models.fits.placement import Placed
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.blocks import map_blocks
-from priorscope.numerics.draws.health import MOST_R_HAT, health
+from priorscope.numerics.draws.health import MOST_R_HAT
 from priorscope.numerics.draws.implied import ImpliedLikelihood
 from priorscope.numerics.exact.normal import mean_size
 from priorscope.numerics.kernel import POSITIVE, REAL, UNIT
@@ -102,7 +101,7 @@ def _check(fit: Fit, placed: Placed, level: float) -> dict[str, Any]:
     assert isinstance(prior, Prior)
     chosen = placed.selection[:: 1 + placed.selection.size // _MOST_ELEMENTS]
     values = fit.quantities.values(chosen)
-    found = fit.quantities.map(partial(health, fit.draws.chains), chosen)
+    found = fit.health(chosen)
     row = {
         "variable": fit.quantities.describe(placed.selection),
         "prior": str(prior),

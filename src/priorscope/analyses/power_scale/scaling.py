@@ -82,15 +82,14 @@ def moved_scores(
         samples.append(Sample(fit.quantities_at(moved.values), moved.weights, moved=True))
     quantities, (base, *scaling.weights) = pooled(samples)
     scaling.problem = f"The {'prior' if names else 'likelihood'}'s draws were moved with the model."
-    return quantities.map(partial(score_block, 1, [scaling], base=base))
+    return quantities.map(lambda block: score_block([scaling], Ordered(block), base))
 
 
 def score_block(
-    chains: int, scalings: Sequence[Scaling], block: Array, base: Array | None = None
+    scalings: Sequence[Scaling], ordered: Ordered, base: Array | None = None
 ) -> dict[str, Array]:
-    ordered = Ordered(block, chains)
     even = ordered.cdf(base)
-    score, shift = np.zeros((2, len(scalings), len(block)))
+    score, shift = np.zeros((2, len(scalings), len(ordered.values)))
     for i, scaling in enumerate(scalings):
         if not scaling.weights:
             score[i] = shift[i] = np.nan
@@ -99,4 +98,4 @@ def score_block(
             distance, area = ordered.sensitivity(even, cdf)
             score[i] += distance / step
             shift[i] += area / step
-    return {"score": score, "shift": shift, **ordered.health()}
+    return {"score": score, "shift": shift, "finite": ordered.finite}

@@ -69,9 +69,7 @@ class PowerScaling(FitResult):
         return [Scaling("prior", logs, self.fit.draws.chains) for logs in self._log_priors.values()]
 
     def _by_prior(self, selection: Array) -> Array:
-        found = self.fit.quantities.map(
-            partial(score_block, self.fit.draws.chains, self._scalings), selection
-        )
+        found = self.fit.scan(partial(score_block, self._scalings), selection)
         return np.where(
             found["finite"] & (self._table["healthy"][selection]), found["score"], np.nan
         )
@@ -116,7 +114,7 @@ def power_scale(
     notes = _left_out(fit, chosen) if only is None else []
     prior = Scaling("prior", np.sum(list(chosen.top.values()), axis=0), fit.draws.chains)
     likelihood = Scaling("likelihood", fit.log_likelihood, fit.draws.chains)
-    found = fit.quantities.map(partial(score_block, fit.draws.chains, [prior, likelihood]))
+    found = fit.scan(partial(score_block, [prior, likelihood]))
     for i, scaling in enumerate((prior, likelihood)):
         if moved := moved_scores(fit, scaling, None if i else chosen.top):
             found["score"][i], found["shift"][i] = (

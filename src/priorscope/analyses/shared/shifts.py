@@ -10,7 +10,6 @@ from priorscope.models.fits.fit import Fit
 from priorscope.models.fits.quantities import Quantities
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.draws.chains import mean_error
-from priorscope.numerics.draws.health import health
 from priorscope.numerics.draws.ordered import Ordered
 from priorscope.readers.fits.draws import Variable, as_columns
 
@@ -21,16 +20,11 @@ def measure_all(
     fit: Fit, samples: Sequence[Sample] | None, selection: Array | None = None
 ) -> dict[str, Array]:
     """Every field by quantity. Without samples, only those that describe the draws."""
-    chains = fit.draws.chains
     if samples and any(sample.moved for sample in samples):
         quantities, weights = pooled(samples)
         noise = np.sqrt(sum(1 / sample.weights.effective_draws for sample in samples))
-        found = quantities.map(partial(_measure, 1, weights, noise), selection)
-        return (
-            found
-            | {"recomputed": found["finite"]}
-            | fit.quantities.map(partial(health, chains), selection)
-        )
+        found = quantities.map(lambda block: _measure(weights, noise, Ordered(block)), selection)
+        return found | {"recomputed": found["finite"]} | fit.health(selection)
     pair = (
         [None if sample.weights.flat else sample.weights.values for sample in samples]
         if samples
@@ -39,7 +33,7 @@ def measure_all(
     noise = (
         float(mean_error(samples[1].weights.values - samples[0].weights.values)) if samples else 0.0
     )
-    found = fit.quantities.map(partial(_measure, chains, pair, noise), selection)
+    found = fit.scan(partial(_measure, pair, noise), selection)
     return found | {"recomputed": found["finite"]}
 
 
@@ -55,13 +49,12 @@ def pooled(samples: Sequence[Sample]) -> tuple[Quantities, list[Array]]:
     return Quantities(variables), [values / values.mean() for values in weights]
 
 
-def _measure(chains: int, pair: Weighting, noise: float, block: Array) -> dict[str, Array]:
-    ordered = Ordered(block, chains)
+def _measure(pair: Weighting, noise: float, ordered: Ordered) -> dict[str, Array]:
     cdfs = [ordered.cdf(values) for values in pair]
-    found = ordered.health()
+    found, count = {"finite": ordered.finite}, len(ordered.values)
     for when, values, cdf in zip(("before", "after"), pair, cdfs, strict=True):
         found |= {f"{name}_{when}": column for name, column in ordered.summary(values, cdf).items()}
     if pair[0] is not None or pair[1] is not None:
         return found | ordered.distance(pair, cdfs, noise)
-    found["wild"] = np.zeros(len(block), dtype=bool)
-    return found | dict.fromkeys(("distance", "error", "lower_bound"), np.zeros(len(block)))
+    found["wild"] = np.zeros(count, dtype=bool)
+    return found | dict.fromkeys(("distance", "error", "lower_bound"), np.zeros(count))

@@ -1,8 +1,8 @@
 """`Fit`: finished MCMC draws, and what is known of the model behind them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from priorscope.models.fits.placement import Placed, place
 from priorscope.models.fits.quantities import Quantities
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.draws.health import all_sound
+from priorscope.numerics.draws.ordered import Ordered
 from priorscope.numerics.kernel import Interval
 from priorscope.priors.build import PriorLike, checked_interval
 from priorscope.readers.fits.draws import Variable, from_array
@@ -69,6 +70,7 @@ class Fit:
             raise InputError("Give model or log_likelihood, not both.")
         self.draws = read_draws(draws, weights)
         self.normalised = normalised
+        self._health: dict[str, Array] = {}
         if log_likelihood is not None and not callable(log_likelihood):
             raise InputError("log_likelihood must be a function of a dict of arrays.")
         self.likelihood_function = log_likelihood
@@ -143,6 +145,23 @@ class Fit:
             "miss part of the posterior. Fix those before you rely on this result."
         ]
 
+    def scan(
+        self, analysis: Callable[[Ordered], Mapping[str, Array]], selection: Array | None = None
+    ) -> dict[str, Array]:
+        """`analysis` of the selected quantities' sorted draws, and their health."""
+        known = self._health and self.health(selection)
+        found = self.quantities.map(
+            partial(_scanned, analysis, self.draws.chains, not known), selection
+        )
+        if selection is None and not known:  # R-hat costs a third of a comparison
+            self._health = {name: found[name] for name in ("finite", "r_hat")}
+        return found | known
+
+    def health(self, selection: Array | None = None) -> dict[str, Array]:
+        if not self._health:
+            return self.scan(_nothing, selection)
+        return {k: v[... if selection is None else selection] for k, v in self._health.items()}
+
     def indicator(self, event: Event, moved: Quantities | None = None) -> Array:
         """Whether the event holds at each draw; NaN if a quantity in it has unusable draws."""
         values = {name: (moved or self.quantities).shaped(name) for name in event.names}
@@ -193,3 +212,18 @@ class Fit:
                     )
             checked.append((selection, (low, high)))
         return sorted(checked, key=lambda entry: entry[0].size)
+
+
+def _scanned(
+    analysis: Callable[[Ordered], Mapping[str, Array]], chains: int, judged: bool, block: Array
+) -> dict[str, Array]:
+    ordered = Ordered(block)
+    return {
+        **analysis(ordered),
+        "finite": ordered.finite,
+        **(ordered.health(chains) if judged else {}),
+    }
+
+
+def _nothing(_: Ordered) -> dict[str, Array]:
+    return {}

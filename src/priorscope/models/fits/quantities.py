@@ -4,6 +4,7 @@ import fnmatch
 import re
 from collections.abc import Callable, Container, Iterator, Mapping
 from functools import cached_property, partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -75,9 +76,9 @@ class Quantities:
     def split(self, selection: Array) -> Iterator[tuple[str, Array]]:
         """Each variable in a selection, with the places of its selected elements."""
         owners = np.searchsorted(self._bounds, selection, "right") - 1
-        for run in np.split(np.arange(owners.size), np.flatnonzero(np.diff(owners)) + 1):
-            if run.size:
-                yield self._order[owners[run[0]]], selection[run] - self._bounds[owners[run[0]]]
+        starts = [0, *(np.flatnonzero(owners[1:] != owners[:-1]) + 1).tolist(), owners.size]
+        for start, stop in pairwise(starts if owners.size else ()):
+            yield self._order[owners[start]], selection[start:stop] - self._bounds[owners[start]]
 
     def describe(self, selection: Array) -> str:
         """Whole variables by name, and other elements one by one."""

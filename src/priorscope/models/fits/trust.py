@@ -1,6 +1,5 @@
 """The reasons not to trust importance weights. Each check gives None if it finds nothing."""
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from priorscope.models.fits.fit import Fit
 from priorscope.models.fits.outlook import Outlook
 from priorscope.models.fits.placement import Placed
 from priorscope.models.fits.reweighting import Reweighting
-from priorscope.numerics.draws.health import health, is_sound
+from priorscope.numerics.draws.health import is_sound
 from priorscope.numerics.draws.weights import Weights, systematic_resample
 from priorscope.priors.prior import Prior
 
@@ -34,7 +33,7 @@ class Problem(NamedTuple):
 
 def unsound_inputs(change: Reweighting) -> str | None:
     quantities, inputs = change.fit.quantities, change.inputs
-    found = quantities.map(partial(health, change.fit.draws.chains), inputs)
+    found = change.fit.health(inputs)
     if not found["finite"].all():
         names = quantities.describe(inputs[~found["finite"]])
         return f"Some draws of {names} are NaN or infinite. Mend or remove them."

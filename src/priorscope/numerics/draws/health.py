@@ -10,7 +10,7 @@ MOST_R_HAT = 1.05
 
 def health(chains: int, block: Array) -> dict[str, Array]:
     """By row."""
-    return Ordered(block, chains).health()
+    return Ordered(block).health(chains)
 
 
 def is_sound(found: Mapping[str, Array]) -> Array:

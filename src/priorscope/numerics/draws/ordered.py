@@ -16,11 +16,11 @@ _THINNING = 32
 class Ordered:
     """`values` has one row a quantity. Weights have mean 1; None stands for equal weights."""
 
-    def __init__(self, values: Array, chains: int) -> None:
+    def __init__(self, values: Array) -> None:
         values = np.ascontiguousarray(values, dtype=float)
         self.finite: Array = np.logical_and.reduce(np.isfinite(values), axis=1)
         self.values = values if self.finite.all() else np.where(self.finite[:, None], values, 0.0)
-        self.size, self._chains = values.shape[1], chains
+        self.size = values.shape[1]
         self.sorted, self.order = sort_rows(self.values)
         self.gaps = self.sorted[:, 1:] - self.sorted[:, :-1]
         self._even = np.arange(1.0, self.size)[None, :] / self.size
@@ -31,12 +31,12 @@ class Ordered:
             return self._even
         return (weights / self.size).take(self.order[:, :-1]).cumsum(axis=1)
 
-    def health(self) -> dict[str, Array]:
-        length = self.size // self._chains
+    def health(self, chains: int) -> dict[str, Array]:
+        length = self.size // chains
         if length % 2:  # split chains leave out their middle draw
             kept = np.arange(self.size) % length != length // 2
-            return Ordered(self.values[:, kept], self._chains).health() | {"finite": self.finite}
-        found = r_hat(self.values, self.sorted, self.order, self._chains)
+            return Ordered(self.values[:, kept]).health(chains) | {"finite": self.finite}
+        found = r_hat(self.values, self.sorted, self.order, chains)
         return {"finite": self.finite, "r_hat": found}
 
     def summary(self, weights: Array | None, cdf: Array) -> dict[str, Array]:
@@ -64,8 +64,7 @@ class Ordered:
         np.cumsum(signed, axis=1, out=witness[:, 1:])
         by_draw = np.empty(self.values.shape)
         by_draw.ravel()[self.order + self.size * np.arange(len(gap))[:, None]] = witness
-        influence = _centred_product(by_draw, weights[1])
-        influence -= _centred_product(by_draw, weights[0])
+        influence = _centred_product(by_draw, weights[1]) - _centred_product(by_draw, weights[0])
         # Where the CDFs differ by no more than noise, taking |·| biases the distance upwards.
         level, thinned = self._even[:, ::_THINNING], self.sorted[:, ::_THINNING]
         spread = noise * np.sqrt(level * (1 - level)) + 1e-300
@@ -75,9 +74,10 @@ class Ordered:
         )
         distance = _row_dot(signed, gap)
         outermost = _row_dot(signed[:, :5], gap[:, :5]) + _row_dot(signed[:, -5:], gap[:, -5:])
+        wild = outermost > distance / 10
         return {
             "distance": distance,
-            "wild": (outermost > distance / 10) & (self._tail_index() > 0.75),
+            "wild": wild & (wild.any() and self._tail_index() > 0.75),
             "error": np.hypot(mean_error(influence), bias),
             "lower_bound": np.abs(_row_dot(self.gaps, gap)),
         }
@@ -124,5 +124,5 @@ def _row_dot(a: Array, b: Array) -> Array:
 
 def _centred_product(values: Array, weights: Array | None) -> Array:
     if weights is None:
-        return values - values.mean(axis=1, keepdims=True)
+        return values  # a constant leaves the error as it is
     return (values - np.einsum("ij,j->i", values, weights)[:, None] / weights.size) * weights

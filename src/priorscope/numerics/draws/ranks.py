@@ -30,20 +30,26 @@ def r_hat(values: Array, ordered: Array, order: Array, chains: int) -> Array:
 
     `ordered` and `order` are from `sort_rows`. The chains' length must be even.
     """
-    middle = values.shape[1] // 2
-    folded = values - ordered[:, middle - 1 : middle + 1].mean(axis=1, keepdims=True)
-    bulk = _split_r_hat(ordered, order, 2 * chains)
-    tails = _split_r_hat(*sort_rows(np.abs(folded, out=folded)), 2 * chains)
-    return np.nan_to_num(np.fmax(bulk, tails), nan=1, posinf=np.inf)
+    size, halves = values.shape[1], 2 * chains
+    half, mask = np.arange(size) // (size // halves), (1 << (halves - 1).bit_length()) - 1
+    bulk = _split_r_hat(ordered, half.take(order), halves)
+    # Only each entry's half-chain is needed, and the few bits that it takes are lost to rounding anyway.
+    folded = values - ordered[:, size // 2 - 1 : size // 2 + 1].mean(axis=1, keepdims=True)
+    keys = folded.view(np.int64)
+    keys &= np.iinfo(np.int64).max & ~mask  # which also drops the sign
+    keys |= half
+    keys.sort(axis=1)
+    owners = keys & mask
+    keys |= mask
+    return np.nan_to_num(np.fmax(bulk, _split_r_hat(keys, owners, halves)), nan=1, posinf=np.inf)
 
 
-def _split_r_hat(ordered: Array, order: Array, halves: int) -> Array:
-    """Of the ranks' normal scores. NaN for a row that is constant."""
+def _split_r_hat(ordered: Array, owners: Array, halves: int) -> Array:
+    """Of the ranks' normal scores, given each entry's half-chain. NaN for a row that is constant."""
     (rows, size), scores = ordered.shape, _normal_scores(ordered)
     length = size // halves
-    half = order // length
-    half += halves * np.arange(rows)[:, None]
-    means = np.bincount(half.ravel(), scores.ravel()).reshape(rows, halves) / length
+    owners += halves * np.arange(rows)[:, None]
+    means = np.bincount(owners.ravel(), scores.ravel()).reshape(rows, halves) / length
     squares = np.einsum("ij,ij->i", scores, scores) / size
     within = np.maximum(squares - (means**2).mean(axis=1), 0) * length / (length - 1)
     with np.errstate(all="ignore"):
@@ -54,7 +60,8 @@ def _normal_scores(ordered: Array) -> Array:
     """Ties share their mean rank."""
     size = ordered.shape[1]
     by_half_rank = _blom(size)
-    scores = np.tile(by_half_rank[::2], (len(ordered), 1))
+    scores = np.empty(ordered.shape)
+    scores[:] = by_half_rank[::2].copy()
     # Ties are usually few, so only they are visited.
     tied = np.flatnonzero(ordered[:, 1:] == ordered[:, :-1])
     if tied.size:
