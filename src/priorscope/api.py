@@ -8,7 +8,7 @@ from priorscope.analyses.check_iid import check_iid
 from priorscope.analyses.compare.verb import compare
 from priorscope.analyses.conflict import conflict
 from priorscope.analyses.marginal_likelihood import marginal_likelihood
-from priorscope.analyses.power_scale.verb import power_scale
+from priorscope.analyses.power_scale import power_scale
 from priorscope.analyses.prior_ess import prior_ess
 from priorscope.analyses.select_variables import select_variables
 from priorscope.analyses.survey_mean import survey_mean
@@ -16,9 +16,9 @@ from priorscope.analyses.sweep.verb import sweep
 from priorscope.analyses.washout_size import washout_size
 from priorscope.analyses.worst_case.verb import worst_case
 from priorscope.errors import InputError
+from priorscope.fits.fit import Fit
 from priorscope.models.conjugate import Binomial, Exponential, Poisson
 from priorscope.models.difference import Difference
-from priorscope.models.fits.fit import Fit
 from priorscope.models.groups.one_way import OneWay
 from priorscope.models.groups.variances import GroupVariances
 from priorscope.models.likelihood import Likelihood

@@ -9,13 +9,13 @@ import numpy as np
 from scipy import special
 
 from priorscope.analyses.compare.verb import compare
-from priorscope.analyses.shared.result import Result
+from priorscope.analyses.result import Result
 from priorscope.errors import InputError, wrong_model
 from priorscope.models.planning.predictive import MOST_OUTCOMES, Predictive
 from priorscope.models.scalar import ScalarModel
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.priors.build import PriorLike
-from priorscope.priors.prior import Prior
+from priorscope.priors.scalar import ScalarPrior
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,11 +30,11 @@ class AcrossOutcomes(Result):
     """`maximum` is the largest distance, at `worst_outcome`; `mean` is the prior-predictive one."""
 
     statistic: str
-    priors: tuple[Prior, Prior]
+    priors: tuple[ScalarPrior, ScalarPrior]
     maximum: float
     worst_outcome: float
     mean: float
-    notes: tuple[str, ...]
+    _notes: tuple[Any, ...]
     _table: Mapping[str, Array]
 
     verb = "across_outcomes"

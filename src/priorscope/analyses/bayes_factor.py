@@ -10,18 +10,16 @@ from scipy import special
 
 from priorscope.analyses.check_iid import check_iid, independent_vectors
 from priorscope.analyses.marginal_likelihood import between_fits
-from priorscope.analyses.shared.echo import ratio_context
-from priorscope.analyses.shared.notes import cut_notes
-from priorscope.analyses.shared.result import Result, field, row_labels
+from priorscope.analyses.result import Result, cut_notes, field, ratio_context, row_labels
 from priorscope.errors import InputError, wrong_model
+from priorscope.fits.fit import Fit
 from priorscope.models.base import Model
-from priorscope.models.fits.fit import Fit
 from priorscope.models.groups.base import GroupModel
 from priorscope.models.groups.one_way import OneWay
 from priorscope.models.scalar import ScalarModel
 from priorscope.numerics.arrays import Numbers, everywhere, quiet, select
 from priorscope.priors.build import PriorLike
-from priorscope.priors.prior import Prior
+from priorscope.priors.scalar import ScalarPrior
 
 FLAG_BELOW = 0.01
 
@@ -52,7 +50,7 @@ class BayesFactor(Result):
     reliable: Numbers
     flagged: bool
     p_value: float
-    notes: tuple[str, ...]
+    _notes: tuple[Any, ...]
 
     verb = "bayes_factor"
 
@@ -69,7 +67,7 @@ class BayesFactor(Result):
     @cached_property
     def hierarchical(self) -> "BayesFactor | None":
         """For an independent prior on groups, the answer when their spread is learned."""
-        if isinstance(self.model, GroupModel) and isinstance(self.prior, Prior):
+        if isinstance(self.model, GroupModel) and isinstance(self.prior, ScalarPrior):
             return bayes_factor(self.model, self.model.hierarchical_form(self.prior))
         return None
 
@@ -160,13 +158,13 @@ def bayes_factor(
     evidence = model.evidence(model.default_prior if prior is None else prior, null)
     (value, error, prior, null), reliable = evidence, evidence.reliable
     error = error + 1e-14 * (1 + select(abs(value) < np.inf, abs(value), 0.0))
-    notes = [*model.notes, *(cut_notes(prior) if isinstance(prior, Prior) else [])]
+    notes = [*model.notes, *(cut_notes(prior) if isinstance(prior, ScalarPrior) else [])]
     if not everywhere(reliable):
         notes.append(
             "A Bayes factor is withheld because its integral did not converge. Use a smoother or "
             "less extreme prior."
         )
-    independent = isinstance(model, GroupModel) and isinstance(prior, Prior)
+    independent = isinstance(model, GroupModel) and isinstance(prior, ScalarPrior)
     p_value = model.spread_p_value(prior) if independent else np.nan
     value, error = (field(select(reliable, number, np.nan)) for number in (value, error))
     return BayesFactor(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from priorscope.analyses.shared.result import Result
+from priorscope.analyses.result import Result
 from priorscope.errors import InputError
 from priorscope.models.batch import Batch
 from priorscope.numerics.arrays import Array
@@ -32,7 +32,7 @@ class BayesFactorLaw(Result):
     critical_sd: float
     strong_evidence: float
     _design: Batch
-    notes: tuple[str, ...] = ()
+    _notes: tuple[Any, ...] = ()
 
     verb = "bayes_factor_law"
 

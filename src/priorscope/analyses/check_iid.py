@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from priorscope.analyses.shared.by_quantity import Column, FitResult
+from priorscope.analyses.result import Column, FitResult
 from priorscope.errors import InputError, wrong_model
-from priorscope.models.fits.fit import Fit
-from priorscope.models.fits.placement import Placed
+from priorscope.fits.fit import Fit
+from priorscope.fits.placement import PriorFactor
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.blocks import map_blocks
-from priorscope.numerics.draws.health import MOST_R_HAT
-from priorscope.numerics.draws.implied import ImpliedLikelihood
+from priorscope.numerics.chi_squares import either, score_tests
+from priorscope.numerics.draws.forecast import ImpliedLikelihood
+from priorscope.numerics.draws.ordered import MOST_R_HAT
 from priorscope.numerics.exact.normal import mean_size
 from priorscope.numerics.kernel import POSITIVE, REAL, UNIT
-from priorscope.numerics.scores import either, score_tests
-from priorscope.priors.prior import Prior
+from priorscope.priors.scalar import ScalarPrior
 
 LEAST_ELEMENTS = 3
 _MOST_ELEMENTS = 2000
@@ -37,7 +37,7 @@ class IndependenceCheck(FitResult):
     """
 
     fit: Fit
-    notes: tuple[str, ...]
+    _notes: tuple[Any, ...]
     _table: Mapping[str, Array]
 
     verb = "check_iid"
@@ -58,13 +58,15 @@ class IndependenceCheck(FitResult):
         return {"model": repr(self.fit)}
 
 
-def independent_vectors(fit: Fit) -> list[Placed]:
+def independent_vectors(fit: Fit) -> list[PriorFactor]:
     """Sets of quantities that share one proper prior with fixed arguments."""
     pieces = fit.fitted.on(fit.fitted.known)
     return [
         p
         for p in pieces
-        if isinstance(p.prior, Prior) and p.selection.size >= LEAST_ELEMENTS and p.prior.proper
+        if isinstance(p.prior, ScalarPrior)
+        and p.selection.size >= LEAST_ELEMENTS
+        and p.prior.proper
     ]
 
 
@@ -96,9 +98,9 @@ def check_iid(fit: Fit, *, level: float = 0.05) -> IndependenceCheck:
     return IndependenceCheck(fit, (*notes, *fit.notes), table)
 
 
-def _check(fit: Fit, placed: Placed, level: float) -> dict[str, Any]:
+def _check(fit: Fit, placed: PriorFactor, level: float) -> dict[str, Any]:
     prior = placed.prior
-    assert isinstance(prior, Prior)
+    assert isinstance(prior, ScalarPrior)
     chosen = placed.selection[:: 1 + placed.selection.size // _MOST_ELEMENTS]
     values = fit.quantities.values(chosen)
     found = fit.health(chosen)
@@ -139,7 +141,7 @@ def _check(fit: Fit, placed: Placed, level: float) -> dict[str, Any]:
     }
 
 
-def _supported(values: Array, prior: Prior, marks: Array) -> tuple[float, float, float]:
+def _supported(values: Array, prior: ScalarPrior, marks: Array) -> tuple[float, float, float]:
     """The sd and mean of the true values by maximum likelihood, once the prior is divided out."""
     if prior.support() in (POSITIVE, UNIT):
         mean, sd, shifts = ImpliedLikelihood(
@@ -173,7 +175,7 @@ def _supported(values: Array, prior: Prior, marks: Array) -> tuple[float, float,
     return sd, mean, float(np.median(moved / scale))
 
 
-def _hierarchical(prior: Prior, free_mean: bool) -> str:
+def _hierarchical(prior: ScalarPrior, free_mean: bool) -> str:
     family, (middle, width) = prior.components[0].family, prior.centre
     if family.scale_name and len(prior.components) == 1:
         arguments = {name: f"{getattr(family, name):g}" for name in family.parameters()}

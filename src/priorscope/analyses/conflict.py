@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from priorscope.analyses.shared.echo import ratio_context
-from priorscope.analyses.shared.result import Result, field, row_labels
+from priorscope.analyses.result import Result, field, ratio_context, row_labels
 from priorscope.errors import wrong_model
 from priorscope.models.planning.predictive import Predictive
 from priorscope.models.scalar import ScalarModel
 from priorscope.numerics.arrays import Array, Numbers, quiet
 from priorscope.priors.build import PriorLike
-from priorscope.priors.prior import Prior
+from priorscope.priors.scalar import ScalarPrior
 
 CONFLICT_BELOW = 0.05
 
@@ -23,9 +22,9 @@ class Conflict(Result):
     """`p_value` is the prior-predictive chance of data no likelier than these. Ties count."""
 
     model: ScalarModel
-    prior: Prior
+    prior: ScalarPrior
     p_value: Numbers
-    notes: tuple[str, ...]
+    _notes: tuple[Any, ...]
 
     verb = "conflict"
 

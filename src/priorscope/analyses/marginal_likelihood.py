@@ -7,10 +7,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from priorscope.analyses.shared.result import Result
+from priorscope.analyses.result import Result
 from priorscope.errors import InputError, wrong_model
-from priorscope.models.fits.constants import why_no_evidence
-from priorscope.models.fits.fit import Fit
+from priorscope.fits.fit import Fit
+from priorscope.fits.routes.constants import why_no_evidence
 
 # A sweep asks for the same two at every point.
 _KNOWN: WeakKeyDictionary[Fit, dict[int, "MarginalLikelihood"]] = WeakKeyDictionary()
@@ -24,7 +24,7 @@ class MarginalLikelihood(Result):
     log_value: float
     error: float
     reliable: bool
-    notes: tuple[str, ...]
+    _notes: tuple[Any, ...]
 
     verb = "marginal_likelihood"
 
@@ -69,7 +69,7 @@ def marginal_likelihood(fit: Fit, *, seed: int = 0) -> MarginalLikelihood:
     return known[seed]
 
 
-def between_fits(fit: Fit, null: Any, seed: int) -> tuple[float, float, tuple[str, ...]]:
+def between_fits(fit: Any, null: Any, seed: int) -> tuple[float, float, tuple[str, ...]]:
     """log BF10, its error, and notes."""
     if not isinstance(null, Fit):
         raise InputError(

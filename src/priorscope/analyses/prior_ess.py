@@ -6,15 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from priorscope.analyses.shared.echo import ratio_context
-from priorscope.analyses.shared.notes import cut_notes
-from priorscope.analyses.shared.one_analysis import single_model
-from priorscope.analyses.shared.result import Result
+from priorscope.analyses.result import Result, cut_notes, ratio_context, single_model
 from priorscope.models.planning.information import Information
 from priorscope.models.scalar import ScalarModel
 from priorscope.numerics.arrays import quiet
 from priorscope.priors.build import PriorLike
-from priorscope.priors.prior import Prior
+from priorscope.priors.scalar import ScalarPrior
 
 DEFINITIONS = {"elir": "ELIR", "moment": "moment", "morita": "Morita"}
 _CAUSES = {
@@ -35,12 +32,12 @@ class PriorSize(Result):
     """
 
     model: ScalarModel
-    prior: Prior
+    prior: ScalarPrior
     elir: float
     moment: float
     morita: float
     preferred: tuple[str, float] | None
-    notes: tuple[str, ...]
+    _notes: tuple[Any, ...]
 
     verb = "prior_ess"
 

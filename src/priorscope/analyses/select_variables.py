@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import special
 
-from priorscope.analyses.shared.result import Result, labels_column
+from priorscope.analyses.result import Result, labels_column
 from priorscope.errors import InputError
 from priorscope.models.observations import Missing
 from priorscope.models.regression import Design, g_prior
 from priorscope.numerics.arrays import Array, quiet
-from priorscope.numerics.discrete import Discrete
+from priorscope.numerics.distribution import Discrete
 from priorscope.numerics.exact import laws
 from priorscope.numerics.kernel import UNIT
 from priorscope.numerics.subsets import Enumeration, enumerate_models
@@ -35,7 +35,7 @@ class Selection(Result):
     slab: GPrior
     size: Discrete
     prior_size: Discrete
-    notes: tuple[str, ...]
+    _notes: tuple[Any, ...]
     _found: Enumeration
 
     verb = "select_variables"

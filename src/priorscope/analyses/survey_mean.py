@@ -8,19 +8,23 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from priorscope.analyses.shared.result import Result, field, labels_column
+from priorscope.analyses.result import Result, field, labels_column
 from priorscope.errors import InputError
 from priorscope.models.conjugate import Binomial
 from priorscope.models.observations import Missing
 from priorscope.models.survey.classes import Classes
-from priorscope.models.survey.design import design_based
-from priorscope.models.survey.means import Moments
-from priorscope.models.survey.units import checked_population, checked_units, weight_classes
+from priorscope.models.survey.pooling import Moments
+from priorscope.models.survey.sample import (
+    checked_population,
+    checked_units,
+    design_based,
+    weight_classes,
+)
 from priorscope.numerics.arrays import Numbers, quiet
 from priorscope.numerics.distribution import Distribution
 from priorscope.numerics.exact import laws
 from priorscope.priors.build import PriorLike
-from priorscope.priors.prior import Prior
+from priorscope.priors.scalar import ScalarPrior
 
 METHODS = ("hierarchical", "independent", "horvitz_thompson", "hajek")
 _PROBABILITIES = "the mean of the units' probabilities"
@@ -60,9 +64,9 @@ class SurveyMean(Result):
     correction: float
     correction_bound: float
     classes: tuple[Any, ...]
-    prior: Prior
+    prior: ScalarPrior
     population: float
-    notes: tuple[str, ...]
+    _notes: tuple[Any, ...]
     _units: Mapping[str, Numbers]
 
     verb = "survey_mean"

@@ -8,17 +8,15 @@ from typing import Any
 import numpy as np
 
 from priorscope.analyses.compare.of_model import Comparison, compare_scalar
-from priorscope.analyses.shared.echo import ratio_context
-from priorscope.analyses.shared.one_analysis import single_model
-from priorscope.analyses.shared.result import Result
+from priorscope.analyses.result import Result, ratio_context, single_model
 from priorscope.analyses.shared.verdict import THRESHOLDS
 from priorscope.errors import InputError
 from priorscope.models.scalar import ScalarModel
 from priorscope.numerics.arrays import Array, quiet
-from priorscope.numerics.roots import summit
+from priorscope.numerics.roots import local_maximum
 from priorscope.priors.build import PriorLike
-from priorscope.priors.prior import Prior
-from priorscope.readers.frames import as_numbers
+from priorscope.priors.scalar import ScalarPrior
+from priorscope.tables.frames import as_numbers
 
 MOST = 10**12
 
@@ -28,11 +26,11 @@ class Washout(Result):
     """`n` is the least sample size from which the priors stay within `limit`; infinite if none is."""
 
     model: ScalarModel
-    priors: tuple[Prior, Prior]
+    priors: tuple[ScalarPrior, ScalarPrior]
     measure: str  # "distance" or "relative"
     limit: float
     n: float
-    notes: tuple[str, ...]
+    _notes: tuple[Any, ...]
 
     verb = "washout_size"
 
@@ -113,7 +111,7 @@ def washout_size(
         )
         + 1
     ):
-        peak = summit(value, sizes, int(i))[0]
+        peak = local_maximum(value, sizes, int(i))[0]
         known |= {n: value(n) for n in (np.floor(peak), np.ceil(peak))}
     low = max((n for n, found in known.items() if found >= limit), default=0)
     high = min((n for n, found in known.items() if n > low and found < limit), default=np.inf)
@@ -133,7 +131,7 @@ def washout_size(
     )
 
 
-def _at(model: ScalarModel, priors: tuple[Prior, Prior], n: float) -> Comparison | None:
+def _at(model: ScalarModel, priors: tuple[ScalarPrior, ScalarPrior], n: float) -> Comparison | None:
     """None if there is no distance at that size, as when a posterior is improper."""
     scaled = model.scaled(n / model.size)
     if "t" in scaled.batch.values and scaled.size + scaled.batch.values.get("n2", 1) < 3 - 1e-9:

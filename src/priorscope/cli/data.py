@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter
 
 from priorscope.errors import InputError
-from priorscope.readers.tables.cells import to_number
-from priorscope.readers.tables.read import read_table
-from priorscope.readers.tables.table import Table
+from priorscope.tables.cells import to_number
+from priorscope.tables.read import read_table
+from priorscope.tables.table import Table
 
 _FILE = Parameter(group="Data file", allow_leading_hyphen=True)
 File = Annotated[str | None, _FILE]

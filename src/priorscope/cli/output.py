@@ -3,7 +3,7 @@
 import io
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
@@ -24,7 +24,7 @@ class Output:
     def show(self, result: Any, notes: Sequence[str] = ()) -> None:
         """`notes` are about the file that the result came from."""
         if notes:
-            result = replace(result, notes=(*result.notes, *notes))
+            result = result.with_notes(*notes)
         if self.plot:
             files.save_plot(result, self.plot)
         if self.format == "json":

@@ -6,8 +6,8 @@ from typing import Any
 
 from priorscope.cli.data import typed_number
 from priorscope.errors import InputError, suggest
+from priorscope.fits.fit import Fit
 from priorscope.models.difference import Difference
-from priorscope.models.fits.fit import Fit
 
 
 def named(entries: Sequence[str] | None, sign: str, example: str) -> dict[str, str]:

@@ -1,14 +1,16 @@
 """A model's summaries: single numbers, or arrays with one analysis a row."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, NoReturn
+import copy
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
 
 import numpy as np
 
 from priorscope.errors import InputError
+from priorscope.models.base import Model
 from priorscope.numerics.arrays import Array, Numbers, everywhere
 from priorscope.numerics.blocks import is_on_dask
-from priorscope.readers.frames import as_list, as_numbers
+from priorscope.tables.frames import as_list, as_numbers
 
 # Whole numbers are exact in a float up to 9e15.
 MOST_COUNT = 1e15
@@ -92,3 +94,65 @@ def shared_index(summaries: Mapping[str, Any]) -> Array | None:
 
 def _is_series(values: Any) -> bool:
     return not is_on_dask(values) and hasattr(values, "iloc") and values.ndim == 1
+
+
+class SummaryModel(Model):
+    """A model made from summaries, which are its attributes."""
+
+    def __init__(self, labels: Sequence[Any] | None, **summaries: Any) -> None:
+        self.batch = Batch(summaries, labels)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the batch of analyses; empty for one."""
+        return self.batch.shape
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Numbers: ...
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if "batch" in self.__dict__ and name in self.batch.values:
+            raise AttributeError(f"A model's summaries are fixed. Make a new one to change {name}.")
+        self.__dict__[name] = value
+        if name == "batch":  # the summaries become plain attributes
+            self.__dict__.update(value.values)
+
+    def __repr__(self) -> str:
+        if self.batch.shape:
+            return f"{type(self).__name__}({np.prod(self.batch.shape):,} rows)"
+        summaries = ", ".join(f"{name}={value:.10g}" for name, value in self.batch.values.items())
+        return f"{type(self).__name__}({summaries})"
+
+    def with_notes(self, *notes: str) -> Self:
+        model = copy.copy(self)
+        model.notes = self.notes + notes
+        return model
+
+    def row(self, index: int | Array) -> Self:
+        """One row of a batch, or several, as a model of its own."""
+        if not self.batch.shape:
+            return self
+        model = copy.copy(self)
+        model.batch = Batch(
+            {name: values.flat[index] for name, values in self.batch.values.items()}
+        )
+        return model
+
+    @property
+    def size(self) -> float:
+        """The number of observations; 1 for a model that knows only the whole study."""
+        return float(self.batch.values.get("n", 1))
+
+    def scaled(self, factor: float) -> Self:
+        """The model for data like these, but `factor` times as many. Counts need not stay whole."""
+        model = copy.copy(self)
+        model.batch = Batch(
+            {k: v * factor ** self.growth.get(k, 0) for k, v in self.batch.values.items()}
+        )
+        return model
+
+    # The power of the sample size by which each summary grows.
+    growth: ClassVar[Mapping[str, float]] = dict.fromkeys(
+        ("n", "n2", "successes", "total", "sum_sq"), 1
+    )

@@ -19,7 +19,7 @@ from priorscope.numerics.exact.conjugate import ConjugatePair
 from priorscope.numerics.kernel import POSITIVE, UNIT, Kernel
 from priorscope.numerics.pair import Pair
 from priorscope.priors import families
-from priorscope.priors.prior import Prior
+from priorscope.priors.scalar import ScalarPrior
 
 
 class ConjugateModel(ScalarModel):
@@ -30,11 +30,11 @@ class ConjugateModel(ScalarModel):
     def increments(self) -> tuple[Numbers, Numbers]:
         """What the data add to a conjugate prior's two parameters."""
 
-    def exact_posterior(self, prior: Prior) -> Distribution | None:
+    def exact_posterior(self, prior: ScalarPrior) -> Distribution | None:
         parameters = prior.conjugate(self.law)
         return self._updated(prior, parameters) if parameters else None
 
-    def pair(self, first: Prior, second: Prior) -> Pair:
+    def pair(self, first: ScalarPrior, second: ScalarPrior) -> Pair:
         one, two = first.conjugate(self.law), second.conjugate(self.law)
         if not (one and two):
             return super().pair(first, second)
@@ -42,14 +42,14 @@ class ConjugateModel(ScalarModel):
             self.batch.require(self._updated(prior, parameters).a > 0, partial(no_mean, prior))
         return ConjugatePair(self.law, self.increments, one, two, self.batch.on_dask)
 
-    def _updated(self, prior: Prior, parameters: tuple[float, float]) -> laws.Law:
+    def _updated(self, prior: ScalarPrior, parameters: tuple[float, float]) -> laws.Law:
         a, b = self.increments
         law = self.law(a + parameters[0], b + parameters[1])
         least = -1 if self.law is laws.InverseGamma else 0
         self.batch.require((law.a > least) & (law.b > 0), partial(improper, prior))
         return law
 
-    def _against_limit(self, first: Prior, second: Prior) -> tuple[float, float] | None:
+    def _against_limit(self, first: ScalarPrior, second: ScalarPrior) -> tuple[float, float] | None:
         """If one prior is the conjugate family's limit at (0, 0), the other's parameters."""
         one, two = first.conjugate(self.law), second.conjugate(self.law)
         other = two if one == (0, 0) else one if two == (0, 0) else None
@@ -88,7 +88,7 @@ class Binomial(ConjugateModel):
     def sampling(self) -> Sampling:
         return Successes(self.size)
 
-    def closed_form_bound(self, first: Prior, second: Prior) -> Numbers:
+    def closed_form_bound(self, first: ScalarPrior, second: ScalarPrior) -> Numbers:
         if not (other := self._against_limit(first, second)):
             return np.inf
         # The paper's α + (β − α)·mean, arranged so that nothing cancels.
@@ -131,7 +131,7 @@ class Poisson(ConjugateModel):
     def sampling(self) -> Sampling:
         return Count(self.size)
 
-    def closed_form_bound(self, first: Prior, second: Prior) -> Numbers:
+    def closed_form_bound(self, first: ScalarPrior, second: ScalarPrior) -> Numbers:
         one, two = first.conjugate(self.law), second.conjugate(self.law)
         if not (one and two) or np.sign(two[0] - one[0]) * np.sign(two[1] - one[1]) > 0:
             return np.inf

@@ -8,18 +8,19 @@ import numpy as np
 from priorscope.errors import InputError
 from priorscope.language.decisions import Event
 from priorscope.models import events
-from priorscope.models.base import Evidence, OneNumberModel
-from priorscope.models.boundaries import boundaries, two_arm_names
-from priorscope.models.scalar import ScalarModel, place_and_width
+from priorscope.models.base import Evidence
+from priorscope.models.events import boundaries, two_arm_names
+from priorscope.models.scalar import OneNumberModel, ScalarModel, place_and_width
 from priorscope.numerics.arrays import Array, Numbers, select
 from priorscope.numerics.kernel import Landmark
-from priorscope.numerics.pair import Distance, Pair, UpperBounds
-from priorscope.numerics.rowwise import Rows
-from priorscope.numerics.two_arms.distance import difference_distance
-from priorscope.numerics.two_arms.exceedance import exceedance
-from priorscope.numerics.two_arms.law import DifferenceLaw
-from priorscope.numerics.two_arms.spectral import spectral_distance
-from priorscope.priors.prior import Prior
+from priorscope.numerics.pair import Distance, Pair, Rows, UpperBounds
+from priorscope.numerics.two_arms import (
+    DifferenceLaw,
+    difference_distance,
+    exceedance,
+    spectral_distance,
+)
+from priorscope.priors.scalar import ScalarPrior
 
 ARMS = ("first", "second")
 # Every pair of the arms' components is integrated.
@@ -27,8 +28,8 @@ MOST_COMPONENTS_AN_ARM = 20
 
 
 class ArmPriors(NamedTuple):
-    first: Prior
-    second: Prior
+    first: ScalarPrior
+    second: ScalarPrior
 
     def __repr__(self) -> str:
         return f"{self.first} on first and {self.second} on second"
@@ -146,7 +147,7 @@ class Difference(OneNumberModel):
             found |= {(i, widths.shape, pair): value for pair, value in np.ndenumerate(widths)}
         return found
 
-    def likelihood_peaks(self, prior: ArmPriors) -> list[tuple[Sequence[Landmark], Prior]]:
+    def likelihood_peaks(self, prior: ArmPriors) -> list[tuple[Sequence[Landmark], ScalarPrior]]:
         return self.first.likelihood_peaks(prior.first) + self.second.likelihood_peaks(prior.second)
 
     def evidence(self, prior: Any, null: Any) -> Evidence:

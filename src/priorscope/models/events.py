@@ -1,15 +1,17 @@
-"""A decision's event on one parameter, as intervals."""
+"""A decision's event as intervals of one parameter, or as boundaries between two arms'."""
 
 from collections.abc import Callable, Mapping
 from functools import lru_cache, partial
 
 import numpy as np
 
+from priorscope.errors import InputError
 from priorscope.language.decisions import Event
 from priorscope.numerics.arrays import Array, Numbers, quiet
 from priorscope.numerics.distribution import Distribution
 from priorscope.numerics.kernel import Interval
 from priorscope.numerics.roots import bisect
+from priorscope.numerics.two_arms import Curve, Line
 
 # Each name that a decision may use, with its function of the parameter.
 Names = tuple[tuple[str, Callable[[Array], Array]], ...]
@@ -54,3 +56,78 @@ def probability(distribution: Distribution, region: tuple[Interval, ...]) -> Num
             else distribution.cdf(high) - distribution.cdf(low)
         )
     return total
+
+
+def two_arm_names(first: Numbers, second: Numbers, of_ratios: bool) -> dict[str, Numbers]:
+    if of_ratios:  # a bare name would not say whether it is on the log scale
+        return {"ratio": np.exp(first - second), "log_ratio": first - second}
+    return {"first": first, "second": second, "theta": first - second}
+
+
+@lru_cache(maxsize=64)
+@quiet
+def boundaries(
+    event: Event, supports: tuple[Interval, Interval], of_ratios: bool
+) -> list[tuple[Line | Curve, bool]]:
+    """For each comparison, where it changes and whether it holds above that value of `first`."""
+    probes = [_probes(support) for support in supports]
+    truths = np.array(
+        np.broadcast_arrays(*event.each(two_arm_names(probes[0][:, None], probes[1], of_ratios)))
+    )
+    steps = np.diff(truths.astype(int), axis=1)
+    if ((~truths).sum(axis=0) > 1).any() or any(
+        step.min() < 0 < step.max() or not step.any() for step in steps
+    ):
+        raise InputError(
+            "For two arms, each comparison must rise or fall steadily with first, as do theta > 0, "
+            "-0.1 < theta < 0.1, and first / second < 0.8 for positive parameters."
+        )
+
+    def holds(comparison: int, first: Array, second: Array) -> Array:
+        return event.each(two_arm_names(first, second, of_ratios))[comparison]
+
+    return [
+        _boundary(partial(holds, i), bool(step.max() > 0), probes, supports)
+        for i, step in enumerate(steps)
+    ]
+
+
+def _boundary(
+    holds: Callable[[Array, Array], Array],
+    above: bool,
+    probes: list[Array],
+    supports: tuple[Interval, Interval],
+) -> tuple[Line | Curve, bool]:
+    (low, high), (other_low, other_high) = np.clip(supports, -1e150, 1e150)
+
+    def first_at(second: Array) -> Array:
+        return bisect(
+            lambda first: holds(first, second) == above, low + 0 * second, high + 0 * second
+        )
+
+    values = first_at(probes[1])
+    inside = (values > probes[0][0]) & (values < probes[0][-1])
+    rising = values[-1] >= values[0]
+    if inside.sum() > 3:
+        x, y = probes[1][inside], values[inside]
+        slope, nearest = (y[-1] - y[0]) / (x[-1] - x[0]), np.abs(x).argmin()
+        line = Line(slope, y[nearest] - slope * x[nearest])
+        if slope > 0 and np.allclose(
+            line.first_at(x), y, rtol=1e-10, atol=1e-12 * abs(line.intercept)
+        ):
+            return line, above
+
+    def second_at(first: Array) -> Array:
+        return bisect(
+            lambda second: holds(first, second) == (above != rising),
+            other_low + 0 * first,
+            other_high + 0 * first,
+        )
+
+    return Curve(first_at, second_at), above
+
+
+def _probes(support: Interval) -> Array:
+    sizes = np.geomspace(1.1e-12, 1e12, 150)
+    points = np.unique([*-sizes, *sizes, *(1 - sizes[sizes > 1e-6])])
+    return points[(points > support[0]) & (points < support[1])]

@@ -18,13 +18,12 @@ from priorscope.models.scalar import ScalarModel
 from priorscope.numerics.arrays import Array, Numbers, anywhere
 from priorscope.numerics.distribution import Distribution
 from priorscope.numerics.exact import laws, normal
-from priorscope.numerics.kernel import POSITIVE, REAL, Interval, Kernel, Landmark
+from priorscope.numerics.kernel import POSITIVE, REAL, Interval, Kernel, Landmark, Points
 from priorscope.numerics.pair import Pair
-from priorscope.numerics.points import Points
 from priorscope.priors import families
 from priorscope.priors.build import PriorLike
 from priorscope.priors.family import Family
-from priorscope.priors.prior import Component, Prior
+from priorscope.priors.scalar import Component, ScalarPrior
 from priorscope.priors.special import Custom
 
 # Whoever writes one of these has chosen its lower end.
@@ -52,12 +51,12 @@ class NormalLocation(ScalarModel):
     def kernel(self, **row: float) -> Kernel:
         return families.Normal(*self.estimate(**row))
 
-    def exact_posterior(self, prior: Prior) -> Distribution | None:
+    def exact_posterior(self, prior: ScalarPrior) -> Distribution | None:
         if parameters := prior.conjugate(normal.Normal):
             return normal.update(*self.estimate(**self.batch.values), parameters)
         return None
 
-    def pair(self, first: Prior, second: Prior) -> Pair:
+    def pair(self, first: ScalarPrior, second: ScalarPrior) -> Pair:
         one, two = first.conjugate(normal.Normal), second.conjugate(normal.Normal)
         if one and two:
             return normal.NormalPair(*self.estimate(**self.batch.values), one, two)
@@ -164,7 +163,7 @@ class LogRatio(Estimate):
     names = (("ratio", np.exp), ("log_ratio", np.positive))
     is_log_ratio = True
 
-    def resolve(self, prior: PriorLike) -> Prior:
+    def resolve(self, prior: PriorLike) -> ScalarPrior:
         resolved = super().resolve(prior)
         if not any(component.lower == 0 for component in resolved.components):
             for component in resolved.components:
@@ -187,7 +186,9 @@ def _refuse_if_for_the_ratio(family: Family) -> None:
             f"The same belief about the ratio is normal({family.meanlog:.6g}, {family.sdlog:.6g})."
         )
     elif family.proper:
-        logs = np.log(np.clip(Prior((Component(family),)).ppf([0.16, 0.5, 0.84]), 1e-300, 1e300))
+        logs = np.log(
+            np.clip(ScalarPrior((Component(family),)).ppf([0.16, 0.5, 0.84]), 1e-300, 1e300)
+        )
         advice = f"A similar belief about the ratio is normal({logs[1]:.3g}, {(logs[2] - logs[0]) / 2:.3g})."
     else:
         advice = "For a vague prior, write flat."
@@ -233,7 +234,7 @@ class NormalVariance(_NormalSpread, ConjugateModel):
     def sampling(self) -> Sampling:
         return SumOfSquares(self.size, power=1)
 
-    def closed_form_bound(self, first: Prior, second: Prior) -> Numbers:
+    def closed_form_bound(self, first: ScalarPrior, second: ScalarPrior) -> Numbers:
         if not (other := self._against_limit(first, second)):
             return np.inf
         (alpha, beta), (k, half_sum) = other, self.increments

@@ -9,8 +9,8 @@ import numpy as np
 from priorscope.errors import InputError
 from priorscope.models.batch import shared_index
 from priorscope.numerics.arrays import Array, Numbers
-from priorscope.readers.frames import as_list, as_numbers, is_frame, is_missing
-from priorscope.readers.tables.cells import YES_NO
+from priorscope.tables.cells import YES_NO
+from priorscope.tables.frames import as_list, as_numbers, is_frame, is_missing
 
 Missing = Literal["refuse", "drop"]
 

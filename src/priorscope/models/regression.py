@@ -7,18 +7,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from priorscope.errors import InputError
-from priorscope.models.base import Evidence, Model, require_no_null
-from priorscope.models.batch import shared_index
+from priorscope.models.base import Evidence, require_no_null
+from priorscope.models.batch import SummaryModel, shared_index
 from priorscope.models.observations import Missing, Observations
 from priorscope.numerics.arrays import Array
 from priorscope.priors import build
 from priorscope.priors.g_priors import GPrior, linear_log_bayes_factor
-from priorscope.readers.frames import as_numbers, columns_of, is_frame
+from priorscope.tables.frames import as_numbers, columns_of, is_frame
 
 _MEDIUM = 2**0.5 / 4
 
 
-class Regression(Model):
+class Regression(SummaryModel):
     """`r2` from `p` predictors and an intercept, on `n` observations. The null is the intercept alone."""
 
     default_prior = "jzs"

@@ -1,10 +1,9 @@
 """What all one-parameter models share: choosing between closed forms and quadrature."""
 
-import copy
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import lru_cache
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 from scipy import special
@@ -12,31 +11,62 @@ from scipy import special
 from priorscope.errors import InputError
 from priorscope.language.decisions import Event
 from priorscope.models import events
-from priorscope.models.base import Evidence, OneNumberModel, require_proper
-from priorscope.models.batch import Batch
+from priorscope.models.base import Evidence, require_proper
+from priorscope.models.batch import SummaryModel
 from priorscope.models.planning.sampling import Sampling
 from priorscope.numerics.arrays import EPS, Numbers, everywhere, quiet
 from priorscope.numerics.distribution import Distribution
-from priorscope.numerics.kernel import Interval, Kernel, Landmark
-from priorscope.numerics.pair import Pair
-from priorscope.numerics.points import Points
+from priorscope.numerics.kernel import Interval, Kernel, Landmark, Points
+from priorscope.numerics.pair import Pair, Rows, RowwiseDistribution, RowwisePair
 from priorscope.numerics.quadrature.mesh import Divergent
 from priorscope.numerics.quadrature.pair import MeshPair
 from priorscope.numerics.quadrature.tabulated import tabulate
 from priorscope.numerics.quadrature.target import Target
-from priorscope.numerics.rowwise import Rows, RowwiseDistribution, RowwisePair
 from priorscope.priors import build
 from priorscope.priors.family import Family
-from priorscope.priors.prior import Prior
+from priorscope.priors.scalar import ScalarPrior
 
 T = TypeVar("T")
 
 
 class Part(NamedTuple):
-    prior: Prior
+    prior: ScalarPrior
     before: float
     after: Numbers
     posterior: Distribution
+
+
+class OneNumberModel(SummaryModel):
+    """A model whose posterior is about one number, so that two of them can be compared."""
+
+    # What sentences call the parameter.
+    parameter: ClassVar[str]
+
+    @abstractmethod
+    def resolve(self, prior: Any) -> Any: ...
+
+    @abstractmethod
+    def posterior(self, prior: Any) -> Distribution: ...
+
+    @abstractmethod
+    def pair(self, first: Any, second: Any) -> Pair:
+        """The posteriors under two resolved priors. Both must be proper and have means."""
+
+    @abstractmethod
+    def probability(self, event: Event, prior: Any, posterior: Any = None) -> Numbers:
+        """The event's posterior probability. Pass the posterior if it is at hand."""
+
+    @abstractmethod
+    def clearances(self, event: Event, prior: Any, posterior: Any) -> dict[Hashable, float]:
+        """By how many of its widths each part of one posterior is past each edge of the event."""
+
+    @abstractmethod
+    def likelihood_peaks(self, prior: Any) -> list[tuple[Sequence[Landmark], ScalarPrior]]:
+        """For each parameter of one analysis, where its likelihood peaks, and its prior."""
+
+    def closed_form_bound(self, first: Any, second: Any) -> Numbers:
+        """Ghaderinezhad and Ley's own upper bound, for the pairs that they work out."""
+        return np.inf
 
 
 class ScalarModel(OneNumberModel):
@@ -51,24 +81,20 @@ class ScalarModel(OneNumberModel):
     no_effect: ClassVar[float | None] = None
     # What decisions call the parameter and its transforms.
     names: ClassVar[events.Names] = (("theta", np.positive),)
-    # The power of the sample size by which each summary grows.
-    growth: ClassVar[Mapping[str, float]] = dict.fromkeys(
-        ("n", "n2", "successes", "total", "sum_sq"), 1
-    )
 
     @abstractmethod
     def kernel(self, **summaries: float) -> Kernel:
         """The likelihood of one row, as a function of the parameter."""
 
-    def resolve(self, prior: build.PriorLike) -> Prior:
+    def resolve(self, prior: build.PriorLike) -> ScalarPrior:
         """The prior on this model's parameter: reference priors spelled out, and cut to range."""
         return _resolved(build.scalar_prior(prior), self.support, type(self))
 
-    def exact_posterior(self, prior: Prior) -> Distribution | None:
+    def exact_posterior(self, prior: ScalarPrior) -> Distribution | None:
         """The posterior in closed form, if the prior is conjugate."""
         return None
 
-    def posterior(self, prior: Prior) -> Distribution:
+    def posterior(self, prior: ScalarPrior) -> Distribution:
         if exact := self.exact_posterior(prior):
             return exact
 
@@ -79,7 +105,7 @@ class ScalarModel(OneNumberModel):
             return solve(0)
         return RowwiseDistribution(self._rows(solve), prior.support())
 
-    def pair(self, first: Prior, second: Prior) -> Pair:
+    def pair(self, first: ScalarPrior, second: ScalarPrior) -> Pair:
         def solve(row: int) -> Pair:
             pair = self._on_row(row, [first, second], lambda k: _PriorPair(k, first, second))
             for prior, posterior in zip((first, second), pair.posteriors, strict=True):
@@ -114,7 +140,7 @@ class ScalarModel(OneNumberModel):
     def evidence(self, prior: Any, null: Any) -> Evidence:
         return self._against(self.resolve(prior), self.checked_null(null))
 
-    def _against(self, prior: Prior, null: Any) -> Evidence:
+    def _against(self, prior: ScalarPrior, null: Any) -> Evidence:
         require_proper(prior)
         inside = not isinstance(null, tuple) and self.support[0] < null < self.support[1]
         if inside and (exact := self.exact_posterior(prior)):
@@ -149,7 +175,7 @@ class ScalarModel(OneNumberModel):
         """The numbers that `solve` gives for a row: as they are, or as arrays for a batch."""
         return self._rows(solve).collect(lambda answer: answer) if self.batch.shape else solve(0)
 
-    def _savage_dickey(self, prior: Prior, null: float, density: Distribution) -> Evidence:
+    def _savage_dickey(self, prior: ScalarPrior, null: float, density: Distribution) -> Evidence:
         before = float(prior.log_density(np.array(null)))
         after = density.logpdf(null)
         error = 1e-12 * (1 + abs(before) + abs(after)) + 1e-14 * abs(null) / density.typical_width()
@@ -158,14 +184,14 @@ class ScalarModel(OneNumberModel):
     def region(self, event: Event) -> tuple[Interval, ...]:
         return events.intervals(event, self.names, self.support)
 
-    def probability(self, event: Event, prior: Prior, posterior: Any = None) -> Numbers:
+    def probability(self, event: Event, prior: ScalarPrior, posterior: Any = None) -> Numbers:
         return events.probability(posterior or self.posterior(prior), self.region(event))
 
-    def clearances(self, event: Event, prior: Prior, posterior: Any) -> dict[Hashable, float]:
+    def clearances(self, event: Event, prior: ScalarPrior, posterior: Any) -> dict[Hashable, float]:
         return self.clearances_from(self.region(event), prior, posterior)
 
     def clearances_from(
-        self, region: tuple[Interval, ...], prior: Prior, posterior: Distribution
+        self, region: tuple[Interval, ...], prior: ScalarPrior, posterior: Distribution
     ) -> dict[Hashable, float]:
         parts: dict[Hashable, Distribution] = {"whole": posterior}
         if (count := len(prior.parts)) > 1:
@@ -178,10 +204,10 @@ class ScalarModel(OneNumberModel):
             for edge in edges
         }
 
-    def likelihood_peaks(self, prior: Prior) -> list[tuple[Sequence[Landmark], Prior]]:
+    def likelihood_peaks(self, prior: ScalarPrior) -> list[tuple[Sequence[Landmark], ScalarPrior]]:
         return [([p for p in self.kernel(**self.batch.row(0)).landmarks if p.scale > 0], prior)]
 
-    def parts(self, prior: Prior) -> list[Part]:
+    def parts(self, prior: ScalarPrior) -> list[Part]:
         """The posterior as a mixture, with one part for each of the prior's components."""
         if len(prior.parts) == 1:
             return [Part(prior.parts[0][1], 1.0, 1.0, self.posterior(prior.parts[0][1]))]
@@ -208,24 +234,11 @@ class ScalarModel(OneNumberModel):
             f"This needs to know what other data could have arisen, and {type(self).__name__} does not say."
         )
 
-    @property
-    def size(self) -> float:
-        """The number of observations; 1 for a model that knows only the whole study."""
-        return float(self.batch.values.get("n", 1))
-
-    def scaled(self, factor: float) -> Self:
-        """The model for data like these, but `factor` times as many. Counts need not stay whole."""
-        model = copy.copy(self)
-        model.batch = Batch(
-            {k: v * factor ** self.growth.get(k, 0) for k, v in self.batch.values.items()}
-        )
-        return model
-
     def _rows(self, solve: Callable[[int], T]) -> Rows[T]:
         return Rows(solve, list(self.batch.values.values()), self.batch.on_dask)
 
     @quiet
-    def _on_row(self, row: int, priors: Sequence[Prior], solve: Callable[[Kernel], T]) -> T:
+    def _on_row(self, row: int, priors: Sequence[ScalarPrior], solve: Callable[[Kernel], T]) -> T:
         try:
             return solve(self.kernel(**self.batch.row(row)))
         except Divergent as error:
@@ -235,7 +248,7 @@ class ScalarModel(OneNumberModel):
 
 
 class _PriorPair(MeshPair):
-    def __init__(self, likelihood: Kernel, first: Prior, second: Prior) -> None:
+    def __init__(self, likelihood: Kernel, first: ScalarPrior, second: ScalarPrior) -> None:
         super().__init__(first.target(likelihood), second.target(likelihood))
         self._priors = first, second
 
@@ -247,7 +260,7 @@ class _PriorPair(MeshPair):
 
 
 @lru_cache(maxsize=64)
-def _resolved(prior: Prior, support: Interval, model: type[ScalarModel]) -> Prior:
+def _resolved(prior: ScalarPrior, support: Interval, model: type[ScalarModel]) -> ScalarPrior:
     return prior.for_parameter(support, model.references)
 
 
@@ -259,14 +272,14 @@ def place_and_width(posterior: Distribution) -> tuple[Numbers, Numbers]:
     return middle, (high - low) / 2
 
 
-def improper(prior: Prior) -> str:
+def improper(prior: ScalarPrior) -> str:
     return (
         f"The posterior under {prior} is improper: these data are too few to give it a finite "
         "total. Use a proper prior."
     )
 
 
-def no_mean(prior: Prior) -> str:
+def no_mean(prior: ScalarPrior) -> str:
     return (
         f"The posterior under {prior} has no mean, so the distance is infinite or undefined. "
         "Use a prior with lighter tails, or more data."

@@ -15,14 +15,13 @@ from priorscope.models.base import Evidence
 from priorscope.models.observations import Missing, Observations
 from priorscope.models.scalar import ScalarModel
 from priorscope.numerics.arrays import Array, Numbers
-from priorscope.numerics.kernel import REAL, Kernel, Landmark
-from priorscope.numerics.noncentral import log_tilted_chi
-from priorscope.numerics.points import Points
+from priorscope.numerics.kernel import REAL, Kernel, Landmark, Points
+from priorscope.numerics.special import log_tilted_chi
 from priorscope.priors import build, families
 from priorscope.priors.formula import Formula
 from priorscope.priors.g_priors import GPrior, linear_log_bayes_factor
-from priorscope.priors.prior import Component, Prior
-from priorscope.readers.frames import as_numbers
+from priorscope.priors.scalar import Component, ScalarPrior
+from priorscope.tables.frames import as_numbers
 
 _MEDIUM, _UNIT_JZS = 0.5**0.5, GPrior("jzs", 1.0)
 
@@ -86,7 +85,7 @@ class TTest(ScalarModel):
     def kernel(self, **row: float) -> Kernel:
         return _NoncentralT(row["t"], *_size_and_df(row["n"], row.get("n2")))
 
-    def resolve(self, prior: build.PriorLike) -> Prior:
+    def resolve(self, prior: build.PriorLike) -> ScalarPrior:
         built = build.prior(prior)
         is_jzs = isinstance(built, GPrior) and built.kind == "jzs"
         return _as_cauchy(built.value or _MEDIUM) if is_jzs else super().resolve(built)
@@ -125,8 +124,8 @@ class TTest(ScalarModel):
 
 
 @lru_cache(maxsize=64)
-def _as_cauchy(scale: float) -> Prior:
-    return Prior((Component(families.Cauchy(0.0, scale)),), alias="jzs")
+def _as_cauchy(scale: float) -> ScalarPrior:
+    return ScalarPrior((Component(families.Cauchy(0.0, scale)),), alias="jzs")
 
 
 def _size_and_df(n: Numbers, n2: Numbers = None) -> tuple[Numbers, Numbers]:

@@ -43,7 +43,9 @@ def crossings(function: Callable[[float], float], grid: Array, values: Array) ->
     for i in np.flatnonzero(turns & (sizes[1:-1] < bend)):
         near = values[max(i - 1, 0) : i + 2]
         if (near > 0).all() or (near < 0).all():
-            place, height = summit(partial(_times, -np.sign(values[i]), function), grid, int(i))
+            place, height = local_maximum(
+                partial(_times, -np.sign(values[i]), function), grid, int(i)
+            )
             points[place] = -np.sign(values[i]) * height
 
     def bounded(x: float) -> float:
@@ -60,7 +62,9 @@ def _times(factor: float, function: Callable[[float], float], x: float) -> float
     return factor * function(x)
 
 
-def summit(function: Callable[[float], float], grid: Array, near: int) -> tuple[float, float]:
+def local_maximum(
+    function: Callable[[float], float], grid: Array, near: int
+) -> tuple[float, float]:
     """The highest point between a grid point's neighbours, and its height."""
     from scipy.optimize import minimize_scalar
 

@@ -3,9 +3,11 @@
 import numpy as np
 from scipy import special
 
-from priorscope.numerics.arrays import Numbers, anywhere, select
+from priorscope.numerics.arrays import Array, Numbers, anywhere, select
 
 LOG_ROOT_TWO_PI = 0.9189385332046727
+_STEPS = np.arange(-4.0, 2.5, 0.08)
+_OFFSETS, _WEIGHTS = 2 * np.sinh(_STEPS), np.cosh(_STEPS)
 
 
 def log_gamma_peak(a: Numbers) -> Numbers:
@@ -61,3 +63,23 @@ def gamma_quantile(a: Numbers, p: Numbers, lower: bool) -> Numbers:
     cornish_fisher = a + z * root + (z * z - 1) / 3 + z * (z * z - 7) / (36 * root)
     exact = (special.gammaincinv if lower else special.gammainccinv)(a, p)
     return np.where((a > 1e6) & (z < -4) & np.isfinite(z), cornish_fisher, exact)
+
+
+def log_tilted_chi(order: Numbers, tilt: Numbers) -> Array:
+    """log E exp(tilt · X) for X ~ chi(order), less tilt²/2 where the tilt is positive.
+
+    That term is left to the caller, who can cancel it exactly.
+    """
+    shift = np.arcsinh(tilt / (2 * np.sqrt(order)))  # the log of how far the mode moves
+    peak = order * (shift - np.sign(shift) * np.expm1(-2 * np.abs(shift)) / 2)
+    return peak + _log_width(order, order * np.exp(2 * shift)) - _log_width(order, order)
+
+
+def _log_width(order: Numbers, squared_mode: Numbers) -> Array:
+    order, squared_mode = np.asarray(order)[..., None], np.asarray(squared_mode)[..., None]
+    sd = (order + squared_mode) ** -0.5
+    step = sd * _OFFSETS
+    growth = np.expm1(step)
+    return np.log(
+        np.exp(order * (step - growth) - squared_mode / 2 * growth**2) @ _WEIGHTS * sd[..., 0]
+    )

@@ -13,10 +13,10 @@ from priorscope.numerics.kernel import Interval
 from priorscope.numerics.quadrature.opaque import Opaque
 from priorscope.priors.foreign import from_object
 from priorscope.priors.formula import AnyPrior, Formula, from_tree
-from priorscope.priors.prior import Component, Prior
+from priorscope.priors.scalar import Component, ScalarPrior
 from priorscope.priors.special import Custom
 
-# Text, a SciPy or PreliZ distribution, or a `Prior`.
+# Text, a SciPy or PreliZ distribution, or a `ScalarPrior`.
 PriorLike = Any
 
 
@@ -51,20 +51,20 @@ def prior(
             "log_density must be a function, given in place of text or a distribution."
         )
     function = Opaque(log_density, checked_interval(support, "support"), "log_density", landmarks)
-    return Prior((Component(Custom(function, name)),))
+    return ScalarPrior((Component(Custom(function, name)),))
 
 
 def any_prior(spec: PriorLike) -> AnyPrior:
     """As `prior`, but text may hold names that get their values later."""
     if isinstance(spec, str):
         return _from_text(spec)
-    return spec if isinstance(spec, AnyPrior) else Prior(from_object(spec))
+    return spec if isinstance(spec, AnyPrior) else ScalarPrior(from_object(spec))
 
 
-def scalar_prior(spec: PriorLike) -> Prior:
+def scalar_prior(spec: PriorLike) -> ScalarPrior:
     """A prior for one number."""
     built = prior(spec)
-    if not isinstance(built, Prior):
+    if not isinstance(built, ScalarPrior):
         raise InputError(f"{built} is not a prior for this model's one parameter.")
     return built
 

@@ -6,9 +6,8 @@ import numpy as np
 
 from priorscope.errors import InputError
 from priorscope.numerics.arrays import Array, Numbers, anywhere, log_sum_exp
-from priorscope.numerics.kernel import REAL, Interval
-from priorscope.numerics.points import Points
-from priorscope.priors.prior import Component, Prior
+from priorscope.numerics.kernel import REAL, Interval, Points
+from priorscope.priors.scalar import Component, ScalarPrior
 
 
 def mixture_log_density(
@@ -48,7 +47,7 @@ def _mass(part: Component, low: Numbers, high: Numbers) -> Numbers:
             f"{family.names[0]} can't be truncated while its shape depends on other quantities. "
             "Only a location and a scale may."
         )
-    whole = Prior((Component(unit),))
+    whole = ScalarPrior((Component(unit),))
     low = (low - location) / scale
     high = (high - location) / scale
     mass = np.where(low > 0, whole.sf(low) - whole.sf(high), whole.cdf(high) - whole.cdf(low))

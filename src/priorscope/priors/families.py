@@ -11,8 +11,7 @@ from priorscope.errors import InputError
 from priorscope.numerics.arrays import Array, Numbers, anywhere, everywhere, select
 from priorscope.numerics.distribution import Distribution
 from priorscope.numerics.exact import laws, normal
-from priorscope.numerics.kernel import POSITIVE, REAL, UNIT, Interval, Landmark
-from priorscope.numerics.points import Points
+from priorscope.numerics.kernel import POSITIVE, REAL, UNIT, Interval, Landmark, Points
 from priorscope.numerics.special import LOG_ROOT_TWO_PI
 from priorscope.priors.family import Family
 

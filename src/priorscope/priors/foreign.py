@@ -15,7 +15,7 @@ from priorscope.numerics.arrays import Array
 from priorscope.numerics.quadrature.opaque import Opaque
 from priorscope.priors import families as f
 from priorscope.priors.family import Family
-from priorscope.priors.prior import Component, Prior
+from priorscope.priors.scalar import Component, ScalarPrior
 from priorscope.priors.special import Custom
 
 # Some libraries' densities are themselves numerical, and good to only a few digits more.
@@ -172,7 +172,7 @@ def _wrapped(
     )
     component = Component(Custom(density, label))
     # Renormalising would silently hand whatever the density leaves out to the rest.
-    mass = np.exp(min(Prior((component,)).log_mass + density.log_peak, 700))
+    mass = np.exp(min(ScalarPrior((component,)).log_mass + density.log_peak, 700))
     _require(
         abs(mass - 1) < _MASS_TOLERANCE,
         f"has a density that integrates to {mass:.5g}, not 1, so {label} has a point mass or is "

@@ -10,8 +10,8 @@ from priorscope.language.syntax import Call, Chain, Name, Node, Number, unparse,
 from priorscope.numerics.arrays import Numbers
 from priorscope.priors.family import plain_name
 from priorscope.priors.g_priors import G_PRIORS, GPrior
-from priorscope.priors.prior import Component, Prior
-from priorscope.priors.simplex import Dirichlet
+from priorscope.priors.multivariate import Dirichlet
+from priorscope.priors.scalar import Component, ScalarPrior
 from priorscope.priors.text import components, family_named, is_distribution
 
 
@@ -36,8 +36,8 @@ class Formula:
         return tuple(dict.fromkeys(free))
 
     @cached_property
-    def hypers(self) -> tuple[Prior, ...]:
-        priors = tuple(Prior(components(node, {})) for node in self.hyperpriors)
+    def hypers(self) -> tuple[ScalarPrior, ...]:
+        priors = tuple(ScalarPrior(components(node, {})) for node in self.hyperpriors)
         if improper := [prior for prior in priors if not prior.proper]:
             raise InputError(f"The hyperprior {improper[0]} in {self} must be proper.")
         return priors
@@ -50,10 +50,10 @@ class Formula:
         return components(self.body, {**values, **{f"#{i}": h for i, h in enumerate(hypers)}})
 
 
-AnyPrior = Prior | Formula | Dirichlet | GPrior
+AnyPrior = ScalarPrior | Formula | Dirichlet | GPrior
 
 
-def hypers_of(prior: AnyPrior | None) -> tuple[Prior, ...]:
+def hypers_of(prior: AnyPrior | None) -> tuple[ScalarPrior, ...]:
     return prior.hypers if isinstance(prior, Formula) else ()
 
 
@@ -71,7 +71,7 @@ def from_tree(tree: Node) -> AnyPrior:
     hyperpriors: list[Node] = []
     formula = Formula(tree, _lifted(tree, hyperpriors), tuple(hyperpriors))
     if isinstance(tree, Name) or not (formula.names or hyperpriors):
-        return Prior(components(tree, {}))
+        return ScalarPrior(components(tree, {}))
     if len(hyperpriors) > 2:
         raise InputError(f"{formula} has {len(hyperpriors)} hyperparameters; the limit is 2.")
     if not formula.names:

@@ -13,14 +13,14 @@ from priorscope.numerics.quadrature.windows import log_integrals
 from priorscope.priors.density import mixture_log_density
 from priorscope.priors.families import Normal
 from priorscope.priors.formula import Formula
-from priorscope.priors.prior import Component, Prior
+from priorscope.priors.scalar import Component, ScalarPrior
 
 _BLOCK_ENTRIES = 2**21
 # From a point on the real line to a value, and the log of the measure there.
 Axis = Callable[[Array], tuple[Array, Array]]
 
 
-def to_axis(prior: Prior, y: Array) -> tuple[Array, Array]:
+def to_axis(prior: ScalarPrior, y: Array) -> tuple[Array, Array]:
     """A hyperparameter's value at y on the real line, and its log prior density there."""
     low, high = prior.support()
     y = np.clip(y, -300, 300)  # level from here on, so mass beyond reach shows as a failure
@@ -38,7 +38,10 @@ def to_axis(prior: Prior, y: Array) -> tuple[Array, Array]:
 
 
 def integrate_hypers(
-    axes: Sequence[Prior | Axis], log_function: Callable[..., Array], rows: int, tolerance: float
+    axes: Sequence[ScalarPrior | Axis],
+    log_function: Callable[..., Array],
+    rows: int,
+    tolerance: float,
 ) -> tuple[Array, Array]:
     """log ∫ exp(log_function) over hyperpriors, or other axes, for each row; and its error.
 
@@ -51,7 +54,7 @@ def integrate_hypers(
         axis = axes[len(outer)]
 
         def integrand(y: Array) -> Array:
-            value, log_prior = to_axis(axis, y) if isinstance(axis, Prior) else axis(y)
+            value, log_prior = to_axis(axis, y) if isinstance(axis, ScalarPrior) else axis(y)
             values = [*(v[..., None] for v in outer), value]
             if len(values) == len(axes):
                 return log_function(*values) + log_prior

@@ -10,11 +10,11 @@ from priorscope.numerics.arrays import Array, Numbers, anywhere, log_sum_exp
 from priorscope.numerics.kernel import Interval
 from priorscope.numerics.quadrature.windows import log_integrals
 from priorscope.priors.density import mixture_log_density
-from priorscope.priors.prior import Component, Prior
+from priorscope.priors.scalar import Component, ScalarPrior
 
 
 def log_marginals(
-    parts: Prior | tuple[Component, ...],
+    parts: ScalarPrior | tuple[Component, ...],
     limits: Interval,
     log_likelihood: Callable[[Array], Array],
     peak: Array,
@@ -48,17 +48,17 @@ def log_marginals(
 
 
 def _terms(
-    parts: Prior | tuple[Component, ...], limits: Interval
+    parts: ScalarPrior | tuple[Component, ...], limits: Interval
 ) -> list[tuple[Component, Callable[[Array], Array]]]:
     """Each component with its term of the mixture's log density."""
-    if isinstance(parts, Prior):
+    if isinstance(parts, ScalarPrior):
         return [
             (part.components[0], partial(_weighted, weight, part)) for weight, part in parts.parts
         ]
     return [(part, partial(mixture_log_density, parts, limits=limits, only=part)) for part in parts]
 
 
-def _weighted(weight: float, part: Prior, theta: Array) -> Array:
+def _weighted(weight: float, part: ScalarPrior, theta: Array) -> Array:
     return np.log(weight) + part.log_density(theta)
 
 

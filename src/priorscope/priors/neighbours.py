@@ -8,7 +8,7 @@ from priorscope.priors.build import any_prior
 from priorscope.priors.families import HalfNormal, HalfStudentT, Normal, StudentT, Uniform
 from priorscope.priors.formula import AnyPrior, Formula
 from priorscope.priors.g_priors import GPrior
-from priorscope.priors.prior import Component, Prior
+from priorscope.priors.scalar import Component, ScalarPrior
 
 WIDTH = "width"
 
@@ -19,7 +19,7 @@ def widened(prior: Any) -> Formula | None:
     if isinstance(prior, GPrior) and prior.value and prior.kind in ("jzs", "g"):
         text = f"{prior.kind}({prior.value:.12g}*{WIDTH}{('^2' if prior.kind == 'g' else '')})"
     elif (
-        isinstance(prior, Prior)
+        isinstance(prior, ScalarPrior)
         and prior.proper
         and all(texts := [_widened(c) for c in prior.components])
     ):
@@ -54,20 +54,20 @@ def neighbours(prior: Any) -> dict[str, AnyPrior]:
     if not (formula := widened(prior)):
         return {}
     found = {"narrower": formula.bind({WIDTH: 0.5}), "wider": formula.bind({WIDTH: 2})}
-    if isinstance(prior, Prior) and len(prior.components) == 1:
+    if isinstance(prior, ScalarPrior) and len(prior.components) == 1:
         only = prior.components[0]
         if isinstance(only.family, Normal):
-            found["heavier-tailed"] = Prior(
+            found["heavier-tailed"] = ScalarPrior(
                 (replace(only, family=StudentT(3.0, only.family.mean, only.family.sd)),)
             )
         elif isinstance(only.family, HalfNormal):
-            found["heavier-tailed"] = Prior(
+            found["heavier-tailed"] = ScalarPrior(
                 (replace(only, family=HalfStudentT(3.0, only.family.scale)),)
             )
         elif only.family.widening:
             vague = any_prior("beta(1, 1)") if prior.support() == UNIT else formula.bind({WIDTH: 4})
-            assert isinstance(vague, Prior)
-            found["heavier-tailed"] = Prior(
+            assert isinstance(vague, ScalarPrior)
+            found["heavier-tailed"] = ScalarPrior(
                 (replace(only, weight=0.8), replace(vague.components[0], weight=0.2))
             )
     return found

@@ -9,11 +9,11 @@ import numpy as np
 from priorscope.errors import InputError
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.priors.build import scalar_prior
-from priorscope.priors.prior import Prior
+from priorscope.priors.scalar import ScalarPrior
 
 
 @quiet
-def recognise(theta: Array, log_density: Array) -> Prior | None:
+def recognise(theta: Array, log_density: Array) -> ScalarPrior | None:
     """A common prior whose normalised log density is the stored one at every draw, if any."""
     if (
         not (np.isfinite(theta).all() and np.isfinite(log_density).all())

@@ -5,8 +5,7 @@ from typing import NoReturn
 
 from priorscope.errors import InputError
 from priorscope.numerics.arrays import Array
-from priorscope.numerics.kernel import REAL, Interval, Landmark
-from priorscope.numerics.points import Points
+from priorscope.numerics.kernel import REAL, Interval, Landmark, Points
 from priorscope.numerics.quadrature.opaque import Opaque
 from priorscope.priors.family import Family
 
@@ -44,7 +43,7 @@ class Custom(Family):
 
     opaque, smooth = True, False
     log_constant = 0.0
-    proper = False  # not known to be; `Prior.proper` integrates it
+    proper = False  # not known to be; `ScalarPrior.proper` integrates it
 
     @property
     def support(self) -> Interval:

@@ -11,7 +11,7 @@ from priorscope.language.syntax import Call, Chain, Name, Node, Number, children
 from priorscope.numerics.arrays import Numbers, anywhere, everywhere
 from priorscope.priors.family import FAMILIES, Family, plain_name
 from priorscope.priors.g_priors import G_PRIORS
-from priorscope.priors.prior import Component
+from priorscope.priors.scalar import Component
 
 MOST_COMPONENTS = 200
 

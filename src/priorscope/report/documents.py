@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from priorscope.analyses.audit.record import Audit
-from priorscope.analyses.shared.result import Result
+from priorscope.analyses.result import Result
 from priorscope.errors import InputError
 from priorscope.report.figures import plot
+from priorscope.report.files import write_whole
 from priorscope.report.page import MOST_ROWS, Block, Table, block_html, blocks
 from priorscope.report.sentences import with_interval
 from priorscope.report.verbs.audit import conclusion, methods
-from priorscope.report.whole_file import write_whole
 from priorscope.report.wording import printable
 
 _MOST_FIGURES = 5

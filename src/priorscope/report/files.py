@@ -1,18 +1,18 @@
-"""Results as CSV, JSON and image files."""
+"""Results as CSV, JSON and image files. No failure leaves part of one."""
 
 import csv
 import io
 import json
 import math
+import os
 from pathlib import Path
 from typing import Any, TextIO
 
-from priorscope.analyses.shared.result import Result
+from priorscope.analyses.result import Result
 from priorscope.errors import InputError
-from priorscope.readers.tables.cells import to_number
 from priorscope.report.figures import plot
-from priorscope.report.whole_file import write_whole
 from priorscope.report.wording import printable
+from priorscope.tables.cells import to_number
 
 _CSV_BLOCK = 10_000
 
@@ -50,3 +50,24 @@ def save_plot(result: Result, path: Path) -> None:
     image = io.BytesIO()
     plot(result, Figure()).savefig(image, format=kind, dpi=150)
     write_whole(path, image.getvalue())
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Replace the file in one step, so that a failure leaves what was there."""
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".{target.name[:100]}.{os.getpid()}.tmp")
+    try:
+        if target.exists() and not target.is_file():
+            raise InputError(f"Can't write {path}: it is not a regular file.")
+        try:
+            with draft.open("xb") as stream:
+                stream.write(content)
+                stream.flush()
+                os.fsync(stream.fileno())
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"Can't write {path}: {error.strerror}.") from None

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priorscope.analyses.shared.result import Result
+from priorscope.analyses.result import Result
 from priorscope.numerics.arrays import Array
 from priorscope.report.wording import printable
 

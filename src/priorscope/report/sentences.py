@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from priorscope.analyses.compare.of_model import ROLES
+from priorscope.analyses.result import ratio_context, ratio_interval
 from priorscope.analyses.shared.decided import Decided
-from priorscope.analyses.shared.echo import ratio_context, ratio_interval
 from priorscope.analyses.shared.verdict import VERDICTS
 from priorscope.numerics.arrays import Array
-from priorscope.priors.prior import Prior
+from priorscope.priors.scalar import ScalarPrior
 from priorscope.report.wording import listing, number, odds, span
 
 CAUTION = "A small shift means that these two priors agree here, not that either is right."
@@ -21,7 +21,7 @@ def with_interval(prior: Any, model: Any = None) -> str:
     """A prior as it was understood, so that a rate mistaken for a scale shows at once."""
     if isinstance(prior, tuple):
         return "{} on first and {} on second".format(*(with_interval(arm, model) for arm in prior))
-    if not isinstance(prior, Prior):
+    if not isinstance(prior, ScalarPrior):
         return str(prior)
     reach = f"95% of it from {span(*prior.interval(0.95))}" if prior.proper else "improper"
     if ratios := ratio_interval(model, prior):

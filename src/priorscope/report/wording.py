@@ -1,13 +1,15 @@
 """Numbers and users' text, as they appear in sentences and tables."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from priorscope.numerics.arrays import Numbers
 
 LOG_TEN = math.log(10)
+# By a note's code: a format string, or a function of its values.
+Words = dict[str, str | Callable[..., str]]
 
 
 def printable(text: object) -> str:

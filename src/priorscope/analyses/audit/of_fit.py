@@ -10,9 +10,9 @@ from priorscope.analyses.audit.record import Record
 from priorscope.analyses.bayes_factor import bayes_factor
 from priorscope.analyses.check_iid import check_iid, independent_vectors
 from priorscope.analyses.compare.verb import compare
-from priorscope.analyses.power_scale.verb import CONFLICT, power_scale
+from priorscope.analyses.power_scale import CONFLICT, power_scale
 from priorscope.analyses.shared.verdict import THRESHOLDS
-from priorscope.models.fits.fit import Fit
+from priorscope.fits.fit import Fit
 from priorscope.priors.neighbours import neighbours, widened
 
 # Alternatives are tried for this many priors: those whose density varies most over the draws.

@@ -12,11 +12,11 @@ from priorscope.analyses.compare.verb import compare
 from priorscope.analyses.conflict import CONFLICT_BELOW, conflict
 from priorscope.analyses.prior_ess import prior_ess
 from priorscope.errors import InputError
-from priorscope.models.base import Model, OneNumberModel
+from priorscope.models.base import Model
 from priorscope.models.difference import ARMS, Difference
-from priorscope.models.scalar import ScalarModel
+from priorscope.models.scalar import OneNumberModel, ScalarModel
 from priorscope.priors.neighbours import neighbours, widened
-from priorscope.priors.prior import Prior
+from priorscope.priors.scalar import ScalarPrior
 
 _SUBJECT = "the prior"
 
@@ -76,7 +76,7 @@ def audit_model(record: Record, model: Model, prior: Any, alternatives: list[Any
             _strength(record, subject, arm, own)
 
 
-def _usual_alternatives(model: ScalarModel, prior: Prior) -> dict[str, Any]:
+def _usual_alternatives(model: ScalarModel, prior: ScalarPrior) -> dict[str, Any]:
     found: dict[str, Any] = neighbours(prior) if not prior.alias or prior.alias == "jzs" else {}
     reference = next(
         (
@@ -154,7 +154,7 @@ def _other_bayes_factors(record: Record, model: Model, stated: Any, tried: dict[
     )
 
 
-def _strength(record: Record, subject: str, model: ScalarModel, prior: Prior) -> None:
+def _strength(record: Record, subject: str, model: ScalarModel, prior: ScalarPrior) -> None:
     if not prior.proper:
         record.unchecked.append(
             f"The size of {subject} and its conflict with the data: it is improper."

@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from priorscope.analyses.shared.echo import ratio_context
-from priorscope.analyses.shared.result import Result, report_layer
+from priorscope.analyses.result import Result, ratio_context
 from priorscope.errors import InputError
+from priorscope.fits.fit import Fit
 from priorscope.language.decisions import Decision
-from priorscope.models.fits.fit import Fit
+from priorscope.notes import report_layer
 from priorscope.progress import Progress
 
 T = TypeVar("T")
@@ -53,7 +53,7 @@ class Audit(Result):
     unchecked: tuple[str, ...]
     results: Mapping[str, Result]
     seed: int
-    notes: tuple[str, ...]
+    _notes: tuple[Any, ...]
 
     verb = "audit"
 

@@ -6,10 +6,10 @@ from priorscope.analyses.audit.of_fit import audit_fit
 from priorscope.analyses.audit.of_model import audit_model
 from priorscope.analyses.audit.record import Audit, Record
 from priorscope.errors import InputError, wrong_model
+from priorscope.fits.fit import Fit
 from priorscope.language.decisions import as_decision
 from priorscope.models.base import Model
 from priorscope.models.difference import Difference
-from priorscope.models.fits.fit import Fit
 from priorscope.numerics.arrays import quiet
 
 

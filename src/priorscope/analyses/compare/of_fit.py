@@ -9,22 +9,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from priorscope.analyses.marginal_likelihood import between_fits
-from priorscope.analyses.shared.by_quantity import Column, FitResult, healthy
+from priorscope.analyses.result import Column, FitResult, cut_notes, healthy
 from priorscope.analyses.shared.decided import Decided, fit_decision_value
-from priorscope.analyses.shared.notes import cut_notes
 from priorscope.analyses.shared.shifts import measure_all
 from priorscope.analyses.shared.verdict import verdict, yardstick
 from priorscope.errors import InputError
+from priorscope.fits.files.trees import to_tree
+from priorscope.fits.fit import Fit
+from priorscope.fits.routes.change import Change, Sample
 from priorscope.language.decisions import Decision
-from priorscope.models.fits.change import Change, Sample
-from priorscope.models.fits.export import to_tree
-from priorscope.models.fits.fit import Fit
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.draws.forecast import Forecast
-from priorscope.numerics.draws.stein_bound import stein_bound
+from priorscope.numerics.draws.ordered import stein_bound
 from priorscope.numerics.draws.weights import systematic_resample
 from priorscope.numerics.exact.normal import mean_size
-from priorscope.priors.prior import Prior
+from priorscope.priors.scalar import ScalarPrior
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -54,7 +53,7 @@ class FitComparison(Decided, FitResult):
     decision_values: tuple[float, float] | None
     probability_errors: tuple[float, float] | None
     thresholds: tuple[float, float]
-    notes: tuple[str, ...]
+    _notes: tuple[Any, ...]
     _table: Mapping[str, Array]
     _approximate: Mapping[str, Array] | None
     _after: Sample | None
@@ -151,19 +150,19 @@ def compare_fit(
         health_notes.append(
             f"Withheld for {names}: the model can't recompute it for moved draws. Define it in derived=."
         )
-    if (wild := reliable & found["wild"]).any():
-        reliable &= ~wild
+    if (heavy_tailed := reliable & found["heavy_tailed"]).any():
+        reliable &= ~heavy_tailed
         health_notes.append(
-            f"Withheld for {fit.quantities.describe(np.flatnonzero(wild))}: its tails seem too heavy for a "
+            f"Withheld for {fit.quantities.describe(np.flatnonzero(heavy_tailed))}: its tails seem too heavy for a "
             "mean, as when a denominator can be near 0. Use a decision, or a bounded function of it."
         )
-    placed = [piece.prior for piece in end.asked if isinstance(piece.prior, Prior)]
+    placed = [piece.prior for piece in end.asked if isinstance(piece.prior, ScalarPrior)]
     notes = ([f"The result is withheld. {problem}"] if problem else []) + health_notes + fit.notes
     notes += cut_notes(*placed)
     approximate = None
     if problem and not start.swaps and (forecast := end.forecast):
         rough = fit.quantities.map(
-            partial(_approximate, _regression(end.outlook.sample), forecast)
+            partial(_approximate, _regression(end.approximation.sample), forecast)
         )["distance"]
         rough = np.where(reliable, rough, np.nan)
         approximate = {"distance": rough, "relative": rough / found["width_before"]}

@@ -10,21 +10,18 @@ from typing import Any
 import numpy as np
 
 from priorscope.analyses.conflict import conflict
+from priorscope.analyses.result import Result, cut_notes, field, ratio_context, row_labels
 from priorscope.analyses.shared.decided import Decided, decision_value
-from priorscope.analyses.shared.echo import ratio_context
-from priorscope.analyses.shared.notes import cut_notes
-from priorscope.analyses.shared.result import Result, field, row_labels
 from priorscope.analyses.shared.verdict import verdict, yardstick
 from priorscope.errors import InputError
 from priorscope.language.decisions import Decision
-from priorscope.models.base import OneNumberModel
 from priorscope.models.difference import ARMS, Difference
-from priorscope.models.scalar import ScalarModel
+from priorscope.models.scalar import OneNumberModel, ScalarModel
 from priorscope.numerics.arrays import Array, Numbers, anywhere, everywhere, quiet, select
 from priorscope.numerics.distribution import Distribution
 from priorscope.numerics.pair import Pair, UpperBounds
 from priorscope.priors.build import PriorLike
-from priorscope.priors.prior import Prior
+from priorscope.priors.scalar import ScalarPrior
 
 ROLES = ("prior", "alternative")
 
@@ -87,7 +84,7 @@ class Comparison(Decided, Result):
         }
 
     @cached_property
-    def notes(self) -> tuple[str, ...]:  # type: ignore[override]
+    def _notes(self) -> tuple[str, ...]:  # type: ignore[override]
         notes = [*self.model.notes, *cut_notes(*(prior for _, _, prior in self._arms))]
         if anywhere(withheld := np.logical_not(self.reliable)):
             notes.append(_withheld_note(self.model, withheld))
@@ -96,7 +93,7 @@ class Comparison(Decided, Result):
         return tuple(notes)
 
     @property
-    def _arms(self) -> list[tuple[str, ScalarModel, Prior]]:
+    def _arms(self) -> list[tuple[str, ScalarModel, ScalarPrior]]:
         """Every prior on one parameter, with its role and its model."""
         arms = []
         for role, prior in zip(ROLES, self.priors, strict=True):
@@ -244,7 +241,9 @@ def _echo(prior: Any) -> dict[str, Any]:
     """A prior as it was understood."""
     return {
         "text": str(prior),
-        "interval": prior.interval(0.95) if isinstance(prior, Prior) and prior.proper else None,
+        "interval": prior.interval(0.95)
+        if isinstance(prior, ScalarPrior) and prior.proper
+        else None,
     }
 
 

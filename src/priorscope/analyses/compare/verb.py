@@ -6,9 +6,9 @@ from priorscope.analyses.compare.of_fit import FitComparison, compare_fit
 from priorscope.analyses.compare.of_model import Comparison, compare_scalar
 from priorscope.analyses.shared.verdict import THRESHOLDS, checked_thresholds
 from priorscope.errors import InputError, wrong_model
+from priorscope.fits.fit import Fit
 from priorscope.language.decisions import as_decision
-from priorscope.models.base import OneNumberModel
-from priorscope.models.fits.fit import Fit
+from priorscope.models.scalar import OneNumberModel
 from priorscope.priors.build import PriorLike
 
 

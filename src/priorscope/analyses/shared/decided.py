@@ -6,11 +6,12 @@ import numpy as np
 from scipy import special
 
 from priorscope.analyses.marginal_likelihood import between_fits
-from priorscope.analyses.shared.result import field
+from priorscope.analyses.result import field
 from priorscope.errors import InputError
+from priorscope.fits.routes.change import Change
 from priorscope.language.decisions import Decision
-from priorscope.models.base import Model, OneNumberModel
-from priorscope.models.fits.change import Change
+from priorscope.models.base import Model
+from priorscope.models.scalar import OneNumberModel
 from priorscope.numerics.arrays import Numbers, select
 
 

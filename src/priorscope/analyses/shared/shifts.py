@@ -5,13 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from priorscope.models.fits.change import Sample
-from priorscope.models.fits.fit import Fit
-from priorscope.models.fits.quantities import Quantities
+from priorscope.fits.files.draws import Variable, as_columns
+from priorscope.fits.fit import Fit
+from priorscope.fits.quantities import Quantities
+from priorscope.fits.routes.change import Sample
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.draws.chains import mean_error
 from priorscope.numerics.draws.ordered import Ordered
-from priorscope.readers.fits.draws import Variable, as_columns
 
 Weighting = Sequence[Array | None]
 
@@ -56,5 +56,5 @@ def _measure(pair: Weighting, noise: float, ordered: Ordered) -> dict[str, Array
         found |= {f"{name}_{when}": column for name, column in ordered.summary(values, cdf).items()}
     if pair[0] is not None or pair[1] is not None:
         return found | ordered.distance(pair, cdfs, noise)
-    found["wild"] = np.zeros(count, dtype=bool)
+    found["heavy_tailed"] = np.zeros(count, dtype=bool)
     return found | dict.fromkeys(("distance", "error", "lower_bound"), np.zeros(count))

@@ -14,9 +14,9 @@ import numpy as np
 
 from priorscope.analyses.sweep.template import Setting, Template
 from priorscope.errors import InputError
-from priorscope.models.fits.fit import Fit
+from priorscope.fits.fit import Fit
 from priorscope.numerics.kernel import Landmark
-from priorscope.priors.prior import Component, Prior
+from priorscope.priors.scalar import Component, ScalarPrior
 
 Readings = dict[Hashable, float]
 Gauges = Callable[[Setting], Readings]
@@ -31,7 +31,7 @@ def compressed(widths: float) -> float:
     return asinh(min(max(widths, -1e9), 1e9))
 
 
-def against_data(prior: Prior, peaks: Sequence[Landmark]) -> Readings:
+def against_data(prior: ScalarPrior, peaks: Sequence[Landmark]) -> Readings:
     """Where each of the prior's parts and ends lies from the likelihood, and how wide it is."""
     found: Readings = {}
     for i, component in enumerate(prior.components):
@@ -73,7 +73,7 @@ def fit_gauges(fit: Fit, template: Template) -> Gauges:
         return {
             (key, name): value
             for key, prior in (priors.items() if isinstance(priors, Mapping) else ())
-            if isinstance(prior, Prior)
+            if isinstance(prior, ScalarPrior)
             for name, value in (
                 against_data(prior, peaks(key)) | _among_draws(prior, peaks(key))
             ).items()
@@ -82,7 +82,7 @@ def fit_gauges(fit: Fit, template: Template) -> Gauges:
     return read
 
 
-def _among_draws(prior: Prior, peaks: Sequence[Landmark]) -> Readings:
+def _among_draws(prior: ScalarPrior, peaks: Sequence[Landmark]) -> Readings:
     """A posterior moves by at most its own width while a normal prior moves by one of its own."""
     return {
         (len(prior.components), i, j, "among"): min(

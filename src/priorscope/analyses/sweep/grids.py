@@ -7,10 +7,10 @@ import numpy as np
 
 from priorscope.analyses.sweep.template import Template
 from priorscope.errors import InputError, suggest
+from priorscope.fits.fit import Fit
 from priorscope.models.base import Model
-from priorscope.models.fits.fit import Fit
 from priorscope.numerics.arrays import Array
-from priorscope.readers.frames import as_numbers
+from priorscope.tables.frames import as_numbers
 
 MOST_POINTS = 20_000
 _RESERVED = ("estimate", "low", "high", "distance", "probability", "log_bf10", "holds", "reliable")

@@ -11,11 +11,11 @@ from priorscope.analyses.shared.decided import fit_decision_value, fit_log_bf10
 from priorscope.analyses.shared.shifts import measure_all
 from priorscope.analyses.sweep.path import SUMMARY, SweepPath, rows_of
 from priorscope.analyses.sweep.template import Setting, Template
+from priorscope.fits.fit import Fit
+from priorscope.fits.routes.change import Change, Sample
 from priorscope.language.decisions import Decision
-from priorscope.models.fits.change import Change, Sample
-from priorscope.models.fits.fit import Fit
 from priorscope.numerics.arrays import Array
-from priorscope.numerics.draws.health import is_sound
+from priorscope.numerics.draws.ordered import is_sound
 from priorscope.progress import Progress
 
 
@@ -146,7 +146,7 @@ class FitPath(SweepPath):
             name: float(found[key][0])
             for name, key in zip((*SUMMARY, "distance_error"), keys, strict=True)
         }
-        usable = found["recomputed"][0] and is_sound(found)[0] and not found["wild"][0]
+        usable = found["recomputed"][0] and is_sound(found)[0] and not found["heavy_tailed"][0]
         return {
             k: v if usable and (start or "distance" not in k) else np.nan for k, v in row.items()
         }

@@ -12,8 +12,9 @@ from priorscope.analyses.sweep.path import SUMMARY, SweepPath
 from priorscope.analyses.sweep.template import Setting, Template
 from priorscope.errors import InputError
 from priorscope.language.decisions import Decision
-from priorscope.models.base import Model, OneNumberModel
+from priorscope.models.base import Model
 from priorscope.models.difference import Difference
+from priorscope.models.scalar import OneNumberModel
 from priorscope.numerics.arrays import Array
 from priorscope.priors.formula import Formula
 

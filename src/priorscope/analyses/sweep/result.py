@@ -7,15 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from priorscope.analyses.shared.echo import ratio_context
-from priorscope.analyses.shared.result import Result, field
+from priorscope.analyses.result import Result, field, ratio_context
 from priorscope.analyses.sweep.gauges import Gauges
 from priorscope.analyses.sweep.grids import combinations
 from priorscope.analyses.sweep.path import SweepPath, rows_of
 from priorscope.analyses.sweep.search import searched
 from priorscope.language.decisions import Decision
 from priorscope.numerics.arrays import Array, quiet
-from priorscope.numerics.roots import summit
+from priorscope.numerics.roots import local_maximum
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,7 +38,7 @@ class Sweep(Result):
     tipping_errors: tuple[float, ...]
     holds: tuple[tuple[float, ...], ...]
     withheld: tuple[tuple[float, ...], ...]
-    notes: tuple[str, ...]
+    _notes: tuple[Any, ...]
     _path: SweepPath
     _gauges: Gauges
     _trusted: Array
@@ -99,7 +98,7 @@ class Sweep(Result):
             grid = searched(self._gauges, name, shown, best).grid
             options = [best[name], *np.setdiff1d(grid, shown)]
             start = options[np.argmax([np.fmax(height(value), -np.inf) for value in options])]
-            best[name], top = summit(height, grid, int(np.abs(grid - start).argmin()))
+            best[name], top = local_maximum(height, grid, int(np.abs(grid - start).argmin()))
         return {**best, "log_bf10": top}
 
     @property

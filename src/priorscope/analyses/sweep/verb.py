@@ -14,9 +14,9 @@ from priorscope.analyses.sweep.result import Sweep
 from priorscope.analyses.sweep.search import Trace, follow
 from priorscope.analyses.sweep.template import Setting, Template
 from priorscope.errors import InputError, wrong_model
+from priorscope.fits.fit import Fit
 from priorscope.language.decisions import as_decision
 from priorscope.models.base import Model
-from priorscope.models.fits.fit import Fit
 from priorscope.numerics.arrays import quiet
 
 

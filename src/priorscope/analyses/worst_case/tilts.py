@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 
 from priorscope.errors import InputError
+from priorscope.fits.fit import Fit
+from priorscope.fits.routes.trust import LEAST_PREDICTED, uneven
 from priorscope.language.decisions import Event
 from priorscope.models import events
-from priorscope.models.fits.fit import Fit
-from priorscope.models.fits.trust import LEAST_PREDICTED, uneven
 from priorscope.models.scalar import ScalarModel
 from priorscope.numerics.arrays import Array
-from priorscope.numerics.draws.health import all_sound
+from priorscope.numerics.draws.ordered import all_sound
 from priorscope.numerics.draws.weights import Weights
 from priorscope.numerics.kernel import REAL, Interval, Landmark
-from priorscope.numerics.quadrature.tilts import tilted
-from priorscope.numerics.roots import summit
+from priorscope.numerics.quadrature.tabulated import tilted
+from priorscope.numerics.roots import local_maximum
 from priorscope.priors.build import PriorLike
 
 
@@ -63,7 +63,7 @@ class Tilts(ABC):
         return (
             (np.nan, np.nan)
             if np.isnan(heights).any()
-            else self.probability(steep, summit(signed, folds, int(heights.argmax()))[0])
+            else self.probability(steep, local_maximum(signed, folds, int(heights.argmax()))[0])
         )
 
 

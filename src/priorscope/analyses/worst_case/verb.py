@@ -12,19 +12,18 @@ from typing import Any
 
 import numpy as np
 
-from priorscope.analyses.shared.one_analysis import single_model
-from priorscope.analyses.shared.result import Result
+from priorscope.analyses.result import Result, single_model
 from priorscope.analyses.worst_case.tilts import FitTilts, ModelTilts, Tilts
 from priorscope.errors import InputError
+from priorscope.fits.fit import Fit
+from priorscope.fits.routes.trust import REFIT
 from priorscope.language.decisions import Decision, as_decision
-from priorscope.models.fits.fit import Fit
-from priorscope.models.fits.trust import REFIT
 from priorscope.models.scalar import ScalarModel
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.kernel import Interval
 from priorscope.priors.build import PriorLike
-from priorscope.priors.prior import Prior
-from priorscope.readers.frames import as_numbers
+from priorscope.priors.scalar import ScalarPrior
+from priorscope.tables.frames import as_numbers
 
 _MOST_LOG_FACTOR = 700.0
 
@@ -48,7 +47,7 @@ class WorstCase(Result):
     probability: float | None
     probability_range: Interval | None
     breakdown_factor: float | None
-    notes: tuple[str, ...]
+    _notes: tuple[Any, ...]
     _tilts: Tilts
 
     verb = "worst_case"
@@ -119,7 +118,7 @@ def worst_case(
     notes = list(model.notes)
     if scale is None:
         if not (
-            isinstance(tilts.prior, Prior)
+            isinstance(tilts.prior, ScalarPrior)
             and tilts.prior.proper
             and tilts.prior.typical_width() < np.inf
         ):

@@ -15,9 +15,9 @@ from priorscope.cli.building.fits import fit_from
 from priorscope.cli.data import Data, option, typed_number
 from priorscope.cli.values import load_function, named
 from priorscope.errors import InputError
+from priorscope.fits.fit import Fit
 from priorscope.models.conjugate import Binomial, Exponential, Poisson
 from priorscope.models.difference import Difference
-from priorscope.models.fits.fit import Fit
 from priorscope.models.groups.one_way import OneWay
 from priorscope.models.groups.variances import GroupVariances
 from priorscope.models.likelihood import Likelihood
@@ -25,7 +25,7 @@ from priorscope.models.normal import Estimate, NormalSD, NormalVariance
 from priorscope.models.observations import Observations
 from priorscope.models.regression import Regression
 from priorscope.models.t_test import TTest
-from priorscope.readers.tables.table import Table
+from priorscope.tables.table import Table
 
 _WHOLE_COLUMNS = {
     Fit: fit_from,

@@ -3,9 +3,9 @@
 from typing import Any
 
 from priorscope.errors import InputError, suggest
+from priorscope.fits.fit import Fit
 from priorscope.models.conjugate import Binomial, Exponential, Poisson
 from priorscope.models.difference import Difference
-from priorscope.models.fits.fit import Fit
 from priorscope.models.groups.one_way import OneWay
 from priorscope.models.groups.variances import GroupVariances
 from priorscope.models.likelihood import Likelihood

@@ -3,7 +3,7 @@
 from priorscope.cli.data import Data
 from priorscope.cli.values import interval, load_function, named, priors_by_name
 from priorscope.errors import InputError
-from priorscope.models.fits.fit import Fit
+from priorscope.fits.fit import Fit
 
 
 def fit_from(data: Data) -> Fit:

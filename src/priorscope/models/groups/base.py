@@ -7,18 +7,19 @@ from typing import Any
 import numpy as np
 
 from priorscope.errors import InputError
-from priorscope.models.base import Model, require_proper
+from priorscope.models.base import require_proper
+from priorscope.models.batch import SummaryModel
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.blocks import map_blocks
 from priorscope.numerics.kernel import Interval
 from priorscope.priors import build
 from priorscope.priors.formula import Formula
-from priorscope.priors.prior import Component, Prior
+from priorscope.priors.scalar import Component, ScalarPrior
 
 _BLOCK_ENTRIES = 2**12
 
 
-class GroupModel(Model):
+class GroupModel(SummaryModel):
     """Its summaries have one entry a group, and together make one analysis."""
 
     support: Interval
@@ -40,16 +41,16 @@ class GroupModel(Model):
         return f"{type(self).__name__}({self.groups:,} groups)"
 
     @abstractmethod
-    def spread_p_value(self, prior: Prior) -> float:
+    def spread_p_value(self, prior: ScalarPrior) -> float:
         """How well the groups agree with the centre and spread that an independent prior fixes."""
 
     @abstractmethod
-    def hierarchical_form(self, prior: Prior) -> str:
+    def hierarchical_form(self, prior: ScalarPrior) -> str:
         """A prior like this one that learns those from the data."""
 
-    def resolve(self, prior: Any) -> Prior | Formula:
+    def resolve(self, prior: Any) -> ScalarPrior | Formula:
         built = build.prior(prior)
-        if isinstance(built, Prior):
+        if isinstance(built, ScalarPrior):
             built = built.for_parameter(self.support, {})
             require_proper(built)
         elif not isinstance(built, Formula):
@@ -58,10 +59,10 @@ class GroupModel(Model):
 
 
 def components_at(
-    prior: Prior | Formula, hypers: Sequence[Array], axes: int
+    prior: ScalarPrior | Formula, hypers: Sequence[Array], axes: int
 ) -> tuple[Component, ...]:
     """The prior's components, whose parameters end in that many further axes of length 1."""
-    if isinstance(prior, Prior):
+    if isinstance(prior, ScalarPrior):
         return prior.components
     parts = prior.components({}, *(value[(..., *[None] * axes)] for value in hypers))
     if not all(part.family.proper for part in parts):
@@ -82,7 +83,7 @@ def sum_over_groups(
     return np.sum(blocks, axis=0)
 
 
-def predictive_cdf(prior: Prior, cdf_given: Callable[[float], Array]) -> Array:
+def predictive_cdf(prior: ScalarPrior, cdf_given: Callable[[float], Array]) -> Array:
     """Each group's prior-predictive CDF, as a mean over the prior's quantiles."""
     scores = np.linspace(-5, 5, 161)
     weights = np.exp(-(scores**2) / 2)

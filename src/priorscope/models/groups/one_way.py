@@ -15,15 +15,15 @@ from priorscope.models.batch import Batch
 from priorscope.models.groups.base import GroupModel, components_at, predictive_cdf, sum_over_groups
 from priorscope.models.observations import Missing, Observations
 from priorscope.numerics.arrays import Array, Numbers, anywhere
+from priorscope.numerics.chi_squares import either, score_tests, spread_test
 from priorscope.numerics.kernel import REAL
-from priorscope.numerics.noncentral import log_tilted_chi
-from priorscope.numerics.scores import either, score_tests, spread_test
+from priorscope.numerics.special import log_tilted_chi
 from priorscope.priors import build
 from priorscope.priors.formula import Formula, hypers_of
 from priorscope.priors.g_priors import GPrior
 from priorscope.priors.hierarchy import Axis, integrate_hypers, plain_normal
 from priorscope.priors.marginal import log_marginals
-from priorscope.priors.prior import Prior
+from priorscope.priors.scalar import ScalarPrior
 
 
 class OneWay(GroupModel):
@@ -196,7 +196,7 @@ class OneWay(GroupModel):
             + (np.maximum(tilt, 0) ** 2 - total * location**2) / 2
         )
 
-    def _for_any(self, prior: Prior | Formula) -> tuple[float, float]:
+    def _for_any(self, prior: ScalarPrior | Formula) -> tuple[float, float]:
         """Effects integrated numerically, inside integrals over whatever else is unknown."""
         hypers, unit, total = hypers_of(prior), self._prior_unit, self.sizes.sum()
         reach = (np.var(self._scores) / self.groups + 1 / total) ** 0.5
@@ -245,7 +245,7 @@ class OneWay(GroupModel):
         )
         return value[0] - null[0], error[0] + null_error[0] + 1e-9 * self.groups
 
-    def spread_p_value(self, prior: Prior) -> float:
+    def spread_p_value(self, prior: ScalarPrior) -> float:
         effects, se = self._scores * self._prior_unit, self._prior_unit / np.sqrt(self.sizes)
         if normal := plain_normal(prior.components):
             scores = (effects - normal.mean) / np.hypot(normal.sd, se)
@@ -260,7 +260,7 @@ class OneWay(GroupModel):
         mean, spread = score_tests(scores, self._within_df)
         return float(spread if self.null_mean is None else either(mean, spread))
 
-    def hierarchical_form(self, prior: Prior) -> str:
+    def hierarchical_form(self, prior: ScalarPrior) -> str:
         middle, width = prior.centre[0], prior.typical_width()
         return (
             f"normal({middle if abs(middle) > 1e-9 * width else 0:.6g}, half_cauchy({width:.6g}))"

@@ -12,14 +12,14 @@ from priorscope.models.base import Evidence, require_no_null
 from priorscope.models.groups.base import GroupModel, components_at, predictive_cdf, sum_over_groups
 from priorscope.models.observations import Missing, Observations
 from priorscope.numerics.arrays import Array
+from priorscope.numerics.chi_squares import either, score_tests
 from priorscope.numerics.exact import laws
 from priorscope.numerics.kernel import POSITIVE
-from priorscope.numerics.scores import either, score_tests
 from priorscope.priors import families
 from priorscope.priors.formula import Formula, hypers_of
 from priorscope.priors.hierarchy import integrate_hypers
 from priorscope.priors.marginal import log_marginals
-from priorscope.priors.prior import Prior
+from priorscope.priors.scalar import ScalarPrior
 
 
 class GroupVariances(GroupModel):
@@ -76,17 +76,17 @@ class GroupVariances(GroupModel):
         gain = df @ np.log(sum_sq.sum() / df.sum() / (sum_sq / df)) / 2
         return Evidence(apart - pooled + gain, error + pooled_error, prior, None)
 
-    def spread_p_value(self, prior: Prior) -> float:
+    def spread_p_value(self, prior: ScalarPrior) -> float:
         sum_sq, df = self.sum_sq[self.df > 0], self.df[self.df > 0]
         levels = predictive_cdf(prior, lambda variance: special.chdtr(df, sum_sq / variance))
         return float(either(*score_tests(special.ndtri(levels))))
 
-    def hierarchical_form(self, prior: Prior) -> str:
+    def hierarchical_form(self, prior: ScalarPrior) -> str:
         middle, width = prior.centre
         return f"inv_gamma(mean=lognormal({np.log(middle):.3g}, 2), sd=half_cauchy({width:.3g}))"
 
 
-def _log_marginal(prior: Prior | Formula, sum_sq: Array, df: Array) -> tuple[float, float]:
+def _log_marginal(prior: ScalarPrior | Formula, sum_sq: Array, df: Array) -> tuple[float, float]:
     def given(*hypers: Array) -> Array:
         def by_group(rows: slice) -> Array:
             estimate, half = (sum_sq[rows] / df[rows])[:, None], df[rows, None] / 2
@@ -116,7 +116,7 @@ def _log_marginal(prior: Prior | Formula, sum_sq: Array, df: Array) -> tuple[flo
                 )
             shape = np.broadcast_shapes(estimate.shape, *((*value.shape, 1, 1) for value in hypers))
             return log_marginals(
-                prior if isinstance(prior, Prior) else parts,
+                prior if isinstance(prior, ScalarPrior) else parts,
                 POSITIVE,
                 log_likelihood,
                 np.broadcast_to(estimate, shape),

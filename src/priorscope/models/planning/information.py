@@ -8,11 +8,10 @@ import numpy as np
 from priorscope.models.planning.sampling import Sampling, Successes, SumOfSquares, WaitingTime
 from priorscope.numerics.arrays import Array, Numbers, column, log_sum_exp, runs
 from priorscope.numerics.exact import laws
-from priorscope.numerics.kernel import POSITIVE, UNIT, Interval
-from priorscope.numerics.points import Points
+from priorscope.numerics.kernel import POSITIVE, UNIT, Interval, Points
 from priorscope.numerics.quadrature.windows import log_integrals
 from priorscope.priors import families
-from priorscope.priors.prior import Prior
+from priorscope.priors.scalar import ScalarPrior
 
 # Morita's comparison prior has this many times the variance, as in RBesT.
 _FLATTENING = 100
@@ -23,7 +22,7 @@ _SLOPE, _BEND = np.array([1, -8, 0, 8, -1]) / 12, np.array([-1, 16, -30, 16, -1]
 class Information:
     """Undefined sizes are NaN."""
 
-    def __init__(self, sampling: Sampling, prior: Prior) -> None:
+    def __init__(self, sampling: Sampling, prior: ScalarPrior) -> None:
         self._sampling, self._prior = sampling, prior
 
     @property
@@ -61,7 +60,7 @@ class Information:
             if any(np.isfinite(end) and part.logpdf(end) > -np.inf for end in part.support())
         )
 
-    def _size_by_moments(self, part: Prior) -> float:
+    def _size_by_moments(self, part: ScalarPrior) -> float:
         size = Information(self._sampling, part).moment()
         if not np.isnan(size):
             return size
@@ -87,7 +86,7 @@ class Information:
             )
         return cost
 
-    def _own_elir(self, part: Prior) -> float:
+    def _own_elir(self, part: ScalarPrior) -> float:
         family, sampling = part.components[0].family, self._sampling
         if (
             isinstance(family, families.Beta)
@@ -133,7 +132,7 @@ class Information:
         spread = (shares * (slopes - (shares * slopes).sum(axis=0)) ** 2).sum(axis=0)
         return np.log(spread) + self._log_lever(points, unit)
 
-    def _derivatives(self, part: Prior, points: Points) -> tuple[Array, Array, Array]:
+    def _derivatives(self, part: ScalarPrior, points: Points) -> tuple[Array, Array, Array]:
         """The log density's first two derivatives, in a unit of length that is also returned."""
         family = part.components[0].family
         family = getattr(family, "whole", family)  # a half-normal's formula holds past its end
@@ -156,7 +155,7 @@ class Information:
         return np.where(np.abs(slope) < 1e-11 * (1 + np.abs(logs[..., 2])), 0, slope), bend, unit
 
     def _expect(
-        self, part: Prior, log_function: Callable[[Points], Array], least: int = 1025
+        self, part: ScalarPrior, log_function: Callable[[Points], Array], least: int = 1025
     ) -> float:
         """The mean of a positive function, or NaN if a grid of `least` points or more can't find it."""
         (low, high), (middle, width) = part.support(), part.centre

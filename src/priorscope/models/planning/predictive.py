@@ -11,7 +11,7 @@ from priorscope.models.planning.sampling import Sampling, Successes
 from priorscope.numerics.arrays import Array, Numbers, log_sum_exp
 from priorscope.numerics.blocks import map_blocks
 from priorscope.priors.marginal import log_marginals
-from priorscope.priors.prior import Prior
+from priorscope.priors.scalar import ScalarPrior
 
 _SCORES = np.linspace(-6.5, 6.5, 41)
 # Outcomes this close in log density are ties: the integrals are good to a hundredth of it.
@@ -22,7 +22,7 @@ _BLOCK_ENTRIES = 2**16
 
 
 class Predictive:
-    def __init__(self, sampling: Sampling, prior: Prior) -> None:
+    def __init__(self, sampling: Sampling, prior: ScalarPrior) -> None:
         if not prior.proper:
             raise InputError(
                 f"The prior {prior} is improper, so it predicts nothing about the data."

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from priorscope.models.survey.means import ClassMeans, Moments
+from priorscope.models.survey.pooling import ClassMeans, Moments
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.exact import laws
-from priorscope.priors.prior import Prior
+from priorscope.priors.scalar import ScalarPrior
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +24,7 @@ class Classes:
     population: Array
     alpha: float
     beta: float
-    dispersion: Prior
+    dispersion: ScalarPrior
 
     @cached_property
     def shares(self) -> Array:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from priorscope.numerics.arrays import Array, LogDensity, log_sum_exp
+from priorscope.numerics.draws.bridge import NormalFit
 from priorscope.numerics.draws.chains import mean_error
-from priorscope.numerics.draws.normal_fit import NormalFit
 from priorscope.numerics.draws.weights import Weights, systematic_resample
 
 # Particles are resampled only within islands, whose scatter then measures the error.
@@ -119,7 +119,7 @@ def temper(
     return None
 
 
-def pinches(points: Array) -> Array:
+def funnel_depths(points: Array) -> Array:
     """For each axis, the log of the most that the cloud's cross-section shrinks at either end."""
     z, few = NormalFit.of(points).standardise(points), len(points) // 50
 

@@ -1,16 +1,16 @@
-"""A block of quantities, sorted once for every set of weights that will be tried."""
+"""A block of quantities, sorted once: their health, summaries and distances under any weights."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from scipy import special
 
 from priorscope.numerics.arrays import Array
-from priorscope.numerics.draws.chains import mean_error
-from priorscope.numerics.draws.ranks import r_hat, sort_rows
+from priorscope.numerics.draws.chains import mean_error, r_hat, sort_rows
 
 LEVELS = np.array([0.025, 0.16, 0.5, 0.84, 0.975])
 _THINNING = 32
+MOST_R_HAT = 1.05
 
 
 class Ordered:
@@ -74,10 +74,10 @@ class Ordered:
         )
         distance = _row_dot(signed, gap)
         outermost = _row_dot(signed[:, :5], gap[:, :5]) + _row_dot(signed[:, -5:], gap[:, -5:])
-        wild = outermost > distance / 10
+        heavy_tailed = outermost > distance / 10
         return {
             "distance": distance,
-            "wild": wild & (wild.any() and self._tail_index() > 0.75),
+            "heavy_tailed": heavy_tailed & (heavy_tailed.any() and self._tail_index() > 0.75),
             "error": np.hypot(mean_error(influence), bias),
             "lower_bound": np.abs(_row_dot(self.gaps, gap)),
         }
@@ -126,3 +126,34 @@ def _centred_product(values: Array, weights: Array | None) -> Array:
     if weights is None:
         return values  # a constant leaves the error as it is
     return (values - np.einsum("ij,j->i", values, weights)[:, None] / weights.size) * weights
+
+
+def health(chains: int, block: Array) -> dict[str, Array]:
+    """By row."""
+    return Ordered(block).health(chains)
+
+
+def is_sound(found: Mapping[str, Array]) -> Array:
+    return found["finite"] & (found["r_hat"] <= MOST_R_HAT)
+
+
+def all_sound(chains: int, block: Array) -> bool:
+    return bool(is_sound(health(chains, block)).all())
+
+
+def stein_bound(values: Array, first: Array, second: Array) -> float:
+    """Theorem 1 for a quantity of which both weights are functions: Cov₁(Θ, V).
+
+    V is the running total variation of the weights' ratio. Either weighting may be the base, if
+    its support holds the other's.
+    """
+    order = values.argsort()
+    bounds = [np.inf]
+    for base, other in ((first[order], second[order]), (second[order], first[order])):
+        if not (other[base == 0] > 0).any():
+            theta, ratio, mass = values[order][base > 0], (other / base)[base > 0], base[base > 0]
+            variation = np.concatenate([[0], np.abs(np.diff(ratio)).cumsum()])
+            bounds.append(
+                np.average((theta - np.average(theta, weights=mass)) * variation, weights=mass)
+            )
+    return float(np.nanmin(bounds))

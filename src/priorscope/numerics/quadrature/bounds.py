@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from priorscope.numerics.arrays import EPS, Array
-from priorscope.numerics.points import Points
+from priorscope.numerics.kernel import Points
 from priorscope.numerics.quadrature import chebyshev
 from priorscope.numerics.quadrature.panels import Panels, lay_edges
 from priorscope.numerics.quadrature.tabulated import Tabulated
@@ -104,7 +104,7 @@ class RatioBounds:
     def _scan(self) -> Panels:
         """Short steps over the whole line: the steepest slope may be far from any mass."""
         ends = [end for posterior in self._pair for end in posterior.target.ends]
-        edges = lay_edges(self._mesh.survey.landmarks, ends, 0.2)
+        edges = lay_edges(self._mesh.layout.landmarks, ends, 0.2)
         start, stop = edges.log_offset[:-1], edges.log_offset[1:]
         same_run = (np.diff(edges.anchor) == 0) & (np.diff(edges.side) == 0)
         steps = Panels(edges.anchor[1:], edges.side[1:], start, stop)

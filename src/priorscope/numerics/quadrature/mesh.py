@@ -8,10 +8,10 @@ import numpy as np
 
 from priorscope.errors import InputError
 from priorscope.numerics.arrays import Array, log_sum_exp
-from priorscope.numerics.points import Points
+from priorscope.numerics.kernel import Points
 from priorscope.numerics.quadrature import chebyshev
 from priorscope.numerics.quadrature.panels import Panels
-from priorscope.numerics.quadrature.scout import NEGLIGIBLE, ORDERS, Survey, scout
+from priorscope.numerics.quadrature.scout import NEGLIGIBLE, ORDERS, Layout, scout
 from priorscope.numerics.quadrature.target import Target, log_likelihoods
 
 _LOG_TOLERANCE = np.log([3e-12, 3e-12, 1e-10])[:, None]
@@ -32,7 +32,7 @@ class Divergent(InputError):
 class Mesh:
     """Arrays are by target, panel and node."""
 
-    survey: Survey
+    layout: Layout
     panels: Panels
     points: Points
     log_prior: Array
@@ -54,43 +54,43 @@ class _Sample(NamedTuple):
 
 def build_mesh(targets: Sequence[Target]) -> Mesh:
     """Call this with floating-point warnings off: far-out nodes overflow by design."""
-    survey = scout(targets)
-    if not survey.finite[:, 0].all():
-        raise Divergent(int(survey.finite[:, 0].argmin()))
-    panels = survey.panels
+    layout = scout(targets)
+    if not layout.finite[:, 0].all():
+        raise Divergent(int(layout.finite[:, 0].argmin()))
+    panels = layout.panels
     points = panels.points(chebyshev.NODES)
-    sample = _sample(survey, panels, points)
+    sample = _sample(layout, panels, points)
     noisy = np.zeros(len(panels), dtype=bool)
     for _ in range(_MOST_ROUNDS):
         totals = log_sum_exp(sample.log_size, axis=0)
-        rough = _unresolved(sample, totals, survey.finite) & ~noisy
+        rough = _unresolved(sample, totals, layout.finite) & ~noisy
         if not rough.any() or len(panels) > _MOST_PANELS:
             break
         counts = np.where(rough, _PARTS, 1)
         parent = np.repeat(np.arange(len(panels)), counts)
         panels, new = panels.split(counts), rough[parent]
-        children = _sample(survey, panels[new], panels[new].points(chebyshev.NODES))
+        children = _sample(layout, panels[new], panels[new].points(chebyshev.NODES))
         noisy = noisy[parent]
         noisy[new] = _is_noise(sample.roughness[rough], children.roughness)
         sample = _Sample(*(field[parent] for field in sample))
         for field, values in zip(sample, children, strict=True):
             field[new] = values
-    if len(panels) != len(survey.panels):
+    if len(panels) != len(layout.panels):
         points = panels.points(chebyshev.NODES)
     log_mass = log_sum_exp(sample.log_size[:, :, 0], axis=0)
     _refuse_nan(sample, log_mass, points)
     log_weight = (sample.log_weight - log_mass[:, None]).swapaxes(0, 1)
-    return Mesh(survey, panels, points, sample.log_prior.swapaxes(0, 1), log_weight, log_mass)
+    return Mesh(layout, panels, points, sample.log_prior.swapaxes(0, 1), log_weight, log_mass)
 
 
-def _sample(survey: Survey, panels: Panels, points: Points) -> _Sample:
-    shape = (len(panels), len(survey.targets), chebyshev.SIZE)
+def _sample(layout: Layout, panels: Panels, points: Points) -> _Sample:
+    shape = (len(panels), len(layout.targets), chebyshev.SIZE)
     log_prior, log_weight, log_distance = np.empty(shape), np.empty(shape), np.empty(shape)
     jacobian = points.log_offset + np.log(panels.half_width)[:, None]
-    for i, likelihood in enumerate(log_likelihoods(survey.targets, points)):
-        log_prior[:, i] = survey.targets[i].log_prior(points)
+    for i, likelihood in enumerate(log_likelihoods(layout.targets, points)):
+        log_prior[:, i] = layout.targets[i].log_prior(points)
         log_weight[:, i] = log_prior[:, i] + likelihood + jacobian
-        log_distance[:, i] = points.log_distance(survey.pivots[i])
+        log_distance[:, i] = points.log_distance(layout.pivots[i])
     broken: Array = np.isnan(log_weight)
     if broken.any():
         log_weight[broken] = -np.inf

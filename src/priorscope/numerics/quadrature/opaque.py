@@ -9,8 +9,7 @@ import numpy as np
 
 from priorscope.errors import InputError
 from priorscope.numerics.arrays import EPS, Array
-from priorscope.numerics.kernel import Interval, Kernel, Landmark
-from priorscope.numerics.points import Points
+from priorscope.numerics.kernel import Interval, Kernel, Landmark, Points
 from priorscope.numerics.quadrature.scan import Scan, scan
 
 _DECADES = 10.0 ** np.arange(10, 301, 10)

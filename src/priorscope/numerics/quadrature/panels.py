@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 
 from priorscope.numerics.arrays import Array
-from priorscope.numerics.kernel import Landmark
-from priorscope.numerics.points import Points
+from priorscope.numerics.kernel import Landmark, Points
 
 # Past the densities' own scales only power laws remain, so edges spread out geometrically.
 # The last, 1e12 from the first, is far enough for a shape of 1e-10.

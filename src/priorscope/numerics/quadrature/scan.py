@@ -9,13 +9,13 @@ import numpy as np
 from priorscope.errors import InputError
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.kernel import Interval, Landmark
-from priorscope.numerics.quadrature.peaks import climb, local_maxima
 
 # Offsets at which to look: 500 a decade near 1, and 2 a decade at the extremes.
 _OFFSETS = 10.0 ** np.concatenate(
     [np.arange(-300, 300, 0.5), np.arange(-6, 8, 0.02), np.arange(-1.3, 1.3, 0.002)]
 )
 MOST_PEAKS = 200
+_FRACTIONS = np.linspace(0, 1, 33)
 
 
 class Scan(NamedTuple):
@@ -102,3 +102,36 @@ def _underflow_floor(
         inside, outside = np.where(works, middle, inside), np.where(works, outside, middle)
     last = function(inside) if steps.size else inside
     return float(np.max(last, where=last < level - 600, initial=-np.inf))
+
+
+def is_peak(values: Array, drop: float) -> Array:
+    """For each inner entry of a row, whether it is a peak that falls by more than `drop` on a side."""
+    middle = values[..., 1:-1]
+    left, right = middle - values[..., :-2], middle - values[..., 2:]
+    steep = np.maximum(left, right) > drop + 1e-11 * np.abs(middle)  # beyond rounding
+    return (left > 0) & (right >= 0) & steep
+
+
+def local_maxima(values: Array, drop: float) -> Array:
+    return np.flatnonzero(is_peak(values, drop)) + 1
+
+
+def climb(
+    log_function: Callable[[Array, float], Array], low: float, best: float, high: float
+) -> Landmark:
+    """The peak between `low` and `high`. The function also gets the best point so far."""
+    for _ in range(40):
+        if low * high > 0 and not 0.1 < low / high < 10:
+            grid = np.geomspace(low, high, _FRACTIONS.size)
+        else:
+            grid = low * (1 - _FRACTIONS) + high * _FRACTIONS
+        grid = np.unique(np.append(grid, best))
+        if grid.size < 5:
+            break
+        values = np.nan_to_num(log_function(grid, best), nan=-np.inf, neginf=-np.inf)
+        top = int(np.clip(values.argmax(), 1, grid.size - 2))
+        low, best, high = grid[top - 1 : top + 2]
+        drop = values[top] - min(values[top - 1], values[top + 1])
+        if drop < 1e-4:
+            return Landmark(float(best), float((high - low) / np.sqrt(max(8 * drop, 1e-8))))
+    return Landmark(float(best), float(high - low))

@@ -8,10 +8,9 @@ import numpy as np
 
 from priorscope.errors import InputError
 from priorscope.numerics.arrays import Array
-from priorscope.numerics.kernel import Kernel, Landmark
-from priorscope.numerics.points import Points
+from priorscope.numerics.kernel import Kernel, Landmark, Points
 from priorscope.numerics.quadrature.panels import Panels, lay_edges
-from priorscope.numerics.quadrature.peaks import climb, is_peak, local_maxima
+from priorscope.numerics.quadrature.scan import climb, is_peak, local_maxima
 from priorscope.numerics.quadrature.target import FAR, Target, Term, log_likelihoods
 
 # The mesh integrates 1, |θ − pivot| and (θ − pivot)² against each target.
@@ -22,7 +21,7 @@ MOST_NARROW_PEAKS = 200
 _STEP, _OPAQUE_STEP = 1.2, 0.3
 
 
-class Survey(NamedTuple):
+class Layout(NamedTuple):
     targets: list[Target]  # re-centred where need be
     landmarks: list[Landmark]
     panels: Panels
@@ -30,7 +29,7 @@ class Survey(NamedTuple):
     finite: Array  # by target and order, whether that moment exists
 
 
-def scout(originals: Sequence[Target]) -> Survey:
+def scout(originals: Sequence[Target]) -> Layout:
     targets = list(originals)
     kernels = [kernel for target in targets for kernel in target.kernels]
     landmarks = _gathered(kernels)
@@ -97,7 +96,7 @@ def _log_change(target: Target, term: Term, theta: Array, centre: float) -> Arra
 
 def _choose_panels(
     targets: list[Target], landmarks: list[Landmark], edges: Points, weights: list[Array]
-) -> Survey:
+) -> Layout:
     """Keep the panels that matter to any term, each judged by itself so that none is missed."""
     matters = np.zeros(edges.anchor.size, dtype=bool)
     outermost = np.abs(edges.log_offset) > 1e12
@@ -122,4 +121,4 @@ def _choose_panels(
     panels = Panels(
         edges.anchor[rows], edges.side[rows], edges.log_offset[rows], edges.log_offset[rows + 1]
     )
-    return Survey(targets, landmarks, panels, pivots, np.array(finite))
+    return Layout(targets, landmarks, panels, pivots, np.array(finite))

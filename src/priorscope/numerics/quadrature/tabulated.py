@@ -1,15 +1,16 @@
 """A distribution read off a mesh."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from priorscope.numerics.arrays import Array, Numbers, log_sum_exp, quiet
 from priorscope.numerics.distribution import Distribution
-from priorscope.numerics.points import Points
+from priorscope.numerics.kernel import Interval, Kernel, Landmark, Points
 from priorscope.numerics.quadrature import chebyshev
-from priorscope.numerics.quadrature.mesh import Mesh, build_mesh
+from priorscope.numerics.quadrature.mesh import Divergent, Mesh, build_mesh
 from priorscope.numerics.quadrature.target import Target
 
 # Below this much probability, a tail gets a mesh of its own to keep its relative precision.
@@ -26,10 +27,10 @@ class Tabulated(Distribution):
 
     def __init__(self, mesh: Mesh, index: int) -> None:
         self.mesh = mesh
-        self.target = mesh.survey.targets[index]
+        self.target = mesh.layout.targets[index]
         self.log_prior = mesh.log_prior[index]
         self.log_weight = mesh.log_weight[index]
-        self.has_mean, self._has_variance = mesh.survey.finite[index, 1:]
+        self.has_mean, self._has_variance = mesh.layout.finite[index, 1:]
         self._log_mass = float(mesh.log_mass[index])
         self._weight = np.exp(self.log_weight)
         self._masses = self._weight @ chebyshev.WEIGHTS
@@ -171,3 +172,45 @@ class Tabulated(Distribution):
         tail = tabulate(self.target.between(*side))
         gap = (tail.pivot - self.pivot) + (tail.mean_offset - self.mean_offset)
         return float(np.exp(np.log(abs(gap)) - tail._logpdf(np.array(theta))))
+
+
+@dataclass(frozen=True)
+class _Tilted(Kernel):
+    base: Kernel
+    slope: float
+    origin: Landmark
+    folded: bool
+    smooth = False
+
+    @property
+    def support(self) -> Interval:
+        return self.base.support
+
+    @property
+    def landmarks(self) -> tuple[Landmark, ...]:
+        return (*self.base.landmarks, self.origin)
+
+    def log_kernel(self, points: Points) -> Array:
+        offset = np.clip(points.minus(self.origin.position), -1e280, 1e280)
+        return self.base.log_kernel(points) + self.slope * (
+            np.abs(offset) if self.folded else offset
+        )
+
+    def log_error(self, points: Points) -> Array | float:
+        return self.base.log_error(points)
+
+
+def tilted(
+    target: Target, slope: float, origin: Landmark, folded: bool = False
+) -> Tabulated | None:
+    """The target times exp(slope · (θ − origin)), or of its size; None if a tail can't bear that."""
+    assert target.likelihood
+    target = replace(target, likelihood=_Tilted(target.likelihood, slope, origin, folded))
+    # The mesh loses sight of a tail that grows faster than any power, so look far out first.
+    far = origin.position + np.array([-1e100, 1e100]) * origin.scale
+    if (target.log_value(Points.at(far)) > 1e50).any():
+        return None
+    try:
+        return tabulate(target)
+    except Divergent:
+        return None

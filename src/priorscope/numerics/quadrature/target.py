@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from priorscope.numerics.arrays import Array, log_sum_exp
-from priorscope.numerics.kernel import Kernel
-from priorscope.numerics.points import Points
+from priorscope.numerics.kernel import Kernel, Points
 
 # A log kernel beyond this size has lost digits that the tolerance needs.
 FAR = 1e3

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from priorscope.analyses.audit.record import Audit
-from priorscope.analyses.shared.echo import ratio_interval
+from priorscope.analyses.result import ratio_interval
 from priorscope.report import figures
 from priorscope.report.page import Block, describe
 from priorscope.report.sentences import with_ratios

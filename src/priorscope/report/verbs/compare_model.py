@@ -9,7 +9,7 @@ from priorscope.analyses.compare.of_model import ROLES, Comparison
 from priorscope.analyses.conflict import CONFLICT_BELOW
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.distribution import Distribution
-from priorscope.priors.prior import Prior
+from priorscope.priors.scalar import ScalarPrior
 from priorscope.report import figures
 from priorscope.report.page import MOST_ROWS, Block, Table, describe, rows_left_out
 from priorscope.report.sentences import (
@@ -173,7 +173,7 @@ def _draw_one(result: Comparison, figure: "Figure") -> None:
         densities.plot(grid, height, linewidth=2, label=f"posterior under the {role}", **style)
         curves.append(posterior.cdf(grid))
         cdfs.plot(grid, curves[-1], linewidth=1.5, **style)
-        if not isinstance(prior, Prior):  # two arms have no one prior density
+        if not isinstance(prior, ScalarPrior):  # two arms have no one prior density
             continue
         name = figures.literal(f"{role}: {prior}", 50) + ("" if prior.proper else " (improper)")
         logs = np.fmax(prior.log_density(grid), -np.inf)

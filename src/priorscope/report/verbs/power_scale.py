@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from priorscope.analyses.power_scale.verb import INSENSITIVE, UNTESTED, PowerScaling
+from priorscope.analyses.power_scale import INSENSITIVE, UNTESTED, PowerScaling
 from priorscope.report import figures
 from priorscope.report.page import (
     MOST_QUANTITIES,

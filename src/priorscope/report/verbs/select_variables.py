@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from priorscope.analyses.select_variables import Selection
-from priorscope.priors.prior import Prior
+from priorscope.priors.scalar import ScalarPrior
 from priorscope.report import figures
 from priorscope.report.page import Block, Table, describe
 from priorscope.report.wording import listing, number
@@ -21,7 +21,7 @@ def _describe(result: Selection) -> Iterator[Block]:
         f"{listing(likely, 10) or 'No predictor'} {'are' if likely[1:] else 'is'} more likely than not to "
         f"belong in the model. All {2**inclusion.size:,} subsets were weighed."
     )
-    if isinstance(result.inclusion_prior, Prior):
+    if isinstance(result.inclusion_prior, ScalarPrior):
         chance = f"The chance of inclusion has the prior {result.inclusion_prior}"
     else:
         chance = (

@@ -1,1 +1,0 @@
-"""`power_scale`: screening a fit for sensitivity."""

@@ -1,0 +1,1 @@
+"""Finished MCMC fits: their files, their samplers' models, and the routes to draws under a new prior."""

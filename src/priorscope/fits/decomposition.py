@@ -1,0 +1,175 @@
+"""What a stored log density is made of, as far as the draws can tell."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from priorscope.fits.placement import PriorFactor
+from priorscope.fits.quantities import Quantities
+from priorscope.numerics.arrays import Array
+from priorscope.numerics.draws.additive import AdditiveFit, smooth_features
+
+# An unsaved term could pass for a mismatch this many times the noise only if it were correlated
+# with the stated quantities beyond 0.995.
+_MARGIN = 10
+# A stated prior's arguments may have been rounded, by this share of its effect.
+_ROUNDING = 0.03
+# These bound the work, and so how large a model the search can account for.
+_MOST_ELEMENTS, _LONGEST_BY_ELEMENT, _MOST_HYPERS, _MOST_VECTORS = 200, 30, 12, 10
+_BRMS_CORRELATION = re.compile(r"(cor_.+?|rescor)__.+__.+")
+# Some quantities, and rows of features that span a term in them.
+Block = tuple[Array, Array]
+
+
+class Decomposition:
+    """A total at each draw, as a sum of the `stated` terms and of others in the `candidates`."""
+
+    def __init__(
+        self,
+        total: Array,
+        quantities: Quantities,
+        candidates: Array,
+        stated: Mapping[PriorFactor, Array] | None = None,
+    ) -> None:
+        self._quantities, self._candidates, self._stated = quantities, candidates, stated or {}
+        # Repeated draws would look like a perfect fit.
+        distinct = np.sort(np.unique(total, return_index=True)[1])
+        wanted = 1000 + 40 * min(candidates.size, _MOST_ELEMENTS // 2)
+        self._draws = distinct[:: max(distinct.size // wanted, 1)]
+        self._total = total[self._draws]
+        blocks = [*self._stated_blocks(), *self._own_blocks(), *self._correlation_blocks()]
+        self._first_level = len(blocks)
+        self._levels = list(self._normal_levels())
+        blocks += [(selection, logs[None, self._draws]) for selection, logs in self._levels]
+        self._selections = [selection for selection, _ in blocks]
+        self._fit = AdditiveFit(self._total, [rows for _, rows in blocks], len(self._stated))
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether functions of the candidates account for the whole total."""
+        return bool(_MARGIN * self._fit.noise < self._total.std())
+
+    def judge(self, selection: Array, term: Array) -> Literal["in", "out", "other", "unclear"]:
+        """Whether the total's part in these quantities is this term, nothing, or something else."""
+        own = [i for i in self._fit.used if np.isin(self._selections[i], selection).any()]
+        term, noise = term[self._draws], self._fit.noise
+        mismatch, size = (self._fit.unexplained(v, own) for v in (self._total - term, self._total))
+        least = max(_MARGIN * noise, _ROUNDING * term.std())
+        if mismatch > least:
+            return "other" if size > least else "out" if size < 2 * noise else "unclear"
+        return "in" if size > _MARGIN * max(noise, mismatch) else "unclear"
+
+    def lower_levels(self) -> Iterator[tuple[Array, Array]]:
+        """Vectors with a normal term in other quantities, and that term at every draw."""
+        for i in self._fit.used:
+            if i >= self._first_level and self.judge(*self._levels[i - self._first_level]) == "in":
+                yield self._levels[i - self._first_level]
+
+    def _values(self, selection: Array) -> Array:
+        return self._quantities.values(selection)[:, self._draws]
+
+    def _smooth(self, selection: Array) -> Array:
+        if selection.size <= _MOST_ELEMENTS:
+            return smooth_features(self._values(selection))
+        return self._moments(selection)[:, self._draws]
+
+    def _moments(self, selection: Array) -> Array:
+        """Σθ, Σθ² and Σ|θ| at every draw."""
+        blocks = (block for _, block in self._quantities.blocks(selection))
+        return np.sum([[v.sum(axis=0) for v in (b, b * b, np.abs(b))] for b in blocks], axis=0)
+
+    @cached_property
+    def _variables(self) -> list[Array]:
+        """The candidates by variable, the shortest first."""
+        found = self._quantities.split(self._candidates)
+        return sorted((self._quantities.of(name)[places] for name, places in found), key=len)
+
+    @cached_property
+    def vectors(self) -> list[tuple[Array, Array]]:
+        """The shortest vectors among the candidates, each with its `_moments`."""
+        chosen = [selection for selection in self._variables if selection.size > 1]
+        return [(selection, self._moments(selection)) for selection in chosen[:_MOST_VECTORS]]
+
+    def _stated_blocks(self) -> Iterator[Block]:
+        for piece, term in self._stated.items():
+            yield piece.selection, np.vstack([term[self._draws], self._smooth(piece.selection)])
+
+    def _own_blocks(self) -> Iterator[Block]:
+        """Terms in one element, and terms that a vector's elements share."""
+        short = [i for found in self._variables if found.size <= _LONGEST_BY_ELEMENT for i in found]
+        for number in short[:_MOST_ELEMENTS]:
+            yield np.array([number]), self._smooth(np.array([number]))
+        taken = np.concatenate([[], *(piece.selection for piece in self._stated)])
+        for selection, _ in self.vectors:
+            if (rest := np.setdiff1d(selection, taken).astype(int)).size > 1:
+                yield rest, self._smooth(rest)
+
+    def _correlation_blocks(self) -> Iterator[Block]:
+        """Multivariate normal terms, and LKJ's, which is linear in a Cholesky factor's log diagonal."""
+        groups: dict[str, list[int]] = defaultdict(list)
+        for name, places in self._quantities.split(self._candidates):
+            match = _BRMS_CORRELATION.fullmatch(name)
+            groups[match[1] if match else name] += [*self._quantities.of(name)[places]]
+        short = [np.array(g) for g in groups.values() if 1 < len(g) <= _LONGEST_BY_ELEMENT]
+        for selection in short[:_MOST_VECTORS]:
+            values = self._values(selection)
+            if selection.size <= 6:
+                first, second = np.triu_indices(selection.size, 1)
+                yield selection, values[first] * values[second]
+            with suppress(np.linalg.LinAlgError, ValueError):  # they are no correlations
+                yield selection, np.log(np.linalg.cholesky(_matrices(values)).diagonal(0, 1, 2).T)
+
+    def _normal_levels(self) -> Iterator[tuple[Array, Array]]:
+        """Each vector's log density about 0 or a scalar, with each positive scalar as its sd."""
+        scalars = [found for found in self._variables if found.size == 1][:_MOST_HYPERS]
+        hypers = [self._quantities.values(found)[0] for found in scalars]
+        for selection, (first, second, _) in self.vectors:
+            for sd in (values for values in hypers if values.min() > 0):
+                for mean in (0.0, *(values for values in hypers if values is not sd)):
+                    squares = second - mean * (2 * first - selection.size * mean)
+                    yield selection, -selection.size * np.log(sd) - squares / (2 * sd**2)
+
+
+def _matrices(values: Array) -> Array:
+    """One matrix a draw, from its rows in turn or from its entries below the diagonal."""
+    if (side := math.isqrt(len(values))) ** 2 == len(values):
+        return values.T.reshape(-1, side, side)
+    side = math.isqrt(2 * len(values)) + 1
+    matrices = np.tile(np.eye(side), (values.shape[1], 1, 1))
+    matrices[:, *np.tril_indices(side, -1)] = values.T
+    return matrices
+
+
+def is_function_of(theta: Array, logs: Array) -> bool:
+    """Whether one element's log density depends on it alone, so that neighbours' lie on a curve."""
+    moved = np.flatnonzero(np.diff(theta) != 0) if np.ptp(theta) else np.arange(theta.size)
+    order = moved[np.argsort(theta[moved], kind="stable")]
+    if order.size < 3:
+        return True
+    x, y = theta[order], logs[order]
+    share = np.nan_to_num((x[1:-1] - x[:-2]) / (x[2:] - x[:-2]))
+    off_curve = np.abs(y[1:-1] - y[:-2] - share * (y[2:] - y[:-2]))
+    return bool(np.median(off_curve) <= 5e-3 * y.std() + 1e-5 * np.abs(y).mean())
+
+
+def is_sum_of_some(summed: Array, terms: list[Array]) -> bool:
+    design = np.transpose(terms) - np.mean(terms, axis=1)
+    spread = np.where(design.std(axis=0) > 0, design.std(axis=0), 1.0)
+    multiples = np.linalg.lstsq(design / spread, summed - summed.mean(), rcond=1e-9)[0] / spread
+    return is_constant(summed - np.round(multiples).clip(0, 1) @ terms, summed)
+
+
+def is_constant(values: Array, like: Array) -> bool:
+    """Whether `values` vary by no more than six-digit rounding of `like` could explain."""
+    known = np.isfinite(values)
+    if not known.any():
+        return True
+    return bool(
+        values[known].std() <= 1e-5 * (1 + np.abs(like[known]).mean()) + 1e-3 * like[known].std()
+    )

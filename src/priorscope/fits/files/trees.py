@@ -1,0 +1,144 @@
+"""ArviZ's layout, in and out: objects in memory, and netCDF and Zarr files."""
+
+import math
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from priorscope.errors import InputError, needs_extra
+from priorscope.fits.files.draws import Draws, Variable, as_columns, assemble
+from priorscope.fits.files.weighted import EXPORTED, is_weight_name
+from priorscope.numerics.arrays import Array
+from priorscope.tables.limits import require_fits_in_memory, require_modest_growth, zip_entry_sizes
+
+# Smaller fits are read at once, so that their files can be closed and replaced.
+_LAZY_FROM_BYTES = 2**27
+_GROUPS = ("posterior", "sample_stats", "log_prior", "log_likelihood")
+# The group that pymc-extras adds to draws from a Laplace approximation.
+_APPROXIMATIONS = ("optimizer_result",)
+_RECHUNK = "Save the fit in smaller chunks."
+
+
+def read_tree(path: Path, kind: str) -> Draws:
+    """`kind` is "netcdf", "zarr" or "zip"."""
+    import xarray as xr
+
+    source: Any = path
+    if kind != "netcdf":
+        with needs_extra("zarr"):
+            from zarr.storage import ZipStore
+    try:
+        if kind == "zip":
+            sizes = zip_entry_sizes(path)
+            require_fits_in_memory(f"A part of {path}", max(sizes, default=0), _RECHUNK)
+            require_modest_growth(path, sum(sizes))
+            source = ZipStore(path, mode="r")
+        with warnings.catch_warnings(action="ignore"):  # about metadata that is not consolidated
+            engine = "h5netcdf" if kind == "netcdf" else "zarr"
+            tree = xr.open_datatree(
+                source,
+                engine=engine,
+                cache=False,
+                decode_timedelta=False,
+                create_default_indexes=False,
+            )
+        groups = [tree[group].dataset for group in _GROUPS if group in tree] or [tree.dataset]
+        arrays = [array for group in groups for array in group.variables.values()]
+        size = sum(array.nbytes for array in arrays)
+        require_modest_growth(path, size)
+        largest = max((math.prod(_chunks(a) or ()) * a.dtype.itemsize for a in arrays), default=0)
+        require_fits_in_memory(f"A chunk of {path}", largest, _RECHUNK)
+        small = size < _LAZY_FROM_BYTES
+        draws = from_tree(tree, load=small)
+        if small:
+            tree.close()
+    except InputError:
+        raise
+    except Exception as error:  # the backends raise many kinds
+        raise InputError(
+            f"Can't read {path} as a fit: it is truncated, damaged or of another kind ({error})."
+        ) from None
+    return draws
+
+
+def from_tree(tree: Any, load: bool = False) -> Draws:
+    """From a DataTree, an InferenceData, or the posterior's Dataset alone."""
+    groups: dict[str, Any] = {
+        name: getattr(tree, name, None) for name in (*_GROUPS, *_APPROXIMATIONS)
+    }
+    groups = {name: group for name, group in groups.items() if hasattr(group, "data_vars")}
+    if "posterior" not in groups:
+        if "draw" not in getattr(tree, "dims", ()):
+            raise InputError("The fit has no posterior group with chain and draw dimensions.")
+        groups = {"posterior": tree}
+    stats = _variables(
+        groups.get("sample_stats"), load, lambda name: name == "diverging" or is_weight_name(name)
+    )
+    diverging = {"diverging": stats.pop("diverging")} if "diverging" in stats else {}
+    if groups["posterior"].attrs.get("weighted") and EXPORTED not in stats:
+        raise InputError(
+            "These draws have lost their weights, which were in sample_stats. Pass the whole tree."
+        )
+    draws = assemble(
+        _variables(groups["posterior"], load) | diverging,
+        *(_variables(groups.get(name), load) for name in ("log_prior", "log_likelihood")),
+    )
+    approximations = [f"the group {name}" for name in _APPROXIMATIONS if name in groups]
+    return replace(
+        draws,
+        approximation=next(iter(approximations), draws.approximation),
+        sample_stats=stats,
+        interface=str(groups["posterior"].attrs.get("modeling_interface", "")),
+    )
+
+
+def _variables(group: Any, load: bool, wanted: Callable[[str], bool] = bool) -> dict[str, Variable]:
+    variables = {}
+    for name in filter(wanted, map(str, () if group is None else group.data_vars)):
+        if "draw" not in (array := group[name]).dims:
+            continue
+        array = array if "chain" in array.dims else array.expand_dims("chain")
+        array = array.transpose("chain", "draw", ...)
+        coords = {
+            str(dim): array[dim].values.tolist() if dim in array.coords else range(array.sizes[dim])
+            for dim in array.dims[2:]
+        }
+        # A lazy xarray Variable reads only what is indexed.
+        values = array.values if load else array.data if array.chunks else array.variable
+        variables[name] = Variable(
+            values, coords, _chunks(array) if isinstance(values, type(array.variable)) else None
+        )
+    return variables
+
+
+def _chunks(array: Any) -> tuple[int, ...] | None:
+    stored = array.encoding.get("preferred_chunks")
+    return tuple(stored.get(dim, 1) for dim in array.dims) if stored else None
+
+
+def to_tree(
+    variables: Mapping[str, Variable], weights: Array | None = None, chosen: Array | None = None
+) -> Any:
+    """A DataTree of the draws, or of those `chosen`, with any weights in `sample_stats`."""
+    import xarray as xr
+
+    arrays: dict[str, Any] = {}
+    coords: dict[str, Any] = {}
+    for name, variable in variables.items():
+        values = as_columns(variable.values)[slice(None) if chosen is None else chosen]
+        arrays[name] = (
+            ("chain", "draw", *variable.coords),
+            values.reshape(variable.values.shape).copy(),
+        )
+        coords |= {dim: list(labels) for dim, labels in variable.coords.items()}
+    shape = variable.values.shape[:2]
+    places = {"chain": range(shape[0]), "draw": range(shape[1])}
+    groups = {"posterior": xr.Dataset(arrays, {**coords, **places})}
+    if weights is not None:
+        groups["posterior"].attrs["weighted"] = 1  # so that it is not read back without them
+        groups["sample_stats"] = xr.Dataset(
+            {EXPORTED: (tuple(places), weights.reshape(shape))}, places
+        )
+    return xr.DataTree.from_dict(groups)

@@ -1,0 +1,151 @@
+"""Weighted draws, made equally weighted so that every verb can take them as a posterior sample."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from priorscope.errors import InputError, suggest
+from priorscope.fits.files.draws import MOST_DRAWS, Draws, Variable, as_columns
+from priorscope.numerics.arrays import Array, quiet
+from priorscope.numerics.draws.ordered import health
+from priorscope.numerics.draws.weights import Weights, systematic_resample
+from priorscope.tables.frames import as_numbers
+
+# R's posterior package and `weighted_draws` reserve these names, so they need no confirming.
+_RESERVED_COLUMN, EXPORTED = ".log_weight", "weight"
+_WEIGHT_NAME = re.compile(
+    r"\W*((log|ln)[\W_]*)?((importance|sample|posterior|particle)[\W_]*)?((log|ln)[\W_]*)?weights?"
+    r"|\W*(log|ln)[\W_]*w(ts?)?|lw",
+    re.IGNORECASE,
+)
+_LOG_NAME = re.compile(r"(^|[\W_])(log|ln)([\W_]|w)|^lw$", re.IGNORECASE)
+_LEAST_EFFECTIVE = 100
+
+
+def is_weight_name(name: str) -> bool:
+    return bool(_WEIGHT_NAME.fullmatch(name))
+
+
+@quiet
+def equally_weighted(draws: Draws, weights: Any) -> Draws:
+    """`weights` is a column's name, an array, False for none, or None to look for them."""
+    if weights is None:
+        weights = _declared(draws)
+    if weights is None or weights is False:
+        if draws.approximation:
+            raise InputError(
+                f"These draws are from an approximation, such as ADVI, Pathfinder or Laplace's (they have "
+                f"{draws.approximation}), and not from the posterior. Run MCMC, or give importance "
+                "weights that correct them with weights=."
+            )
+        return _without(draws, _RESERVED_COLUMN)
+    if isinstance(weights, str):
+        values, draws = _column(draws, weights), _without(draws, weights)
+    else:
+        values = np.ravel(as_numbers(weights, "weights"))
+    return _resampled(draws, _checked(values, draws.size))
+
+
+def _declared(draws: Draws) -> str | None:
+    for name in draws.posterior:
+        if name.casefold() == _RESERVED_COLUMN:
+            return name
+    if EXPORTED in draws.sample_stats:
+        return EXPORTED
+    # Elsewhere the sampler has told its own columns from the parameters.
+    for name, variable in {
+        **(draws.posterior if draws.is_table else {}),
+        **draws.sample_stats,
+    }.items():
+        if not variable.shape and _could_be_weights(name, variable):
+            raise InputError(
+                f"The column {name!r} may hold the draws' weights. If so, pass weights={name!r} "
+                f"(--weights {name}); if it is a parameter, pass weights=False (--weights none)."
+            )
+    return None
+
+
+def _could_be_weights(name: str, variable: Variable) -> bool:
+    if is_weight_name(name) and _LOG_NAME.search(name):
+        return True
+    values = np.asarray(variable.values)
+    return bool(values.min() >= 0 and (is_weight_name(name) or abs(values.sum() - 1) < 1e-4))
+
+
+def _column(draws: Draws, name: str) -> Array:
+    columns = {**draws.posterior, **draws.sample_stats}
+    if name not in columns:
+        raise InputError(f"The draws have no column {name!r} of weights. {suggest(name, columns)}")
+    values = as_columns(columns[name].values).astype(float).ravel()
+    return np.exp(values - values.max()) if _LOG_NAME.search(name) else values
+
+
+def _without(draws: Draws, name: str) -> Draws:
+    if name in draws.sample_stats:
+        return draws
+    if not (kept := {key: v for key, v in draws.posterior.items() if key != name}):
+        raise InputError("The fit has no posterior draws, only their weights.")
+    return replace(draws, posterior=kept)
+
+
+def _checked(weights: Array, size: int) -> Array:
+    if weights.size != size:
+        raise InputError(f"There are {weights.size:,} weights for {size:,} draws.")
+    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.max() > 0):
+        raise InputError(
+            "Weights must be finite, not negative, and not all zero. If they are logs, call their "
+            "column log_weight."
+        )
+    return weights
+
+
+def _is_nested_run(weights: Array) -> bool:
+    """Its weights die away at an end, and most of their variance is a trend along the run."""
+    eighths = weights[: weights.size // 8 * 8].reshape(8, -1)
+    dies_away = min(eighths[0].mean(), eighths[-1].mean()) < 0.1 * weights.mean()
+    return bool(dies_away and health(4, eighths.reshape(1, -1))["r_hat"][0] > 2**0.5)
+
+
+def _resampled(draws: Draws, weights: Array) -> Draws:
+    """A draw's copies stay side by side, where errors and R-hat count them as autocorrelation."""
+    rng, order, size = np.random.default_rng(0), np.arange(draws.size), draws.size
+    is_nested = False
+    whole = bool(np.all(weights % 1 == 0) and weights.sum() <= MOST_DRAWS)
+    if whole and draws.chains == 1:  # counts of repeats, as Metropolis samplers write them
+        size = int(weights.sum()) // int(np.gcd.reduce(weights.astype(int)))
+    elif is_nested := draws.chains == 1 and _is_nested_run(weights):
+        order = rng.permutation(size)  # they are no chain, and their order means nothing
+    found = Weights(np.log(weights[order]), draws.chains, known_share=1.0)
+    if found.is_too_uneven or found.effective_draws < min(_LEAST_EFFECTIVE, draws.size / 2):
+        raise InputError(
+            f"A few draws carry the weight (they are worth {found.effective_draws:,.0f}, and Pareto k is "
+            f"{found.pareto_k:.2f}), so they don't describe a posterior. Sample closer to it."
+        )
+    chosen = order[systematic_resample(weights[order], rng, size)]
+
+    def taken(variables: Mapping[str, Variable]) -> dict[str, Variable]:
+        return {
+            name: Variable(
+                as_columns(v.values)[chosen].reshape(draws.chains, -1, *v.shape), v.coords
+            )
+            for name, v in variables.items()
+        }
+
+    note = (
+        f"The {draws.size:,} draws are weighted, and worth {found.effective_draws:,.0f} equally weighted "
+        f"ones. They were resampled{' as independent points' * is_nested}, and the errors allow for that."
+    )
+    return replace(
+        draws,
+        posterior=taken(draws.posterior),
+        log_prior=taken(draws.log_prior),
+        summed_log_prior=taken(draws.summed_log_prior),
+        log_likelihood=taken(draws.log_likelihood),
+        length=size // draws.chains,
+        sample_stats={},
+        approximation="",
+        notes=(note,),
+    )

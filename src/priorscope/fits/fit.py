@@ -1,0 +1,26 @@
+"""`Fit`: a run of a sampler, as a model that the verbs can take."""
+
+from priorscope.fits.run import Run
+
+
+class Fit(Run):
+    """A finished MCMC fit.
+
+    Args:
+        draws: A path (netCDF, Zarr, CmdStan CSV files or their folder, a table of draws), an ArviZ
+            object, a CmdStanPy fit, a data frame, or a dict of arrays shaped (chain, draw, ...).
+        priors: The priors that it was fitted under, by variable, element or pattern. A stored
+            per-variable `log_prior` stands in for them.
+        bounds: Ranges that a prior's text does not give, such as `{"tau": (0, None)}`.
+        log_likelihood: A function from a dict of arrays shaped (points, ...) to (points,).
+            With a prior for every parameter, it makes the whole model.
+        model: The PyMC, Bambi, NumPyro or BridgeStan model, from which priors and likelihood are read.
+        derived: Further quantities to report, as text such as `"b_air / b_temp"` or as functions
+            of the same dict.
+        weights: For weighted draws, their column's name or an array. A column with "log" in its
+            name holds logs. False says that a column with a weight's name is a parameter.
+        uncentred: Says that the prior is on the intercept as reported. brms, rstanarm and Bambi put
+            it on the intercept at the predictors' means, so a prior on their names is refused.
+        normalised: Says that every prior of the model integrates to 1 over its parameter's range.
+            A marginal likelihood needs that, and Stan can't show it.
+    """

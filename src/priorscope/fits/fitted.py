@@ -1,0 +1,200 @@
+"""The priors that a fit was made under: stated, stored with the draws, or both."""
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+
+from priorscope.errors import InputError
+from priorscope.fits.decomposition import Decomposition, is_constant, is_sum_of_some
+from priorscope.fits.files.draws import Draws
+from priorscope.fits.parameters import Parameters
+from priorscope.fits.placement import PriorFactor, split_by_bounds
+from priorscope.fits.quantities import Quantities
+from priorscope.numerics.arrays import Array, quiet
+from priorscope.numerics.kernel import Interval
+from priorscope.priors.recognise import recognise
+from priorscope.priors.scalar import ScalarPrior
+
+_STORED, _UNKNOWN = -1, -2
+# brms puts every prior on these in its lprior, so one that is not there is flat.
+_IN_BRMS_LPRIOR = re.compile(r"(b|sd)_.+|Intercept.*|sigma")
+
+
+class FittedPriors:
+    @quiet
+    def __init__(
+        self,
+        draws: Draws,
+        parameters: Parameters,
+        stated: list[PriorFactor],
+        bounds: list[tuple[Array, Interval]],
+    ) -> None:
+        self._draws, self._parameters, self.stated, self._bounds = draws, parameters, stated, bounds
+        self._quantities = parameters.quantities
+        self._stored = Quantities(draws.log_prior)
+        self._recognised: dict[str, ScalarPrior | None] = {}
+        self._logs: dict[PriorFactor, Array] = {}
+        for placed in stated:
+            self._check(placed)
+        self._check_against_summed()
+
+    @cached_property
+    def _owners(self) -> Array:
+        """For each quantity, the number of its stated prior, or `_STORED` or `_UNKNOWN`."""
+        owners = np.full(self._quantities.count, _UNKNOWN)
+        for name in self._draws.log_prior:
+            owners[self._quantities.of(name)] = _STORED
+        for i, placed in enumerate(self.stated):
+            owners[placed.selection] = i
+        return owners
+
+    @cached_property
+    def known(self) -> Array:
+        """The quantities whose prior is stated or stored."""
+        return np.flatnonzero(self._owners != _UNKNOWN)
+
+    def on(self, selection: Array, recognising: bool = True) -> list[PriorFactor]:
+        """The fitted priors of these quantities."""
+        pieces, owners = [], self._owners[selection]
+        for i in np.unique(owners[owners >= 0]):
+            placed, shared = self.stated[i], selection[owners == i]
+            pieces.append(placed if shared.size == placed.selection.size else placed.on(shared))
+        if (unknown := selection[owners == _UNKNOWN]).size:
+            self._parameters.require(unknown)
+            name = next(self._quantities.split(unknown))[0]
+            summed = (
+                " A summed log prior can't stand in for it." if self._draws.summed_log_prior else ""
+            )
+            raise InputError(
+                f"The prior that {self._quantities.describe(unknown)} was fitted under is not known."
+                f"{summed} State it: priors={{{name!r}: 'normal(0, 1)'}} in Fit, or "
+                f"--fitted '{name} ~ normal(0, 1)'."
+            )
+        for name, places in self._quantities.split(selection[owners == _STORED]):
+            prior = self._recognise(name) if recognising else None
+            pieces += split_by_bounds(
+                PriorFactor(self._quantities.of(name)[places], prior), self._bounds
+            )
+        return pieces
+
+    def log_density(self, pieces: Iterable[PriorFactor]) -> Array:
+        total = np.zeros(self._draws.size)
+        for piece in pieces:
+            if piece in self._logs:
+                total += self._logs[piece]
+            elif piece.prior is not None:
+                total += piece.log_density(self._quantities)
+            else:
+                total += self._stored_sum(piece.selection)
+        return total
+
+    def stored_for(self, number: int) -> Array | None:
+        """One quantity's stored log prior, unless that is for its variable as a whole."""
+        ((name, places),) = self._quantities.split(np.array([number]))
+        if not self._is_elementwise(name):
+            return None
+        return self._stored.values(self._stored.of(name)[places])[0]
+
+    @cached_property
+    def summed(self) -> Array | None:
+        """Stan's `lprior`, which does not say what its terms are."""
+        totals = [variable.total() for variable in self._draws.summed_log_prior.values()]
+        return np.sum(totals, axis=0) if totals else None
+
+    @cached_property
+    def _judged(self) -> dict[PriorFactor, Array]:
+        """The stated priors' log densities, if the draws are enough to set them against `summed`."""
+        usable = self.summed is not None and len(self.stated) <= self._draws.size / 20
+        return {p: logs for p, logs in self._logs.items() if usable and np.isfinite(logs).all()}
+
+    @cached_property
+    @quiet
+    def stated_explain_summed(self) -> bool:
+        """Whether the summed log prior is a sum of stated ones."""
+        if self.summed is None or not (self._judged and np.isfinite(self.summed).all()):
+            return False
+        return is_sum_of_some(self.summed, list(self._judged.values()))
+
+    @cached_property
+    @quiet
+    def terms(self) -> Decomposition | None:
+        """Those of the summed log prior."""
+        if self.summed is None or not np.isfinite(self.summed).all() or not np.ptp(self.summed):
+            return None
+        names = [name for name in self._draws.posterior if not self._parameters.why_not(name)]
+        candidates = np.hstack([np.array([], dtype=int), *map(self._quantities.of, names)])
+        return Decomposition(self.summed, self._quantities, candidates, self._judged)
+
+    def _check_against_summed(self) -> None:
+        for piece, logs in self._judged.items() if self._judged and self.terms else ():
+            assert self.terms
+            name = next(self._quantities.split(piece.selection))[0]
+            found = self.terms.judge(piece.selection, logs)
+            if found == "other":
+                raise self._disagreement(piece, piece.selection, "the summed log prior")
+            expected = self._parameters.is_from_brms and _IN_BRMS_LPRIOR.fullmatch(name)
+            if found == "out" and expected and isinstance(piece.prior, ScalarPrior):
+                source = "brms's lprior, which has no term in it, as for a flat prior"
+                raise self._disagreement(piece, piece.selection, source)
+
+    def _recognise(self, name: str) -> ScalarPrior | None:
+        if name not in self._recognised:
+            self._recognised[name] = None
+            if self._is_elementwise(name) and self._quantities.variables[name].size <= 2000:
+                self._recognised[name] = recognise(
+                    self._quantities.shaped(name), self._stored.shaped(name)
+                )
+        return self._recognised[name]
+
+    def _is_elementwise(self, name: str) -> bool:
+        return self._stored.variables[name].shape == self._quantities.variables[name].shape
+
+    def _stored_sum(self, selection: Array) -> Array:
+        total = np.zeros(self._draws.size)
+        for name, places in self._quantities.split(selection):
+            if places.size == self._quantities.variables[name].size:
+                total += self._stored.variables[name].total()
+            elif self._is_elementwise(name):
+                total += self._stored.values(self._stored.of(name)[places]).sum(axis=0)
+            else:
+                raise InputError(
+                    f"The stored log prior is for {name} as a whole. To change part of it, state "
+                    "its fitted prior."
+                )
+        return total
+
+    def _check(self, placed: PriorFactor) -> None:
+        names = self._quantities.describe(placed.selection)
+        if placed.is_hierarchical:
+            raise InputError(
+                f"{placed.prior} adds a hyperparameter, so it can't be the prior that {names} was "
+                "fitted under. Name the fit's own hyperparameters, as in normal(mu, tau)."
+            )
+        logs = self._logs[placed] = placed.log_density(self._quantities)
+        if (outside := logs == -np.inf).any():
+            raise InputError(
+                f"{outside.sum():,} draws of {names} lie outside the support of {placed.prior}, so "
+                "it can't be the prior that they were fitted under."
+            )
+        for name, places in self._quantities.split(placed.selection):
+            part = self._quantities.of(name)[places]
+            whole = places.size == self._quantities.variables[name].size
+            if name in self._draws.log_prior and (whole or self._is_elementwise(name)):
+                stated = (
+                    logs
+                    if part.size == placed.selection.size
+                    else placed.on(part).log_density(self._quantities)
+                )
+                if not is_constant(stated - self._stored_sum(part), stated):
+                    raise self._disagreement(placed, part, "its stored log prior")
+
+    def _disagreement(self, placed: PriorFactor, part: Array, source: str) -> InputError:
+        name = next(self._quantities.split(part))[0]
+        stored = self._recognise(name) if name in self._draws.log_prior else None
+        return InputError(
+            f"The stated prior of {self._quantities.describe(part)}, {placed.prior}, disagrees with "
+            f"{source}{f', which is {stored}' if stored else ''}. Check its arguments, "
+            "and that it is on this variable and not on a transform of it."
+        )

@@ -1,0 +1,98 @@
+"""Which of a fit's quantities can have a prior. One stated on any other gives wrong weights.
+
+brms, rstanarm and Bambi sample the intercept at the predictors' means and put its prior there,
+but report the intercept at zero.
+"""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from priorscope.errors import InputError
+from priorscope.fits.files.draws import Draws
+from priorscope.fits.quantities import Quantities
+from priorscope.numerics.arrays import Array
+
+CENTRED = "_centred"
+_BRMS_INTERCEPT = re.compile(r"b(_.+)?_Intercept")
+# The second is what R's read.csv makes of the first.
+_R_INTERCEPT = re.compile(r"(.+\|)?\(Intercept\)|X\.Intercept\.")
+_BAMBI_INTERCEPT = re.compile(r"(.+_)?Intercept")
+_NOT_A_SLOPE = re.compile(r"sigma|Sigma|mean_PPD|log.posterior|[^|]+\|[^|]+")
+
+
+@dataclass(frozen=True, eq=False)
+class Parameters:
+    """`declared` are an attached model's. `uncentred` is the user's word on the intercepts."""
+
+    draws: Draws
+    quantities: Quantities
+    declared: Collection[str] | None
+    uncentred: bool
+
+    def require(self, selection: Array, key: str = "") -> None:
+        """`key` is what the user wrote for the selection."""
+        for name, _ in self.quantities.split(selection):
+            if cause := self.why_not(name):
+                pattern = f" To leave it out of {key!r}, write '{key} except {name}'."
+                raise InputError(cause + pattern * ("*" in key or "?" in key))
+
+    def why_not(self, name: str) -> str | None:
+        twin = self._centred_twin(name)
+        advice = f"The intercept's prior is at the predictors' means, so put it on {twin}."
+        if self.declared is not None:
+            if name in self.declared:
+                return None
+            listed = f"Its parameters are {', '.join(list(self.declared)[:10])}."
+            return (
+                f"{name} is not one of the model's parameters, so it has no prior of its own. "
+                f"{advice if twin else listed}"
+            )
+        if twin and not np.array_equal(self.quantities.shaped(name), self.quantities.shaped(twin)):
+            return f"{name} is the intercept where every predictor is 0, and has no prior. {advice}"
+        if twin or self.uncentred or not (package := self._centring_package(name)):
+            return None
+        attach = "Attach the model, or define" if package == "Bambi" else "Define"
+        return (
+            f"{package} puts the intercept's prior at the predictors' means, and {name} is the "
+            f"intercept where they are all 0. {attach} the centred one from each slope and its "
+            f"predictor's mean, as in derived={{'Intercept{CENTRED}': '`{name}` + 3.2 * "
+            f"`{self._slopes[0]}`'}}, and put the prior on Intercept{CENTRED}. If the prior really "
+            f"is on {name}, pass uncentred=True (--uncentred)."
+        )
+
+    @cached_property
+    def is_from_brms(self) -> bool:
+        return any(map(_BRMS_INTERCEPT.fullmatch, self.draws.posterior))
+
+    def _centred_twin(self, name: str) -> str | None:
+        brms = _BRMS_INTERCEPT.fullmatch(name)
+        twin = f"Intercept{brms[1] or ''}" if brms else name + CENTRED
+        return twin if twin in self.draws.posterior else None
+
+    def _centring_package(self, name: str) -> str | None:
+        """The package whose reported intercept this seems to be, if it has slopes to centre."""
+        if "Intercept" not in name or not self._slopes:
+            return None
+        if _BRMS_INTERCEPT.fullmatch(name):
+            # A brms that saves centred intercepts saves them all, so this one is not centred.
+            return None if any(map(self._centred_twin, self.draws.posterior)) else "brms"
+        if _R_INTERCEPT.fullmatch(name):
+            return "rstanarm"
+        bambi = self.draws.interface == "bambi" or any("|" in n for n in self.draws.posterior)
+        return "Bambi" if bambi and _BAMBI_INTERCEPT.fullmatch(name) else None
+
+    @cached_property
+    def _slopes(self) -> list[str]:
+        """Whatever may be one."""
+        names = [
+            name
+            for name in self.draws.posterior
+            if not (_BAMBI_INTERCEPT.fullmatch(name) or _R_INTERCEPT.fullmatch(name))
+        ]
+        if self.is_from_brms:
+            return [name for name in names if name.startswith("b_")]
+        return [name for name in names if not _NOT_A_SLOPE.fullmatch(name)]

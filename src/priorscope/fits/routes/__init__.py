@@ -1,0 +1,1 @@
+"""From a change of prior to draws under it, or to the reason why there are none."""

@@ -1,0 +1,208 @@
+"""One run of a sampler: its draws, and what is known of the model behind them."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from priorscope.errors import InputError
+from priorscope.fits.files.draws import Variable, from_array
+from priorscope.fits.files.read import read_draws
+from priorscope.fits.fitted import FittedPriors
+from priorscope.fits.parameters import Parameters
+from priorscope.fits.placement import PriorFactor, place
+from priorscope.fits.quantities import Function, Quantities, call_on, evaluate_on
+from priorscope.fits.samplers.attachment import Attachment
+from priorscope.fits.samplers.backend import point_totals
+from priorscope.fits.samplers.choose import backend_for
+from priorscope.fits.samplers.from_function import FunctionBackend
+from priorscope.language.decisions import Event
+from priorscope.language.syntax import parse
+from priorscope.numerics.arrays import Array, quiet
+from priorscope.numerics.draws.ordered import Ordered, all_sound
+from priorscope.numerics.kernel import Interval
+from priorscope.priors.build import PriorLike, checked_interval
+
+
+class Run:
+    """Its arguments are those of `Fit`."""
+
+    def __init__(
+        self,
+        draws: Any,
+        priors: Mapping[str, PriorLike] | None = None,
+        bounds: Mapping[str, tuple[float | None, float | None]] | None = None,
+        log_likelihood: Function | None = None,
+        model: Any = None,
+        *,
+        derived: Mapping[str, str | Function] | None = None,
+        weights: Any = None,
+        uncentred: bool = False,
+        normalised: bool = False,
+    ) -> None:
+        for argument, given in (("bounds", bounds), ("derived", derived)):
+            if not isinstance(given, Mapping | None):
+                raise InputError(f"{argument} must be a dict by name; got {given!r}.")
+        if model is not None and log_likelihood is not None:
+            raise InputError("Give model or log_likelihood, not both.")
+        self.draws = read_draws(draws, weights)
+        self.normalised = normalised
+        self._health: dict[str, Array] = {}
+        if log_likelihood is not None and not callable(log_likelihood):
+            raise InputError("log_likelihood must be a function of a dict of arrays.")
+        self.likelihood_function = log_likelihood
+        self.derived = dict(derived or {})
+        backend = None if model is None else backend_for(model, self.draws)
+        self.draws = backend.as_sampled(self.draws) if backend else self.draws
+        self.quantities = self.with_derived(self.draws.posterior)
+        self._given_model: Attachment | None = None
+        if backend:
+            self._given_model = Attachment(backend, self.quantities, self.draws)
+            self.draws = self._given_model.completed()
+            bounds = {**backend.bounds(), **(bounds or {})}
+        declared = backend.shapes if backend else None
+        self.parameters = Parameters(self.draws, self.quantities, declared, uncentred)
+        # Bambi scores the intercept that it reports, so that is not the prior that it sampled under.
+        stored = self.draws.log_prior
+        self.misplaced = [name for name in stored if self.parameters.why_not(name)]
+        kept = {name: logs for name, logs in stored.items() if name not in self.misplaced}
+        self.draws = replace(self.draws, log_prior=kept)
+        self.bounds = self._checked_bounds(bounds or {})
+        stated = self.place({} if priors is None else priors, "priors")
+        self.fitted = FittedPriors(self.draws, self.parameters, stated, self.bounds)
+
+    def __repr__(self) -> str:
+        size = f"{self.draws.chains} chain(s) of {self.draws.length:,} draws"
+        return f"Fit({size}, {self.quantities.count:,} quantities)"
+
+    @cached_property
+    @quiet
+    def attachment(self) -> Attachment | None:
+        """The whole model, if it was given or its parts were."""
+        if self._given_model or not (self.likelihood_function and self.fitted.stated):
+            return self._given_model
+        backend = FunctionBackend(self._log_likelihood_at, self.fitted.stated, self.quantities)
+        if backend.shapes.keys() & self.derived.keys():
+            return None  # such a prior is no density for the parameters that the likelihood takes
+        few = {name: self.quantities.by_point(name)[:5] for name in backend.shapes}
+        # Quantities without a prior are NaN here, so a likelihood that uses one shows it.
+        fitted = self.log_likelihood
+        uses_others = (
+            np.isnan(self._log_likelihood_at(few)).all()
+            and fitted is not None
+            and not np.isnan(fitted[:5]).all()
+        )
+        return (
+            Attachment(backend, self.quantities, self.draws)
+            if backend.complete and not uses_others
+            else None
+        )
+
+    def _log_likelihood_at(self, values: Mapping[str, Array]) -> Array:
+        assert self.likelihood_function
+        return point_totals(
+            call_on(self.likelihood_function, self.quantities_at(values), "log_likelihood")
+        )
+
+    def quantities_at(self, values: Mapping[str, Array]) -> Quantities:
+        """Every quantity, derived ones too, at other values of the model's parameters."""
+        moved = self.quantities.at(values).variables
+        return self.with_derived({name: moved[name] for name in self.draws.posterior})
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.sampler_problems, *self.draws.notes]
+
+    @property
+    def sampler_problems(self) -> list[str]:
+        if not self.draws.divergences:
+            return []
+        return [
+            f"The sampler had {self.draws.divergences:,} divergent transition(s), so the draws may "
+            "miss part of the posterior. Fix those before you rely on this result."
+        ]
+
+    def scan(
+        self, analysis: Callable[[Ordered], Mapping[str, Array]], selection: Array | None = None
+    ) -> dict[str, Array]:
+        """`analysis` of the selected quantities' sorted draws, and their health."""
+        known = self._health and self.health(selection)
+        found = self.quantities.map(
+            partial(_scanned, analysis, self.draws.chains, not known), selection
+        )
+        if selection is None and not known:  # R-hat costs a third of a comparison
+            self._health = {name: found[name] for name in ("finite", "r_hat")}
+        return found | known
+
+    def health(self, selection: Array | None = None) -> dict[str, Array]:
+        if not self._health:
+            return self.scan(_nothing, selection)
+        return {k: v[... if selection is None else selection] for k, v in self._health.items()}
+
+    def indicator(self, event: Event, moved: Quantities | None = None) -> Array:
+        """Whether the event holds at each draw; NaN if a quantity in it has unusable draws."""
+        values = {name: (moved or self.quantities).shaped(name) for name in event.names}
+        if vectors := [name for name, draws in values.items() if draws.ndim > 1]:
+            first = self.quantities.names[self.quantities.select(vectors[0])[0]]
+            raise InputError(
+                f"A decision needs single quantities, such as {first}, and {vectors[0]} has several."
+            )
+        usable = all_sound(1 if moved else self.draws.chains, np.array(list(values.values())))
+        return event.holds(values) * (1.0 if usable else np.nan)
+
+    def place(self, priors: Any, argument: str) -> list[PriorFactor]:
+        return place(priors, self.parameters, self.bounds, argument)
+
+    def with_derived(self, variables: Mapping[str, Variable]) -> Quantities:
+        quantities = Quantities(variables)
+        for name, definition in self.derived.items():
+            if name in quantities.variables:
+                raise InputError(f"The fit already has a quantity named {name!r}.")
+            if isinstance(definition, str):
+                values = np.moveaxis(evaluate_on(parse(definition), quantities), -1, 0)
+            else:
+                values = call_on(definition, quantities, f"The function for {name}")
+            shape = next(iter(variables.values())).values.shape[:2]
+            derived = from_array(name, values.reshape(*shape, *values.shape[1:]))
+            quantities = Quantities({**quantities.variables, name: derived}, self.derived)
+        return quantities
+
+    @cached_property
+    def log_likelihood(self) -> Array | None:
+        """The total at each draw, if it is known."""
+        if self.likelihood_function:
+            return point_totals(
+                call_on(self.likelihood_function, self.quantities, "log_likelihood")
+            )
+        totals = [variable.total() for variable in self.draws.log_likelihood.values()]
+        return np.sum(totals, axis=0) if totals else None
+
+    def _checked_bounds(self, bounds: Mapping[str, Any]) -> list[tuple[Array, Interval]]:
+        checked = []
+        for key, ends in bounds.items():
+            selection = self.quantities.select(key)
+            low, high = checked_interval(ends, f"bounds[{key!r}]")
+            for _, block in self.quantities.blocks(selection):
+                if (block < low - 1e-6 * abs(low)).any() or (block > high + 1e-6 * abs(high)).any():
+                    raise InputError(
+                        f"Some draws of {key} lie outside its bounds, {low:g} to {high:g}."
+                    )
+            checked.append((selection, (low, high)))
+        return sorted(checked, key=lambda entry: entry[0].size)
+
+
+def _scanned(
+    analysis: Callable[[Ordered], Mapping[str, Array]], chains: int, judged: bool, block: Array
+) -> dict[str, Array]:
+    ordered = Ordered(block)
+    return {
+        **analysis(ordered),
+        "finite": ordered.finite,
+        **(ordered.health(chains) if judged else {}),
+    }
+
+
+def _nothing(_: Ordered) -> dict[str, Array]:
+    return {}

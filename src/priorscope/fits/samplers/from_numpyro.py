@@ -1,0 +1,205 @@
+"""A NumPyro model, evaluated at many points at once in double precision."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from priorscope.errors import InputError, needs_extra
+from priorscope.fits.samplers.backend import (
+    POTENTIALS_NOTE,
+    Backend,
+    Box,
+    Coordinates,
+    Simplex,
+    Terms,
+    Values,
+    point_totals,
+)
+from priorscope.numerics.arrays import Array
+
+with needs_extra("numpyro"):
+    import jax
+    import jax.numpy as jnp
+    from numpyro import distributions, handlers
+
+# JAX compiles once for each size, so every call is padded to whole blocks.
+_BLOCK = 500
+
+
+@contextmanager
+def _tracing_in_double_precision() -> Iterator[None]:
+    """JAX caches a model's NumPy constants in whichever precision met them first, and then fails in the other."""
+    forget = (lambda: None) if jax.config.jax_enable_x64 else jax.clear_caches
+    forget()
+    try:
+        with jax.enable_x64():
+            yield
+    finally:
+        forget()
+
+
+def _batched(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    compiled = None
+
+    def call(values: Any) -> Any:
+        nonlocal compiled
+        count = len(jax.tree.leaves(values)[0])
+        rows = (np.arange(start, start + _BLOCK) for start in range(0, count, _BLOCK))
+        inputs = [
+            jax.tree.map(partial(np.take, indices=r, axis=0, mode="clip"), values) for r in rows
+        ]
+        if compiled is None:
+            with _tracing_in_double_precision():
+                compiled = jax.jit(jax.vmap(function)).lower(inputs[0]).compile()
+        with jax.enable_x64():
+            blocks = [compiled(block) for block in inputs]
+        return jax.tree.map(lambda *parts: np.concatenate(parts, dtype=float)[:count], *blocks)
+
+    return call
+
+
+class NumPyroBackend(Backend):
+    def __init__(self, model: Callable[[], None], draw: Values) -> None:
+        """`model` takes no arguments, and `draw` is one draw of everything in the fit."""
+        self._model = model
+        try:
+            with (
+                _tracing_in_double_precision(),
+                distributions.distribution.validation_enabled(False),
+            ):
+                sites = self._trace(draw)
+                shifted = self._trace({k: 0.99 * v for k, v in draw.items()})
+                self._checks_support = self._data_are_in_support(draw)
+        except Exception as error:
+            raise InputError(
+                f"The NumPyro model failed on these draws ({error!r}). Give it its data, as in "
+                "model=functools.partial(model, x, y), or pass the MCMC object."
+            ) from error
+        free = {
+            name: site
+            for name, site in sites.items()
+            if site["type"] == "sample" and not site["is_observed"]
+        }
+        self.shapes = {name: tuple(site["fn"].shape()) for name, site in free.items()}
+        if discrete := [name for name, site in free.items() if site["fn"].support.is_discrete]:
+            raise InputError(
+                f"The model has discrete or unobserved sites ({discrete[0]}). Pass its data, or sum them out."
+            )
+        if unsampled := [name for name in free if name not in draw]:
+            raise InputError(
+                f"The model and the draws don't belong together: the draws lack {unsampled[0]}. If it "
+                "is data, bind it, as in model=functools.partial(model, x, y)."
+            )
+        observed = [site for site in sites.values() if site.get("is_observed")]
+        if not any(isinstance(site["fn"], distributions.Unit) for site in observed):
+            self.observed = [np.asarray(site["value"]) for site in observed]
+        else:
+            self.notes = (POTENTIALS_NOTE,)
+        self.normalised = [
+            name
+            for name, site in free.items()
+            if site["scale"] is None and _is_normalised(site["fn"])
+        ]
+        self.improper = tuple(
+            name
+            for name, site in free.items()
+            if "Improper" in repr(_bare(site["fn"], "base_dist").__class__)
+        )
+        self.coordinates = {
+            name: self._coordinates(name, site, shifted[name]) for name, site in free.items()
+        }
+        self._terms = _batched(partial(self._at_one_point, checked=self._checks_support))
+
+    def _trace(self, values: Values) -> Any:
+        # Only sample sites are set, since a saved deterministic would override the model's own.
+        def fill(site: Any) -> Any:
+            return (
+                values.get(site["name"])
+                if site["type"] == "sample" and not site["is_observed"]
+                else None
+            )
+
+        return handlers.trace(
+            handlers.substitute(handlers.seed(self._model, 0), substitute_fn=fill)
+        ).get_trace()
+
+    def _data_are_in_support(self, draw: Values) -> bool:
+        """If not, as with fractional counts, the model was sampled with NumPyro's checks off."""
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return bool(np.isfinite(self._at_one_point(draw, checked=True)[1]))
+        except ValueError:
+            return False
+
+    def _at_one_point(self, values: Values, checked: bool) -> Any:
+        """`checked` gives zero density to data outside a support, which may move with the parameters."""
+        priors, rest, deterministics, factors = {}, jnp.zeros(()), {}, {}
+        with distributions.distribution.validation_enabled(checked):
+            for name, site in self._trace(values).items():
+                if site["type"] == "deterministic":
+                    deterministics[name] = site["value"]
+                elif site["type"] == "sample":
+                    # A moving support can't be checked against NumPy's arrays while tracing.
+                    logs = site["fn"].log_prob(jnp.asarray(site["value"])) * (
+                        1.0 if site["scale"] is None else site["scale"]
+                    )
+                    if not site["is_observed"]:
+                        priors[name] = jnp.where(site["fn"].support(site["value"]), logs, -jnp.inf)
+                        continue
+                    rest += logs.sum()
+                    if isinstance(site["fn"], distributions.Unit):
+                        factors[name] = logs.sum()
+        return priors, rest, deterministics, factors
+
+    def terms(self, values: Values) -> Terms:
+        return Terms(*self._terms({name: values[name] for name in self.shapes}))
+
+    def _coordinates(self, name: str, site: Any, shifted: Any) -> Coordinates:
+        support, other = (_bare(s["fn"].support, "base_constraint") for s in (site, shifted))
+        if support is distributions.constraints.simplex:
+            return Simplex(name, self.shapes[name])
+        if support.event_dim:
+            return _OwnTransform(name, distributions.biject_to(site["fn"].support))
+        ends = []
+        for end, infinite in (("lower_bound", -np.inf), ("upper_bound", np.inf)):
+            value = np.asarray(getattr(support, end, infinite), dtype=float)
+            # An end that moves with other parameters is left to the density.
+            ends.append(value if np.array_equal(value, getattr(other, end, infinite)) else infinite)
+        return Box(name, self.shapes[name], *ends)
+
+
+def _is_normalised(prior: Any) -> bool:
+    """NumPyro's own distributions are, unless something in them is masked, flat or a point mass."""
+    unknown = (distributions.MaskedDistribution, distributions.ImproperUniform, distributions.Delta)
+    if isinstance(prior, unknown) or not type(prior).__module__.startswith("numpyro.distributions"):
+        return False
+    parts = [getattr(prior, name, None) for name in ("base_dist", "_component_distribution")]
+    parts += getattr(prior, "_component_distributions", [])
+    return all(_is_normalised(part) for part in parts if part is not None)
+
+
+def _bare(wrapper: Any, attribute: str) -> Any:
+    while hasattr(wrapper, attribute):
+        wrapper = getattr(wrapper, attribute)
+    return wrapper
+
+
+class _OwnTransform:
+    def __init__(self, name: str, transform: Any) -> None:
+        self._name, self._forward = name, _batched(transform.inv)
+        self._backward = _batched(
+            lambda u: (transform(u), transform.log_abs_det_jacobian(u, transform(u)))
+        )
+
+    def forward(self, values: Values) -> Array:
+        rows = self._forward(values[self._name])
+        self._shape = rows.shape[1:]
+        return rows.reshape(len(rows), -1)
+
+    def backward(self, rows: Array) -> tuple[Values, Array]:
+        values, log_jacobian = self._backward(rows.reshape(len(rows), *self._shape))
+        return {self._name: values}, point_totals(log_jacobian)

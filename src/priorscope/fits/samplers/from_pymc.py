@@ -1,0 +1,174 @@
+"""A PyMC model, evaluated at many points at once on the parameters' own scales."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+
+from priorscope.errors import InputError, needs_extra
+from priorscope.fits.samplers.backend import (
+    POTENTIALS_NOTE,
+    Backend,
+    Box,
+    Coordinates,
+    Simplex,
+    Terms,
+    Values,
+    point_totals,
+)
+from priorscope.numerics.arrays import Array
+from priorscope.numerics.kernel import Interval
+
+with needs_extra("pymc"):
+    import pytensor
+    import pytensor.tensor as pt
+    from pymc.logprob.utils import local_check_parameter_to_ninf_switch
+    from pymc.model.transform.conditioning import remove_value_transforms
+    from pytensor.graph import vectorize_graph
+    from pytensor.graph.rewriting import basic, rewrite_graph
+
+    from priorscope.fits.samplers.pymc_priors import PyMCPrior
+
+
+def _batched(inputs: Sequence[Any], outputs: Sequence[Any]) -> Any:
+    """A function with a leading axis of points. NumPy runs it, as compiling would take longer."""
+    # One point's invalid parameter must not fail the others.
+    outputs = rewrite_graph(
+        list(outputs),
+        include=(),
+        custom_rewrite=basic.in2out(local_check_parameter_to_ninf_switch),
+        clone=False,
+    )
+    batches = [
+        pt.tensor(dtype=variable.dtype, shape=(None, *variable.type.shape)) for variable in inputs
+    ]
+    results = vectorize_graph(outputs, dict(zip(inputs, batches, strict=True)))
+    mode = pytensor.Mode(linker="py", optimizer="fast_compile")
+    function = pytensor.function(
+        batches, results, mode=mode, on_unused_input="ignore", allow_input_downcast=True
+    )
+
+    def call(*arrays: Array) -> list[Array]:
+        found = zip(function(*arrays), outputs, strict=True)
+        return [
+            np.broadcast_to(v, (len(arrays[0]), *v.shape[v.ndim - o.ndim :])).astype(float)
+            for v, o in found
+        ]
+
+    return call
+
+
+def _without_transforms(model: Any) -> Any:
+    # PyMC refuses to copy a model that has initial values, which play no part here.
+    initial = model.rvs_to_initial_values
+    model.rvs_to_initial_values = dict.fromkeys(initial)
+    try:
+        return remove_value_transforms(model)
+    finally:
+        model.rvs_to_initial_values = initial
+
+
+class PyMCBackend(Backend):
+    def __init__(self, model: Any) -> None:
+        if discrete := [variable.name for variable in model.discrete_value_vars]:
+            raise InputError(
+                f"The model has discrete parameters ({discrete[0]}). Sum them out, or leave out model=."
+            )
+        plain = _without_transforms(model)
+        self._names = [variable.name for variable in plain.free_RVs]
+        self._deterministics = [variable.name for variable in plain.deterministics]
+        lengths = model.eval_rv_shapes()
+        self.shapes = {name: tuple(map(int, lengths[name])) for name in self._names}
+        self._potentials = [variable.name for variable in plain.potentials]
+        priors = {rv.name: PyMCPrior(model, rv, self.shapes[rv.name]) for rv in model.free_RVs}
+        self._priors = {self._renamed(name): prior for name, prior in priors.items()}
+        self.improper = tuple(name for name, prior in self._priors.items() if prior.improper)
+        self.normalised = [name for name, prior in self._priors.items() if prior.normalised]
+        self.ordered = tuple(name for name, prior in self._priors.items() if prior.ordered)
+        self.coordinates = {
+            self._renamed(rv.name): self._coordinates(rv, priors[rv.name]) for rv in model.free_RVs
+        }
+        self.shapes = {self._renamed(name): shape for name, shape in self.shapes.items()}
+        if model.potentials:
+            self.notes = (POTENTIALS_NOTE,)
+        else:
+            self.observed = [
+                model.rvs_to_values[rv].eval(mode="FAST_COMPILE") for rv in model.observed_RVs
+            ]
+        logps = plain.logp(
+            vars=[*plain.free_RVs, *plain.observed_RVs, *plain.potentials],
+            sum=False,
+            jacobian=False,
+        )
+        rest = sum(
+            (term.sum() for term in logps[len(self._names) :]), pt.constant(0.0, dtype="float64")
+        )
+        cuts = [priors[name].log_mass for name in self._names]
+        outputs = [
+            rest,
+            *(logp - cut if np.any(cut) else logp for logp, cut in zip(logps, cuts, strict=False)),
+            *plain.replace_rvs_by_values(plain.deterministics),
+            *(term.sum() for term in logps[len(logps) - len(self._potentials) :]),
+        ]
+        self._function = _batched([plain.rvs_to_values[rv] for rv in plain.free_RVs], outputs)
+
+    def _renamed(self, name: str) -> str:
+        """What the draws call one of the model's parameters."""
+        return name
+
+    @property
+    def constrained(self) -> Collection[str]:
+        odd = [
+            name
+            for name, prior in self._priors.items()
+            if prior.has_moving_cut or (prior.is_cut and name not in self.bounds())
+        ]
+        return [*super().constrained, *odd]
+
+    def bounds(self) -> dict[str, Interval]:
+        return {
+            name: (float(prior.ends[0].max()), float(prior.ends[1].max()))
+            for name, prior in self._priors.items()
+            if prior.is_cut and prior.ends and all(end.min() == end.max() for end in prior.ends)
+        }
+
+    def terms(self, values: Values) -> Terms:
+        names = [*map(self._renamed, self._names)]
+        found = iter(self._function(*(values[name] for name in names)))
+        rest = next(found)
+        priors, deterministics, potentials = (
+            dict(zip(keys, found, strict=False))
+            for keys in (names, self._deterministics, self._potentials)
+        )
+        return Terms(priors, rest, deterministics, potentials)
+
+    def _coordinates(self, rv: Any, prior: PyMCPrior) -> Coordinates:
+        name, shape = self._renamed(rv.name), self.shapes[rv.name]
+        if getattr(prior.transform, "name", None) == "simplex":
+            return Simplex(name, shape)
+        if prior.ends:
+            return Box(name, shape, *prior.ends)
+        return _OwnTransform(name, rv, prior.transform)
+
+
+class _OwnTransform:
+    """Ordered vectors, zero sums, Cholesky factors and the like."""
+
+    def __init__(self, name: str, rv: Any, transform: Any) -> None:
+        self._name, value = name, rv.type()
+        unconstrained = transform.forward(value, *rv.owner.inputs)
+        self._forward = _batched([value], [unconstrained])
+        free = unconstrained.type()
+        inputs = rv.owner.inputs
+        self._backward = _batched(
+            [free], [transform.backward(free, *inputs), transform.log_jac_det(free, *inputs)]
+        )
+
+    def forward(self, values: Values) -> Array:
+        (rows,) = self._forward(values[self._name])
+        self._shape = rows.shape[1:]
+        return rows.reshape(len(rows), -1)
+
+    def backward(self, rows: Array) -> tuple[Values, Array]:
+        values, log_jacobian = self._backward(rows.reshape(len(rows), *self._shape))
+        return {self._name: values}, point_totals(log_jacobian)

@@ -1,0 +1,61 @@
+"""Do these points come from this density, and do they reach all of its mass?"""
+
+import numpy as np
+
+from priorscope.numerics.arrays import Array, LogDensity
+from priorscope.numerics.draws.bridge import NormalFit
+from priorscope.numerics.draws.chains import mean_error
+
+_STEP = 0.02
+_MOST_DIRECTIONS = 12
+_MOST_AXES = 20
+# In standard deviations: fine near the sample, and 3% apart out to a few thousand.
+_OFFSETS = 0.02 * np.sinh(np.linspace(-12.5, 12.5, 801))
+_MOST_PULL = 0.05
+
+
+def misfit(points: Array, log_density: LogDensity) -> int | None:
+    """The coordinate along which the draws plainly contradict the density, if there is one.
+
+    Along any direction z, the slope of the log density has mean 0, and its product with z has
+    mean −1. One more direction, the radial one, catches a small error that is in every coordinate.
+    """
+    points = points[:: 1 + len(points) // 1500]
+    normal = NormalFit.of(points)
+    z, size = normal.standardise(points), points.shape[1]
+    chosen = np.unique(np.linspace(0, size - 1, _MOST_DIRECTIONS).astype(int))
+    directions = [*(np.eye(size)[j] + 0 * z for j in chosen), z / size**0.5]
+    worst: tuple[float, int | None] = 0.0, None
+    for i, direction in enumerate(directions):
+        ahead, behind = (log_density(normal.place(z + s * _STEP * direction)) for s in (1, -1))
+        slope = (ahead - behind) / (2 * _STEP)
+        if not np.isfinite(slope).all():  # the identity fails at a wall
+            continue
+        for terms in (
+            (slope, slope * z[:, chosen[i]] + 1) if i < chosen.size else (slope + size**0.5,)
+        ):
+            excess = abs(terms.mean()) / (7 * mean_error(terms) + 0.1)
+            if excess > max(worst[0], 1):
+                worst = excess, int(chosen[min(i, chosen.size - 1)])
+    return worst[1]
+
+
+def leaves_mass_out(points: Array, log_density: LogDensity, axes: Array, reach: Array) -> bool:
+    """Whether mass beyond the points' range would move some axis's mean by a noticeable amount.
+
+    `reach` is, for each coordinate, how far from the points the density may be evaluated.
+    """
+    sd = points.std(axis=0) + 1e-300
+    # A prior pulls hardest on what lies far from zero.
+    for axis in axes[np.argsort(-np.abs(points.mean(axis=0) / sd)[axes])[:_MOST_AXES]]:
+        values = points[:, axis]
+        anchors = points[np.argsort(values)[[len(values) // 4, 3 * len(values) // 4]]]
+        offsets = sd[axis] * _OFFSETS[sd[axis] * np.abs(_OFFSETS) < reach[axis]]
+        lines = np.repeat(anchors[:, None], offsets.size, axis=1)
+        lines[..., axis] += offsets
+        logs = log_density(lines.reshape(-1, points.shape[1])).reshape(len(anchors), -1)
+        mass = np.exp(logs - logs.max(axis=1, keepdims=True)) * np.gradient(offsets)
+        beyond = np.abs(lines[..., axis] - lines[..., axis].clip(values.min(), values.max()))
+        if np.mean((mass * beyond).sum(axis=1) / mass.sum(axis=1)) > _MOST_PULL * sd[axis]:
+            return True
+    return False

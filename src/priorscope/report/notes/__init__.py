@@ -1,0 +1,11 @@
+"""The words for each note's code: a format string, or a function of the note's values."""
+
+from priorscope.notes import Note
+from priorscope.report.notes import findings, fits, models, verbs
+
+WORDS = fits.WORDS | models.WORDS | verbs.WORDS | findings.WORDS
+
+
+def in_words(note: Note) -> str:
+    words = WORDS[note.code]
+    return words.format(**note.values) if isinstance(words, str) else words(**note.values)

@@ -1,0 +1,5 @@
+"""Notes on a fit's draws, its priors and its model."""
+
+from priorscope.report.wording import Words
+
+WORDS: Words = {}

@@ -1,0 +1,1 @@
+"""Users' data: tables as people save them, and frames in memory."""
