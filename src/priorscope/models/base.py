@@ -26,6 +26,9 @@ class Evidence(NamedTuple):
 
 
 class Model(ABC):
+    # The named places for priors. If they are open, any of the model's parameters is one.
+    places: tuple[str, ...] = ("theta",)
+    open_places: ClassVar[bool] = False
     default_prior: ClassVar[str | None] = None
     notes: tuple[Any, ...] = ()
     # Whether the parameter is the log of a ratio, so that results show its priors as ratios too.

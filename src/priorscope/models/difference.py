@@ -47,6 +47,7 @@ class Difference(OneNumberModel):
     """
 
     parameter = "difference"
+    places = ARMS
 
     def __init__(self, first: ScalarModel, second: ScalarModel) -> None:
         if not (isinstance(first, ScalarModel) and isinstance(second, ScalarModel)):
