@@ -10,7 +10,7 @@ from scipy import special
 from priorscope.analyses.result import Column, FitResult
 from priorscope.errors import InputError, wrong_model
 from priorscope.fits.fit import Fit
-from priorscope.fits.placement import PriorFactor
+from priorscope.fits.variables.placement import PriorFactor
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.blocks import map_blocks
 from priorscope.numerics.chi_squares import either, score_tests

@@ -11,9 +11,9 @@ from priorscope.analyses.result import Column, FitResult, healthy
 from priorscope.analyses.shared.shifts import pooled
 from priorscope.errors import InputError, wrong_model
 from priorscope.fits.fit import Fit
-from priorscope.fits.levels import Levels, levels, log_priors
 from priorscope.fits.routes.change import Sample
 from priorscope.fits.routes.repair import repair
+from priorscope.fits.runs.levels import Levels, levels, log_priors
 from priorscope.fits.samplers.backend import Terms, point_totals
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.draws.ordered import Ordered, all_sound

@@ -1,6 +1,6 @@
 """`Fit`: a run of a sampler, as a model that the verbs can take."""
 
-from priorscope.fits.run import Run
+from priorscope.fits.runs.run import Run
 
 
 class Fit(Run):

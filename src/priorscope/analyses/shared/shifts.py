@@ -7,8 +7,8 @@ import numpy as np
 
 from priorscope.fits.files.draws import Variable, as_columns
 from priorscope.fits.fit import Fit
-from priorscope.fits.quantities import Quantities
 from priorscope.fits.routes.change import Sample
+from priorscope.fits.variables.quantities import Quantities
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.draws.chains import mean_error
 from priorscope.numerics.draws.ordered import Ordered

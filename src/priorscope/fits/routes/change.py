@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from priorscope.fits.quantities import Quantities
 from priorscope.fits.routes import trust
 from priorscope.fits.routes.approximation import NormalApproximation
 from priorscope.fits.routes.constants import why_no_ratio
 from priorscope.fits.routes.edges import Unchanged, ask_for_bounds, under_suggested_bounds
 from priorscope.fits.routes.repair import Repair, repair
 from priorscope.fits.routes.reweighting import Reweighting
-from priorscope.fits.run import Run
+from priorscope.fits.runs.run import Run
+from priorscope.fits.variables.quantities import Quantities
 from priorscope.numerics.draws.forecast import Forecast
 from priorscope.numerics.draws.weights import Weights
 

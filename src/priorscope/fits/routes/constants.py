@@ -4,10 +4,10 @@ that is known. Each check gives the reason against, or None."""
 import numpy as np
 
 from priorscope.fits.files.storage import loaded
-from priorscope.fits.placement import PriorFactor
 from priorscope.fits.routes.edges import bounds_question, likely_limits
-from priorscope.fits.run import Run
+from priorscope.fits.runs.run import Run
 from priorscope.fits.samplers.attachment import Attachment
+from priorscope.fits.variables.placement import PriorFactor
 from priorscope.priors.multivariate import Dirichlet
 from priorscope.priors.scalar import ScalarPrior
 

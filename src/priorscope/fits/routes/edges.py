@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from priorscope.errors import InputError
-from priorscope.fits.placement import PriorFactor
 from priorscope.fits.routes.reweighting import Reweighting
-from priorscope.fits.run import Run
+from priorscope.fits.runs.run import Run
+from priorscope.fits.variables.placement import PriorFactor
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.kernel import Interval
 

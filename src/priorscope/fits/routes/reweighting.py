@@ -4,8 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from priorscope.fits.placement import PriorFactor
-from priorscope.fits.run import Run
+from priorscope.fits.runs.run import Run
+from priorscope.fits.variables.placement import PriorFactor
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.draws.weights import Weights
 

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priorscope.fits.placement import PriorFactor
 from priorscope.fits.routes.approximation import NormalApproximation
 from priorscope.fits.routes.edges import hard_edges
 from priorscope.fits.routes.reweighting import Reweighting
-from priorscope.fits.run import Run
+from priorscope.fits.runs.run import Run
+from priorscope.fits.variables.placement import PriorFactor
 from priorscope.numerics.draws.ordered import is_sound
 from priorscope.numerics.draws.weights import Weights, systematic_resample
 from priorscope.priors.scalar import ScalarPrior

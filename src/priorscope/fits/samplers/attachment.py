@@ -10,9 +10,9 @@ from scipy import special
 
 from priorscope.errors import InputError
 from priorscope.fits.files.draws import Draws, Variable, from_array
-from priorscope.fits.quantities import Quantities
 from priorscope.fits.samplers.backend import Backend, Box, Terms, Values, point_totals
 from priorscope.fits.samplers.joint import Joint
+from priorscope.fits.variables.quantities import Quantities
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.draws.bridge import Bridge, bridge
 from priorscope.numerics.draws.density_checks import misfit

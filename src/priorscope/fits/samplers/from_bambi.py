@@ -8,9 +8,9 @@ import numpy as np
 
 from priorscope.errors import InputError
 from priorscope.fits.files.draws import Draws, Variable
-from priorscope.fits.parameters import CENTRED
 from priorscope.fits.samplers.backend import Terms, Values
 from priorscope.fits.samplers.from_pymc import PyMCBackend
+from priorscope.fits.variables.parameters import CENTRED
 from priorscope.numerics.arrays import Array
 
 

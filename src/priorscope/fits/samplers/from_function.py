@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from priorscope.fits.placement import PriorFactor
-from priorscope.fits.quantities import Quantities
 from priorscope.fits.samplers.backend import Backend, Box, Simplex, Terms, Values
+from priorscope.fits.variables.placement import PriorFactor
+from priorscope.fits.variables.quantities import Quantities
 from priorscope.numerics.arrays import Array
 from priorscope.priors.multivariate import Dirichlet
 from priorscope.priors.scalar import ScalarPrior

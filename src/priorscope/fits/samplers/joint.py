@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from priorscope.fits.placement import PriorFactor
-from priorscope.fits.quantities import Quantities
 from priorscope.fits.samplers.backend import Backend, Box, Terms, Values, point_totals
+from priorscope.fits.variables.placement import PriorFactor
+from priorscope.fits.variables.quantities import Quantities
 from priorscope.numerics.arrays import Array, Numbers
 from priorscope.numerics.draws.density_checks import leaves_mass_out
 from priorscope.numerics.kernel import REAL

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from priorscope.errors import InputError
-from priorscope.fits.parameters import Parameters
-from priorscope.fits.quantities import Quantities
+from priorscope.fits.variables.parameters import Parameters
+from priorscope.fits.variables.quantities import Quantities
 from priorscope.numerics.arrays import Array, Numbers
 from priorscope.numerics.kernel import REAL, UNIT, Interval
 from priorscope.priors.build import any_prior

@@ -10,8 +10,8 @@ from typing import Literal
 
 import numpy as np
 
-from priorscope.fits.placement import PriorFactor
-from priorscope.fits.quantities import Quantities
+from priorscope.fits.variables.placement import PriorFactor
+from priorscope.fits.variables.quantities import Quantities
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.draws.additive import AdditiveFit, smooth_features
 

@@ -10,14 +10,14 @@ import numpy as np
 from priorscope.errors import InputError
 from priorscope.fits.files.draws import Variable, from_array
 from priorscope.fits.files.read import read_draws
-from priorscope.fits.fitted import FittedPriors
-from priorscope.fits.parameters import Parameters
-from priorscope.fits.placement import PriorFactor, place
-from priorscope.fits.quantities import Function, Quantities, call_on, evaluate_on
 from priorscope.fits.samplers.attachment import Attachment
 from priorscope.fits.samplers.backend import point_totals
 from priorscope.fits.samplers.choose import backend_for
 from priorscope.fits.samplers.from_function import FunctionBackend
+from priorscope.fits.variables.fitted import FittedPriors
+from priorscope.fits.variables.parameters import Parameters
+from priorscope.fits.variables.placement import PriorFactor, place
+from priorscope.fits.variables.quantities import Function, Quantities, call_on, evaluate_on
 from priorscope.language.decisions import Event
 from priorscope.language.syntax import parse
 from priorscope.numerics.arrays import Array, quiet

@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from priorscope.errors import InputError
-from priorscope.fits.decomposition import Decomposition, is_constant, is_sum_of_some
 from priorscope.fits.files.draws import Draws
-from priorscope.fits.parameters import Parameters
-from priorscope.fits.placement import PriorFactor, split_by_bounds
-from priorscope.fits.quantities import Quantities
+from priorscope.fits.variables.decomposition import Decomposition, is_constant, is_sum_of_some
+from priorscope.fits.variables.parameters import Parameters
+from priorscope.fits.variables.placement import PriorFactor, split_by_bounds
+from priorscope.fits.variables.quantities import Quantities
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.kernel import Interval
 from priorscope.priors.recognise import recognise

@@ -13,7 +13,7 @@ import numpy as np
 
 from priorscope.errors import InputError
 from priorscope.fits.files.draws import Draws
-from priorscope.fits.quantities import Quantities
+from priorscope.fits.variables.quantities import Quantities
 from priorscope.numerics.arrays import Array
 
 CENTRED = "_centred"

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priorscope.fits.decomposition import Decomposition, is_constant, is_function_of
-from priorscope.fits.placement import PriorFactor
-from priorscope.fits.run import Run
+from priorscope.fits.runs.run import Run
+from priorscope.fits.variables.decomposition import Decomposition, is_constant, is_function_of
+from priorscope.fits.variables.placement import PriorFactor
 from priorscope.numerics.arrays import Array
 from priorscope.priors.formula import Formula
 

@@ -1,0 +1,1 @@
+"""One run of a sampler, and what can be told about its priors."""

@@ -1,0 +1,1 @@
+"""A fit's quantities by name, and the priors that are placed on them."""
