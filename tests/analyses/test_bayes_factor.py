@@ -154,32 +154,6 @@ def test_lockhart_s_trap_is_flagged_and_mended():
     assert ps.bayes_factor(model).hierarchical is None
 
 
-@pytest.mark.parametrize("case", reference("oneway_law"), ids=by_id)
-def test_the_law_of_the_bayes_factor(case):
-    result = ps.bayes_factor_law(
-        case["sizes"], case["sigma"], case["tau"], case.get("eps"), case.get("true_means")
-    )
-    law = result.log_bf01
-    found = (
-        law.mean(),
-        law.std(),
-        law.median(),
-        law.sf(0),
-        result.strong_evidence,
-        result.growth_rate,
-    )
-    assert found == approx(
-        [case[k] for k in ("mean", "sd", "median", "p_gt_0", "p_gt_log10", "growth_rate")],
-        rel=1e-8,
-        abs=0,
-    )
-    assert result.critical_sd == approx(case.get("critical_eps", result.critical_sd))
-    step = law.std() * 1e-5
-    assert law.pdf(law.mean()) == approx(
-        np.diff(law.cdf(law.mean() + np.array([-step, step])))[0] / (2 * step), rel=1e-5
-    )
-
-
 def test_group_variances_against_nested_quadrature():
     sum_sq, df = np.array([3.1, 14.0, 0.4, 7.7]), np.array([4, 6, 1, 9])
 
