@@ -6,7 +6,7 @@ import priorscope as ps
 from tests.support.files import reference
 
 
-@pytest.mark.parametrize("case", reference("oneway_law"), ids=lambda case: case["id"])
+@pytest.mark.parametrize("case", reference("oneway_law"), ids=lambda case: case["tag"])
 def test_the_law_of_the_bayes_factor(case):
     result = ps.bayes_factor_law(
         case["sizes"], case["sigma"], case["tau"], case.get("eps"), case.get("true_means")
