@@ -87,8 +87,9 @@ class TTest(ScalarModel):
 
     def resolve(self, prior: build.PriorLike) -> ScalarPrior:
         built = build.prior(prior)
-        is_jzs = isinstance(built, GPrior) and built.kind == "jzs"
-        return _as_cauchy(built.value or _MEDIUM) if is_jzs else super().resolve(built)
+        if isinstance(built, GPrior) and built.kind == "jzs":
+            return _as_cauchy(built.value or _MEDIUM)
+        return super().resolve(built)
 
     def evidence(self, prior: Any, null: Any) -> Evidence:
         prior, null = self.resolve(prior), self.checked_null(null)

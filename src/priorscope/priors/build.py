@@ -12,11 +12,12 @@ from priorscope.numerics.arrays import Array
 from priorscope.numerics.kernel import Interval
 from priorscope.numerics.quadrature.opaque import Opaque
 from priorscope.priors.foreign import from_object
-from priorscope.priors.formula import AnyPrior, Formula, from_tree
+from priorscope.priors.formula import from_tree
+from priorscope.priors.prior import Prior
 from priorscope.priors.scalar import Component, ScalarPrior
 from priorscope.priors.special import Custom
 
-# Text, a SciPy or PreliZ distribution, or a `ScalarPrior`.
+# Text, a SciPy or PreliZ distribution, or a `Prior`.
 PriorLike = Any
 
 
@@ -27,21 +28,40 @@ def prior(
     support: Interval | None = None,
     landmarks: Sequence[float] = (),
     name: str = "your own density",
-) -> Any:
+) -> Prior:
     """A prior from text, from a SciPy or PreliZ distribution, or from your own density.
 
-    Args:
-        spec: Text such as `"0.8*beta(11, 32) + 0.2*beta(1, 1)"`, or a distribution.
-        log_density: A vectorised function. It need not be normalised.
-        support: The interval on which `log_density` is defined. Its ends may be infinite.
-        landmarks: Places of very narrow spikes in `log_density`, which a scan could miss.
-        name: What results call your density.
+    Parameters
+    ----------
+    spec : str or distribution, optional
+        Text such as ``"0.8*beta(11, 32) + 0.2*beta(1, 1)"``, or a distribution.
+    log_density : callable, optional
+        A vectorised function, in place of `spec`. It need not be normalised.
+    support : (float, float), optional
+        The interval on which `log_density` is defined. Its ends may be infinite.
+    landmarks : sequence of float, optional
+        Places of very narrow spikes in `log_density`, which a scan could miss.
+    name : str, optional
+        What results call your density.
+
+    Returns
+    -------
+    Prior
+        If it is proper and on one number, it has the methods of a SciPy distribution.
+
+    Examples
+    --------
+    >>> import priorscope as ps
+    >>> [round(end, 2) for end in ps.prior("normal(0, 1)").interval(0.95)]
+    [-1.96, 1.96]
+    >>> round(ps.prior(log_density=lambda x: -2 * x, support=(0, None)).mean(), 3)
+    0.5
     """
     if log_density is None:
         if spec is None or support is not None:
             raise InputError("Give a prior as text or a distribution, or log_density and support.")
         built = any_prior(spec)
-        if isinstance(built, Formula) and built.names:
+        if built.names:
             raise InputError(
                 f"The name {built.names[0]!r} has no value in {built}. Put a number in its place."
             )
@@ -54,23 +74,23 @@ def prior(
     return ScalarPrior((Component(Custom(function, name)),))
 
 
-def any_prior(spec: PriorLike) -> AnyPrior:
+def any_prior(spec: PriorLike) -> Prior:
     """As `prior`, but text may hold names that get their values later."""
     if isinstance(spec, str):
         return _from_text(spec)
-    return spec if isinstance(spec, AnyPrior) else ScalarPrior(from_object(spec))
+    return spec if isinstance(spec, Prior) else ScalarPrior(from_object(spec))
 
 
 def scalar_prior(spec: PriorLike) -> ScalarPrior:
     """A prior for one number."""
     built = prior(spec)
-    if not isinstance(built, ScalarPrior):
+    if not (scalar := built.scalar):
         raise InputError(f"{built} is not a prior for this model's one parameter.")
-    return built
+    return scalar
 
 
 @lru_cache(maxsize=256)
-def _from_text(text: str) -> AnyPrior:
+def _from_text(text: str) -> Prior:
     return from_tree(parse(text))
 
 

@@ -67,6 +67,10 @@ class Uniform(Family):
     def conjugate(self, law: type[Distribution]) -> tuple[float, float] | None:
         return (1.0, 1.0) if law is laws.Beta and self.lower <= 0 and self.upper >= 1 else None
 
+    def widened_arguments(self, width: str) -> list[str]:
+        fixed = 0.0 if self.lower == 0 else (self.lower + self.upper) / 2
+        return [f"{fixed!r} + {end - fixed!r}*{width}" for end in self.support]
+
 
 @dataclass(frozen=True)
 class Normal(Family):
@@ -102,6 +106,9 @@ class Normal(Family):
 
     def conjugate(self, law: type[Distribution]) -> tuple[float, float] | None:
         return (self.mean, self.sd) if law is normal.Normal else None
+
+    def heavier_tailed(self) -> Family:
+        return StudentT(3.0, self.mean, self.sd)
 
 
 class _LocationScale(Family):
@@ -494,6 +501,9 @@ class HalfNormal(_Positive):
     @property
     def whole(self) -> Family:
         return Normal(0.0, self.scale)
+
+    def heavier_tailed(self) -> Family:
+        return HalfStudentT(3.0, self.scale)
 
 
 @dataclass(frozen=True)

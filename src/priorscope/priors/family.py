@@ -40,7 +40,7 @@ class Family(Kernel):
     location_name: ClassVar[str | None] = None
     scale_name: ClassVar[str | None] = None
     # For a family without a scale: the power of k by which each parameter grows to make it k times as wide.
-    widening: ClassVar[Mapping[str, float]] = {}
+    widening: ClassVar[Mapping[str, int]] = {}
 
     def __init_subclass__(cls) -> None:
         FAMILIES.update(dict.fromkeys(map(plain_name, cls.__dict__.get("names", ())), cls))
@@ -56,6 +56,21 @@ class Family(Kernel):
 
     def conjugate(self, law: type[Distribution]) -> tuple[float, float] | None:
         """Its two parameters as a member of that law's family, if it is one."""
+        return None
+
+    def widened_arguments(self, width: str) -> list[str]:
+        """The text of its arguments once it is `width` times as wide; empty if it has no way."""
+        powers = {self.scale_name: 1} if self.scale_name else self.widening
+        if not powers:
+            return []
+        factors = {1: f"*{width}", 0: "", -1: f"/{width}", -2: f"/{width}^2"}
+        return [
+            f"{getattr(self, name):.12g}{factors[powers.get(name, 0)]}"
+            for name in self.parameters()
+        ]
+
+    def heavier_tailed(self) -> "Family | None":
+        """The usual robust stand-in for it, if there is one."""
         return None
 
     @classmethod

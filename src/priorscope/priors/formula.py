@@ -1,27 +1,32 @@
 """Priors whose arguments are not all numbers: other quantities, or shared hyperparameters."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+
+import numpy as np
 
 from priorscope.errors import InputError
 from priorscope.language.arithmetic import CONSTANTS, FUNCTIONS, evaluate
 from priorscope.language.syntax import Call, Chain, Name, Node, Number, unparse, walk
-from priorscope.numerics.arrays import Numbers
+from priorscope.numerics.arrays import Array, Numbers
+from priorscope.numerics.kernel import REAL, Interval
+from priorscope.priors.density import mixture_log_density
 from priorscope.priors.family import plain_name
-from priorscope.priors.g_priors import G_PRIORS, GPrior
-from priorscope.priors.multivariate import Dirichlet
+from priorscope.priors.hierarchy import marginal_log_density
+from priorscope.priors.prior import NOTHING, STANDALONE, Given, Prior
 from priorscope.priors.scalar import Component, ScalarPrior
 from priorscope.priors.text import components, family_named, is_distribution
 
 
 @dataclass(frozen=True, repr=False)
-class Formula:
+class Formula(Prior):
     """A prior's tree. In `body`, each inner distribution is a name: #0, #1 and so on."""
 
     tree: Node
     body: Node
     hyperpriors: tuple[Node, ...]
+    limits: Interval = REAL
 
     def __repr__(self) -> str:
         return unparse(self.tree)
@@ -42,32 +47,42 @@ class Formula:
             raise InputError(f"The hyperprior {improper[0]} in {self} must be proper.")
         return priors
 
-    def bind(self, values: Mapping[str, float]) -> "AnyPrior":
-        """The prior with a number in place of each name that has one."""
-        return from_tree(_substituted(self.tree, values))
+    def bind(self, values: Mapping[str, float]) -> Prior:
+        bound = from_tree(_substituted(self.tree, values))
+        return bound if self.limits == REAL else bound.cut(self.limits)
 
-    def components(self, values: Mapping[str, Numbers], *hypers: Numbers) -> tuple[Component, ...]:
-        return components(self.body, {**values, **{f"#{i}": h for i, h in enumerate(hypers)}})
+    def cut(self, limits: Interval) -> "Formula":
+        return self if limits == self.limits else replace(self, limits=limits)
+
+    def components_at(
+        self, given: Given = NOTHING, hypers: Sequence[Numbers] = ()
+    ) -> tuple[Component, ...]:
+        numbered = {f"#{i}": value for i, value in enumerate(hypers)}
+        return components(self.body, {**given, **numbered})
+
+    def log_density(
+        self, theta: Array, given: Given = NOTHING, hypers: Sequence[Array] = ()
+    ) -> Array:
+        if self.hypers and not hypers:
+            return marginal_log_density(self, theta, given, self.limits)
+        return mixture_log_density(self.components_at(given, hypers), theta, self.limits)
+
+    def support(self) -> Interval:
+        return self.limits if self.names else self.support_given(NOTHING)
+
+    def support_given(self, given: Given) -> tuple[Numbers, Numbers]:
+        ends: list[Numbers] = []
+        for level in (1e-9, 1 - 1e-9):
+            for part in self.components_at(given, [hyper.ppf(level) for hyper in self.hypers]):
+                ends += part.support
+        stacked = np.clip(np.broadcast_arrays(*ends), *self.limits)
+        return stacked.min(axis=0), stacked.max(axis=0)
 
 
-AnyPrior = ScalarPrior | Formula | Dirichlet | GPrior
-
-
-def hypers_of(prior: AnyPrior | None) -> tuple[ScalarPrior, ...]:
-    return prior.hypers if isinstance(prior, Formula) else ()
-
-
-def from_tree(tree: Node) -> AnyPrior:
-    if isinstance(tree, Call) and plain_name(tree.name) == "dirichlet" and not tree.keywords:
-        if (formula := Formula(tree, tree, ())).names:
-            return formula
-        return Dirichlet(tuple(float(evaluate(argument, {})) for argument in tree.arguments))
+def from_tree(tree: Node) -> Prior:
     call = Call(tree.text, (), ()) if isinstance(tree, Name) else tree
-    if isinstance(call, Call) and plain_name(call.name) in G_PRIORS:
-        arguments = [*call.arguments, *(value for _, value in call.keywords)]
-        if isinstance(tree, Call) and (formula := Formula(tree, tree, ())).names:
-            return formula
-        return GPrior.named(plain_name(call.name), [float(evaluate(a, {})) for a in arguments])
+    if isinstance(call, Call) and plain_name(call.name) in STANDALONE:
+        return _standalone(call)
     hyperpriors: list[Node] = []
     formula = Formula(tree, _lifted(tree, hyperpriors), tuple(hyperpriors))
     if isinstance(tree, Name) or not (formula.names or hyperpriors):
@@ -79,13 +94,26 @@ def from_tree(tree: Node) -> AnyPrior:
     return formula
 
 
+def _standalone(call: Call) -> Prior:
+    if (template := Formula(call, call, ())).names:
+        return template
+    key = plain_name(call.name)
+    kind = STANDALONE[key]
+    spelling = next(word for word in kind.spellings if plain_name(word) == key)
+    arguments = [float(evaluate(node, {})) for node in call.arguments]
+    keywords = {word.casefold(): float(evaluate(node, {})) for word, node in call.keywords}
+    if len(keywords) < len(call.keywords):
+        raise InputError(f"{call.name} got the same keyword twice.")
+    return kind.from_arguments(spelling, arguments, keywords)
+
+
 def _check_hyperpriors(formula: Formula) -> None:
     extremes = (
         hyper.ppf([1e-9, 1 - 1e-9]).clip(-1e100, 1e100).reshape((2,) + (1,) * i)
         for i, hyper in enumerate(formula.hypers)
     )
     try:
-        formula.components({}, *extremes)
+        formula.components_at(hypers=list(extremes))
     except InputError as error:
         raise InputError(
             f"A hyperprior in {formula} reaches invalid values. {error} "

@@ -1,6 +1,6 @@
 """Default priors for Bayes factors: normal effects whose variance g has a prior of its own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,40 +8,47 @@ import numpy as np
 from priorscope.errors import InputError
 from priorscope.numerics.arrays import Array, Numbers, column, select
 from priorscope.numerics.blocks import map_blocks
+from priorscope.numerics.kernel import Interval
 from priorscope.numerics.quadrature.windows import log_integrals
+from priorscope.priors.prior import WIDTH, Prior
 
 _LOG_PI = np.log(np.pi)
-# By name without separators: the name, and what its argument must exceed.
-G_PRIORS = {
-    "jzs": ("jzs", 0),
-    "unitinformation": ("unit_information", None),
-    "g": ("g", 0),
-    "hyperg": ("hyper_g", 2),
-}
+# What each one's argument must exceed.
+_LEAST = {"jzs": 0, "g": 0, "hyper_g": 2}
 
 
 @dataclass(frozen=True, repr=False)
-class GPrior:
+class GPrior(Prior):
     kind: str
     value: float | None = None
 
+    spellings = ("jzs", "unit_information", "g", "hyper_g")
+
     @classmethod
-    def named(cls, key: str, arguments: list[float]) -> "GPrior":
-        kind, least = G_PRIORS[key]
-        if least is None and arguments:
-            raise InputError(f"{kind} takes no argument.")
-        if (
-            least is not None
-            and (arguments or kind != "jzs")
-            and not (len(arguments) == 1 and least < arguments[0] < np.inf)
-        ):
-            raise InputError(f"{kind} takes one number, greater than {least}; got {arguments}.")
-        return cls(kind, *arguments)
+    def from_arguments(
+        cls, spelling: str, arguments: Sequence[float], keywords: Mapping[str, float]
+    ) -> "GPrior":
+        values = [*arguments, *keywords.values()]
+        if not values and spelling in ("jzs", "unit_information"):
+            return cls(spelling)
+        if spelling not in _LEAST:
+            raise InputError(f"{spelling} takes no argument.")
+        least = _LEAST[spelling]
+        if len(values) != 1 or not least < values[0] < np.inf:
+            raise InputError(f"{spelling} takes one number, greater than {least}; got {values}.")
+        return cls(spelling, values[0])
 
     def __repr__(self) -> str:
         if self.value is None:
             return self.kind
         return f"{self.kind}({('scale=' if self.kind == 'jzs' else '')}{self.value:.12g})"
+
+    def cut(self, limits: Interval) -> Prior:
+        raise InputError(f"{self} is a default prior for Bayes factors, not for a fit.")
+
+    def _widened_text(self) -> str | None:
+        factor = {"jzs": WIDTH, "g": f"{WIDTH}^2"}.get(self.kind)
+        return f"{self.kind}({self.value:.12g}*{factor})" if self.value and factor else None
 
     @property
     def is_fixed(self) -> bool:

@@ -12,7 +12,7 @@ from priorscope.numerics.kernel import REAL, Interval
 from priorscope.numerics.quadrature.windows import log_integrals
 from priorscope.priors.density import mixture_log_density
 from priorscope.priors.families import Normal
-from priorscope.priors.formula import Formula
+from priorscope.priors.prior import Prior
 from priorscope.priors.scalar import Component, ScalarPrior
 
 _BLOCK_ENTRIES = 2**21
@@ -72,10 +72,10 @@ def integrate_hypers(
 
 
 def marginal_log_density(
-    formula: Formula, theta: Array, values: Mapping[str, Numbers], limits: Interval
+    prior: Prior, theta: Array, values: Mapping[str, Numbers], limits: Interval
 ) -> Array:
     """For each column of `theta`, the log density of all its rows. NaN if it did not converge."""
-    axes = (..., *[None] * len(formula.hypers))
+    axes = (..., *[None] * len(prior.hypers))
 
     def one_block(columns: slice) -> Array:
         named = {name: take(value, (..., columns))[axes] for name, value in values.items()}
@@ -83,7 +83,7 @@ def marginal_log_density(
         mean, variance = block.mean(axis=0)[axes], block.var(axis=0)[axes]
 
         def log_joint(*hypers: Array) -> Array:
-            parts = formula.components(named, *hypers)
+            parts = prior.components_at(named, hypers)
             if (
                 (normal := plain_normal(parts))
                 and limits == REAL
@@ -93,10 +93,10 @@ def marginal_log_density(
                 return len(block) * (normal.log_constant - squares / 2)
             return mixture_log_density(parts, block[axes], limits).sum(axis=0)
 
-        value, error = integrate_hypers(formula.hypers, log_joint, block.shape[1], 1e-4)
+        value, error = integrate_hypers(prior.hypers, log_joint, block.shape[1], 1e-4)
         return np.where(error < 1e-2, value, np.nan)
 
-    size = max(_BLOCK_ENTRIES // (min(len(theta), 50) * 100 ** len(formula.hypers)), 16)
+    size = max(_BLOCK_ENTRIES // (min(len(theta), 50) * 100 ** len(prior.hypers)), 16)
     return np.concatenate(map_blocks(one_block, theta.shape[1], size))
 
 
@@ -108,7 +108,7 @@ def plain_normal(parts: Sequence[Component]) -> Normal | None:
 
 
 def unreached_share(
-    formula: Formula,
+    prior: Prior,
     named: Mapping[str, Array],
     theta: Array,
     log_old: Array,
@@ -122,14 +122,14 @@ def unreached_share(
     as independent makes the weights' moments products, which reach where the joint draws don't.
     `named` has a typical value of each named argument for each row.
     """
-    shape = (len(theta), -1, *[1] * (len(formula.hypers) + 1))
+    shape = (len(theta), -1, *[1] * (len(prior.hypers) + 1))
 
     def log_mass(unreached: bool, *hypers: Array) -> Array:
         log_mean = log_square = 0.0
         for i, (row, old) in enumerate(
             zip(theta.reshape(shape), log_old.reshape(shape), strict=True)
         ):
-            parts = formula.components({name: values[i] for name, values in named.items()}, *hypers)
+            parts = prior.components_at({name: values[i] for name, values in named.items()}, hypers)
             logs = mixture_log_density(parts, row, limits) - old
             log_mean += repeats * (log_sum_exp(logs, axis=0) - np.log(len(row)))
             log_square += repeats * (log_sum_exp(2 * logs, axis=0) - np.log(len(row)))
@@ -137,6 +137,6 @@ def unreached_share(
         return log_mean + unreached * special.log_expit(log_cost - np.log(draws))
 
     whole, part = (
-        integrate_hypers(formula.hypers, partial(log_mass, u), 1, 0.1)[0][0] for u in (False, True)
+        integrate_hypers(prior.hypers, partial(log_mass, u), 1, 0.1)[0][0] for u in (False, True)
     )
     return float(np.exp(part - whole))

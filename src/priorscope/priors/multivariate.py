@@ -1,47 +1,86 @@
 """Priors on a whole vector or matrix in a fit."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from math import prod
+from typing import Self
 
 import numpy as np
 from scipy import special
 
 from priorscope.errors import InputError
 from priorscope.numerics.arrays import Array
-
-# Stan's files round to six digits by default, and float32 to seven.
-_ROUNDING = 2e-5
+from priorscope.numerics.kernel import REAL, UNIT, Interval
+from priorscope.numerics.transforms import Simplex, Transform, on_simplex
+from priorscope.priors.prior import NOTHING, Given, Prior
 
 
 @dataclass(frozen=True, repr=False)
-class Dirichlet:
+class Multivariate(Prior):
+    """A prior with a `constraint`. A subclass gives `events`, `transform` and `log_density`."""
+
+    # Bounds on the elements take away an unknown share of the mass.
+    is_cut: bool = field(default=False, kw_only=True)
+
+    @property
+    def normalised(self) -> bool:
+        return not self.is_cut
+
+    def cut(self, limits: Interval) -> Self:
+        low, high = self.support()
+        return self if limits == REAL else replace(self, is_cut=limits[0] > low or limits[1] < high)
+
+
+def along_last_axes(shapes: Mapping[str, tuple[int, ...]], count: int) -> list[Array]:
+    """The events of a prior that spans the last `count` axes of each variable."""
+    events: list[Array] = []
+    start = 0
+    for shape in shapes.values():
+        elements = start + np.arange(prod(shape))
+        events += list(elements.reshape(-1, *shape[-count:]))
+        start += elements.size
+    return events
+
+
+@dataclass(frozen=True, repr=False)
+class Dirichlet(Multivariate):
     """One concentration for each element, or one for all."""
 
     concentrations: tuple[float, ...]
 
-    def __post_init__(self) -> None:
-        if not self.concentrations or not all(0 < c < np.inf for c in self.concentrations):
-            raise InputError("dirichlet takes positive concentrations: one, or one an element.")
+    spellings = ("dirichlet",)
+    constraint = "simplex"
+
+    @classmethod
+    def from_arguments(
+        cls, spelling: str, arguments: Sequence[float], keywords: Mapping[str, float]
+    ) -> Self:
+        if keywords or not arguments or not all(0 < value < np.inf for value in arguments):
+            raise InputError(
+                "dirichlet takes positive concentrations, unnamed: one, or one an element."
+            )
+        return cls(tuple(arguments))
 
     def __repr__(self) -> str:
         return f"dirichlet({', '.join(f'{c:.12g}' for c in self.concentrations)})"
 
-    def log_density(self, theta: Array) -> Array:
-        """`theta` has one row an element."""
+    def support(self) -> Interval:
+        return UNIT
+
+    def events(self, shapes: Mapping[str, tuple[int, ...]]) -> list[Array]:
+        for name, shape in shapes.items():
+            if not shape:
+                raise InputError(f"{self} applies only to a whole vector, and {name} is a number.")
+        return along_last_axes(shapes, 1)
+
+    def transform(self, theta: Array) -> Transform:
+        return Simplex()
+
+    def log_density(
+        self, theta: Array, given: Given = NOTHING, hypers: Sequence[Array] = ()
+    ) -> Array:
         if len(self.concentrations) not in (1, len(theta)):
             raise InputError(f"{self} does not fit a vector of {len(theta)} elements.")
         alpha = np.broadcast_to(self.concentrations, len(theta))
         logs = (alpha - 1) @ np.log(on_simplex(theta, axis=0))
         return logs + special.gammaln(alpha.sum()) - special.gammaln(alpha).sum()
-
-
-def on_simplex(theta: Array, axis: int) -> Array:
-    """Rounded draws, moved back inside the simplex."""
-    total = theta.sum(axis=axis, keepdims=True)
-    if np.abs(total - 1).max() > _ROUNDING * max(1, theta.shape[axis] / 20) or theta.min() < 0:
-        worst = total.flat[np.abs(total - 1).argmax()]
-        raise InputError(
-            f"These draws are not on a simplex: one sums to {worst:.6g}, and the least element "
-            f"is {theta.min():.3g}."
-        )
-    # An element that was rounded to 0 lay somewhere below the least that survived.
-    return np.maximum(theta, theta[theta > 0].min() / 2) / total

@@ -1,7 +1,7 @@
 """A prior on one number: a weighted sum of families, each perhaps truncated."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,11 +11,13 @@ from scipy import special
 from priorscope.errors import InputError
 from priorscope.numerics.arrays import Array, Numbers, quiet, select
 from priorscope.numerics.distribution import Distribution
-from priorscope.numerics.kernel import REAL, Interval, Kernel, Points
+from priorscope.numerics.kernel import REAL, UNIT, Interval, Kernel, Points
 from priorscope.numerics.quadrature.mesh import Divergent
 from priorscope.numerics.quadrature.tabulated import Tabulated, tabulate
 from priorscope.numerics.quadrature.target import FAR, Target, Term
+from priorscope.priors.families import Beta
 from priorscope.priors.family import Family
+from priorscope.priors.prior import NOTHING, WIDTH, Given, Prior
 from priorscope.priors.special import Reference
 
 
@@ -45,12 +47,18 @@ class Component:
         ends = {"lower": self.lower, "upper": self.upper}
         return [f"{name}={end:.{digits}g}" for name, end in ends.items() if abs(end) < np.inf]
 
+    def widened_text(self) -> str | None:
+        if not (arguments := self.family.widened_arguments(WIDTH)):
+            return None
+        arguments += self.truncation(17)  # a rounded end could widen the support
+        return f"{self.family.names[0]}({', '.join(arguments)})"
+
     def __str__(self) -> str:
         return self.family.describe(*self.truncation())
 
 
 @dataclass(frozen=True, repr=False)
-class ScalarPrior(Distribution):
+class ScalarPrior(Prior):
     """What `priorscope.prior` returns. If proper, it has a SciPy distribution's methods."""
 
     components: tuple[Component, ...]
@@ -62,6 +70,38 @@ class ScalarPrior(Distribution):
         parts = self.components
         text = " + ".join(f"{c.weight:.12g}*{c}" for c in parts) if parts[1:] else str(parts[0])
         return f"{self.alias} = {text}" if self.alias else text
+
+    @property
+    def scalar(self) -> "ScalarPrior":
+        return self
+
+    def components_at(
+        self, given: Given = NOTHING, hypers: Sequence[Numbers] = ()
+    ) -> tuple[Component, ...]:
+        return self.components
+
+    def _widened_text(self) -> str | None:
+        texts = [component.widened_text() for component in self.components]
+        if not (self.proper and all(texts)):
+            return None
+        if len(texts) == 1:
+            return texts[0]
+        weights = [component.weight for component in self.components]
+        return " + ".join(f"{w:.15g}*{text}" for w, text in zip(weights, texts, strict=True))
+
+    def _heavier_tailed(self) -> Prior | None:
+        only, *others = self.components
+        if others or not (wide := self.rescaled(4)):
+            return None
+        if robust := only.family.heavier_tailed():
+            return ScalarPrior((replace(only, family=robust),))
+        if not only.family.widening:
+            return None
+        vague = Component(Beta(1.0, 1.0)) if self.support() == UNIT else wide.components_at()[0]
+        return ScalarPrior((replace(only, weight=0.8), replace(vague, weight=0.2)))
+
+    def cut(self, limits: Interval) -> "ScalarPrior":
+        return self.for_parameter(limits, {})
 
     def for_parameter(self, limits: Interval, references: Mapping[str, Family]) -> "ScalarPrior":
         """This prior on a parameter with that range and those meanings for reference priors."""
@@ -172,7 +212,9 @@ class ScalarPrior(Distribution):
         return all(c.family.proper for c in self.components) or self.log_mass < math.inf
 
     @quiet
-    def log_density(self, theta: Array) -> Array:
+    def log_density(
+        self, theta: Array, given: Given = NOTHING, hypers: Sequence[Array] = ()
+    ) -> Array:
         """The normalised log density; for an improper prior, up to a constant."""
         logs = self.target().log_prior(Points.at(theta))
         return logs - self.log_mass if self.proper else logs

@@ -10,7 +10,7 @@ from priorscope.language.arithmetic import FUNCTIONS, evaluate
 from priorscope.language.syntax import Call, Chain, Name, Node, Number, children
 from priorscope.numerics.arrays import Numbers, anywhere, everywhere
 from priorscope.priors.family import FAMILIES, Family, plain_name
-from priorscope.priors.g_priors import G_PRIORS
+from priorscope.priors.prior import STANDALONE
 from priorscope.priors.scalar import Component
 
 MOST_COMPONENTS = 200
@@ -94,12 +94,13 @@ def family_named(name: str) -> type[Family]:
     key = plain_name(name)
     if key in _AMBIGUOUS:
         raise InputError(f"{name}(...) could mean {_AMBIGUOUS[key]}. Write the one that you mean.")
-    if key in G_PRIORS:
-        raise InputError(f"{name} must stand alone. To mix or truncate jzs, write it as a cauchy.")
+    if key in STANDALONE:
+        advice = " To mix or truncate jzs, write it as a cauchy." if key == "jzs" else ""
+        raise InputError(f"{name} must stand alone.{advice}")
     if key not in FAMILIES:
-        known = dict.fromkeys(
-            [*(f.names[0] for f in FAMILIES.values()), *(g[0] for g in G_PRIORS.values())]
-        )
+        known = dict.fromkeys(family.names[0] for family in FAMILIES.values())
+        for kind in STANDALONE.values():
+            known.update(dict.fromkeys(kind.spellings))
         raise InputError(f"Unknown prior family {name[:40]!r}. {suggest(name, known)}")
     return FAMILIES[key]
 

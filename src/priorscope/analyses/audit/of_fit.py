@@ -13,7 +13,6 @@ from priorscope.analyses.compare.verb import compare
 from priorscope.analyses.power_scale import CONFLICT, power_scale
 from priorscope.analyses.shared.verdict import THRESHOLDS
 from priorscope.fits.fit import Fit
-from priorscope.priors.neighbours import neighbours, widened
 
 # Alternatives are tried for this many priors: those whose density varies most over the draws.
 _MOST_PRIORS = 3
@@ -31,9 +30,7 @@ def audit_fit(record: Record, fit: Fit, alternatives: list[Any] | None) -> None:
         for name, places in fit.quantities.split(fit.fitted.known)
         for piece in fit.fitted.on(fit.quantities.of(name)[places])
     }
-    record.priors += [
-        (name, piece.prior or "its stored log prior") for name, piece in priors.items()
-    ]
+    record.priors += [(name, piece.prior) for name, piece in priors.items()]
     _power_scaling(record, fit)
     if independent_vectors(fit):
         _independence(record, fit)
@@ -58,13 +55,13 @@ def audit_fit(record: Record, fit: Fit, alternatives: list[Any] | None) -> None:
         if fit.attachment and fit.attachment.top_level
         else fit.quantities.variables
     )
-    variable = [name for name, piece in priors.items() if name in choices and widened(piece.prior)]
+    variable = [name for name, piece in priors.items() if name in choices and piece.prior.widened()]
     ranked = sorted(
         variable, key=lambda name: -np.nan_to_num(fit.fitted.log_density([priors[name]]).std())
     )
     for name in () if alternatives else ranked[:_MOST_PRIORS]:
         comparisons = {}
-        for label, new in neighbours(priors[name].prior).items():
+        for label, new in priors[name].prior.neighbours().items():
             record.alternatives.append((f"{name}, {label}", new))
             if found := record.attempt(f"The {label} prior on {name}", partial(run, {name: new})):
                 comparisons[label] = found
@@ -86,7 +83,7 @@ def audit_fit(record: Record, fit: Fit, alternatives: list[Any] | None) -> None:
         checks.report_tipping(
             record,
             f"the prior on {name}",
-            {name: widened(priors[name].prior)},
+            {name: priors[name].prior.widened()},
             None,
             record.decision,
             31,

@@ -15,7 +15,6 @@ from priorscope.errors import InputError
 from priorscope.models.base import Model
 from priorscope.models.difference import ARMS, Difference
 from priorscope.models.scalar import OneNumberModel, ScalarModel
-from priorscope.priors.neighbours import neighbours, widened
 from priorscope.priors.scalar import ScalarPrior
 
 _SUBJECT = "the prior"
@@ -40,7 +39,7 @@ def audit_model(record: Record, model: Model, prior: Any, alternatives: list[Any
         checks.report_bayes_factor(record, found)
         if not isinstance(model, OneNumberModel):
             _other_bayes_factors(
-                record, model, found.log_bf10, checks.stated(alternatives) or neighbours(prior)
+                record, model, found.log_bf10, checks.stated(alternatives) or prior.neighbours()
             )
         if not model.shape and abs(found.log_bf10) > np.log(3):
             decision = decision or ("BF10 > 3" if found.log_bf10 > 0 else "BF01 > 3")
@@ -58,7 +57,7 @@ def audit_model(record: Record, model: Model, prior: Any, alternatives: list[Any
             "Tipping points, the worst case, prior size and conflict: these take one row at a time."
         )
         return
-    templates = [widened(own) for _, _, own in arms]
+    templates = [own.widened() for _, _, own in arms]
     if decision and any(templates):
         swept = tuple(
             template or own for template, (_, _, own) in zip(templates, arms, strict=True)
@@ -77,7 +76,7 @@ def audit_model(record: Record, model: Model, prior: Any, alternatives: list[Any
 
 
 def _usual_alternatives(model: ScalarModel, prior: ScalarPrior) -> dict[str, Any]:
-    found: dict[str, Any] = neighbours(prior) if not prior.alias or prior.alias == "jzs" else {}
+    found: dict[str, Any] = prior.neighbours() if not prior.alias or prior.alias == "jzs" else {}
     reference = next(
         (
             name

@@ -9,7 +9,7 @@ from priorscope.analyses.audit.record import Record
 from priorscope.analyses.bayes_factor import BayesFactor
 from priorscope.analyses.sweep.verb import sweep
 from priorscope.analyses.worst_case.verb import worst_case
-from priorscope.priors.neighbours import WIDTH
+from priorscope.priors.prior import WIDTH
 
 LEVEL_OF_VERDICT = {"large": "alarm", "moderate": "warning", "negligible": "ok"}
 JUSTIFY = "Justify this prior from evidence outside the data, and report both analyses."

@@ -239,7 +239,7 @@ def _changes(start: Change, end: Change) -> tuple[tuple[str, Any, Any], ...]:
         for old in olds:
             before = befores[0].prior if befores else old.prior
             name = end.fit.quantities.describe(old.selection)
-            changes.append((name, before or "its stored log prior", new.prior))
+            changes.append((name, before, new.prior))
     return tuple(changes)
 
 

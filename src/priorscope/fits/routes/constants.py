@@ -8,7 +8,6 @@ from priorscope.fits.routes.edges import bounds_question, likely_limits
 from priorscope.fits.runs.run import Run
 from priorscope.fits.samplers.attachment import Attachment
 from priorscope.fits.variables.placement import PriorFactor
-from priorscope.priors.multivariate import Dirichlet
 from priorscope.priors.scalar import ScalarPrior
 
 _DECLARE = "If every prior does, pass normalised=True (--normalised)."
@@ -38,7 +37,7 @@ def why_no_ratio(fit: Run, new: PriorFactor, olds: list[PriorFactor]) -> str | N
     for piece in (new, *olds):
         if isinstance(piece.prior, ScalarPrior) and not piece.prior.proper:
             return f"The prior {piece.prior} is improper."
-        if piece.prior is None and not (fit.attachment and fit.attachment.terms.log_priors):
+        if not piece.prior.known and not (fit.attachment and fit.attachment.terms.log_priors):
             name = fit.quantities.describe(piece.selection)
             return f"The stored log prior of {name} may lack its constant. State that prior."
     names = [name for name, _ in fit.quantities.split(new.selection)]
@@ -86,8 +85,10 @@ def _is_constrained(fit: Run, name: str) -> bool:
 
 def _share_a_constant(fit: Run, name: str, new: PriorFactor, olds: list[PriorFactor]) -> bool:
     """Dirichlet priors lose nothing to a simplex, and like elements lose 1/K! to an order."""
-    if isinstance(new.prior, Dirichlet):
-        return all(isinstance(old.prior, Dirichlet | None) for old in olds)
+    if new.prior.constraint:
+        return all(
+            old.prior.constraint == new.prior.constraint or not old.prior.known for old in olds
+        )
     if not (fit.attachment and name in fit.attachment.backend.ordered):
         return False
     whole = fit.quantities.of(name)

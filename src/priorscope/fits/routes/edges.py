@@ -41,7 +41,7 @@ def likely_limits(fit: Run, old: PriorFactor) -> Interval:
     """The stated bounds, narrowed by any that the draws suggest and the prior reaches past."""
     part = old.selection[:: 1 + old.selection.size // _MOST_ELEMENTS]
     if (
-        old.prior is None
+        not old.prior.known
         or (fit.draws.log_prior and fit.attachment)
         or any(np.isin(part, bounded).any() for bounded, _ in fit.bounds)
     ):

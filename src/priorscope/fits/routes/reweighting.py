@@ -50,7 +50,7 @@ class Reweighting:
 
     @property
     def is_function_of_inputs(self) -> bool:
-        return all(old.prior is not None for old, _ in self.pairs)
+        return all(old.prior.known for old, _ in self.pairs)
 
     @property
     def usable(self) -> bool:

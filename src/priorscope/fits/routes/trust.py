@@ -62,7 +62,7 @@ def _widens(fit: Run, old: PriorFactor, new: PriorFactor) -> bool:
         return not old.prior.target().covers(new.prior.target())
     low, high = old.support(fit.quantities)
     new_low, new_high = new.support(fit.quantities)
-    if old.prior is not None:
+    if old.prior.known:
         return bool(np.any(new_low < low) or np.any(new_high > high))
     name = next(fit.quantities.split(old.selection))[0]
     if fit.attachment and (ends := fit.attachment.support(name)):

@@ -55,10 +55,10 @@ def _level(fit: Run, name: str, piece: PriorFactor) -> str:
     if isinstance(piece.prior, Formula):
         return "lower"
     quantities, selection = fit.quantities, piece.selection
-    if piece.prior is None and (stored := fit.fitted.stored_for(selection[0])) is not None:
+    if not piece.prior.known and (stored := fit.fitted.stored_for(selection[0])) is not None:
         if not is_function_of(quantities.values(selection[:1])[0], stored):
             return "lower"
-    elif piece.prior is None and not _joint_prior_stands_alone(fit, name, piece):
+    elif not piece.prior.known and not _joint_prior_stands_alone(fit, name, piece):
         return "unclear"
     return "unclear" if selection.size > 1 and _is_standard_normal(fit, piece) else "top"
 
@@ -74,7 +74,7 @@ def _joint_prior_stands_alone(fit: Run, name: str, piece: PriorFactor) -> bool:
 
 
 def _is_standard_normal(fit: Run, piece: PriorFactor) -> bool:
-    if piece.prior is None and fit.fitted.stored_for(piece.selection[0]) is not None:
+    if not piece.prior.known and fit.fitted.stored_for(piece.selection[0]) is not None:
         # A few elements show it, at a fraction of the cost.
         piece = piece.on(piece.selection[:: max(piece.selection.size // 20, 1)])
     logs = fit.fitted.log_density([piece])

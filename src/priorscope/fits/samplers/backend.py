@@ -12,7 +12,7 @@ from scipy import special
 from priorscope.fits.files.draws import Draws
 from priorscope.numerics.arrays import Array, Numbers
 from priorscope.numerics.kernel import Interval
-from priorscope.priors.multivariate import on_simplex
+from priorscope.numerics.transforms import on_simplex
 
 Values = Mapping[str, Array]
 

@@ -11,7 +11,7 @@ from priorscope.errors import InputError
 from priorscope.fits.samplers.backend import Backend, Terms, Values
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.kernel import Interval
-from priorscope.priors.multivariate import on_simplex
+from priorscope.numerics.transforms import on_simplex
 
 _Layout = dict[str, tuple[tuple[int, ...], slice]]
 

@@ -109,7 +109,7 @@ class Joint:
         if not (new.hypers and isinstance(new.prior, Formula)) or new.prior.names:
             return False
         columns = self.layout.columns_of(new.selection)
-        part, *others = new.prior.components({}, *(hyper.centre[0] for hyper in new.hypers))
+        part, *others = new.prior.components_at(hypers=[hyper.centre[0] for hyper in new.hypers])
         unbounded = columns.size == new.selection.size and not self.layout.bounded[columns].any()
         return unbounded and not others and part.family.support == REAL
 
@@ -122,7 +122,7 @@ class Joint:
         if not (self._shrinks[new] and isinstance(new.prior, Formula)):
             return rows, 0.0
         columns = self.layout.columns_of(new.selection)
-        (part,) = new.prior.components({}, *(value[:, None] for value in hypers))
+        (part,) = new.prior.components_at(hypers=[value[:, None] for value in hypers])
         centre, scale = part.family.landmarks[0]
         mean, variance = (moment[columns] for moment in self.layout.moments)
         kept = np.broadcast_to(1 / (1 + variance / scale**2), rows[:, columns].shape)

@@ -10,7 +10,7 @@ from priorscope.errors import InputError
 from priorscope.fits.files.draws import Draws
 from priorscope.fits.variables.decomposition import Decomposition, is_constant, is_sum_of_some
 from priorscope.fits.variables.parameters import Parameters
-from priorscope.fits.variables.placement import PriorFactor, split_by_bounds
+from priorscope.fits.variables.placement import PriorFactor, Stored, split_by_bounds
 from priorscope.fits.variables.quantities import Quantities
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.kernel import Interval
@@ -75,7 +75,7 @@ class FittedPriors:
         for name, places in self._quantities.split(selection[owners == _STORED]):
             prior = self._recognise(name) if recognising else None
             pieces += split_by_bounds(
-                PriorFactor(self._quantities.of(name)[places], prior), self._bounds
+                PriorFactor(self._quantities.of(name)[places], prior or Stored()), self._bounds
             )
         return pieces
 
@@ -84,7 +84,7 @@ class FittedPriors:
         for piece in pieces:
             if piece in self._logs:
                 total += self._logs[piece]
-            elif piece.prior is not None:
+            elif piece.prior.known:
                 total += piece.log_density(self._quantities)
             else:
                 total += self._stored_sum(piece.selection)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -10,66 +11,70 @@ from priorscope.errors import InputError
 from priorscope.fits.variables.parameters import Parameters
 from priorscope.fits.variables.quantities import Quantities
 from priorscope.numerics.arrays import Array, Numbers
-from priorscope.numerics.kernel import REAL, UNIT, Interval
+from priorscope.numerics.kernel import REAL, Interval
+from priorscope.numerics.transforms import Transform
 from priorscope.priors.build import any_prior
-from priorscope.priors.density import mixture_log_density
-from priorscope.priors.formula import AnyPrior, Formula, hypers_of
-from priorscope.priors.g_priors import GPrior
-from priorscope.priors.hierarchy import marginal_log_density
-from priorscope.priors.multivariate import Dirichlet
+from priorscope.priors.prior import Prior
 from priorscope.priors.scalar import ScalarPrior
+
+
+@dataclass(frozen=True, repr=False)
+class Stored(Prior):
+    """A prior that is known only by the log density that was stored with the draws."""
+
+    limits: Interval = REAL
+
+    known = False
+
+    def __repr__(self) -> str:
+        return "its stored log prior"
+
+    @property
+    def normalised(self) -> bool:
+        return False  # samplers may drop constants
+
+    def cut(self, limits: Interval) -> "Stored":
+        return Stored(limits)
+
+    def support(self) -> Interval:
+        return self.limits
 
 
 @dataclass(frozen=True, eq=False)
 class PriorFactor:
-    """`prior` on each selected quantity. A prior of None is known only as a stored log prior."""
+    """`prior` on the selected quantities, cut to their bounds, `limits`."""
 
     selection: Array
-    prior: AnyPrior | None
+    prior: Prior
     limits: Interval = REAL
 
     @property
     def is_hierarchical(self) -> bool:
-        return isinstance(self.prior, Formula) and bool(self.prior.hyperpriors)
+        return bool(self.prior.hypers)
 
     @property
     def hypers(self) -> tuple[ScalarPrior, ...]:
-        return hypers_of(self.prior)
+        return self.prior.hypers
 
     def on(self, selection: Array) -> "PriorFactor":
         return replace(self, selection=selection)
 
     def cut(self, limits: Interval) -> "PriorFactor":
-        if isinstance(self.prior, ScalarPrior):
-            return PriorFactor(self.selection, self.prior.for_parameter(limits, {}), limits)
-        return replace(self, limits=limits)
+        return PriorFactor(self.selection, self.prior.cut(limits), limits)
 
     def inputs(self, quantities: Quantities) -> Array:
         """The quantities that the density depends on."""
-        names = self.prior.names if isinstance(self.prior, Formula) else ()
-        return np.unique(np.concatenate([self.selection, *map(quantities.select, names)]))
+        named = map(quantities.select, self.prior.names)
+        return np.unique(np.concatenate([self.selection, *named]))
 
     def support(self, quantities: Quantities) -> tuple[Numbers, Numbers]:
         """The ends of the support, which may differ from draw to draw."""
-        if isinstance(self.prior, ScalarPrior):
-            return self.prior.support()
-        if not isinstance(self.prior, Formula):
-            return self.limits if self.prior is None else UNIT
-        named = self.arguments(quantities, self.selection)
-        ends: list[Numbers] = []
-        for level in (1e-9, 1 - 1e-9):
-            for part in self.prior.components(named, *(h.ppf(level) for h in self.prior.hypers)):
-                ends += part.support
-        stacked = np.clip(np.broadcast_arrays(*ends), *self.limits)
-        return stacked.min(axis=0), stacked.max(axis=0)
+        return self.prior.support_given(self.arguments(quantities, self.selection))
 
     def fixed_ends(self, quantities: Quantities) -> Interval:
         """The support, without any end that moves with other parameters: that is left to the density."""
-        low, high = (
-            float(np.min(end)) if np.min(end) == np.max(end) else infinite
-            for end, infinite in zip(self.support(quantities), REAL, strict=True)
-        )
-        return low, high
+        low, high = self.support(quantities)
+        return _if_fixed(low, -np.inf), _if_fixed(high, np.inf)
 
     def log_density(self, quantities: Quantities) -> Array:
         """At each draw, the sum over the selected quantities."""
@@ -77,51 +82,102 @@ class PriorFactor:
 
     def log_density_given(self, quantities: Quantities, hypers: Sequence[Array]) -> Array:
         """As `log_density`, with any hyperparameters at these values and not integrated out."""
-        if not (hypers and isinstance(self.prior, Formula)):
+        if not hypers:
             return self.log_density(quantities)
-        parts = self.prior.components(self.arguments(quantities, self.selection), *hypers)
-        return mixture_log_density(parts, quantities.values(self.selection), self.limits).sum(
-            axis=0
-        )
+        given = self.arguments(quantities, self.selection)
+        return self.prior.log_density(quantities.values(self.selection), given, hypers).sum(axis=0)
 
     def log_densities(self, quantities: Quantities) -> Iterator[tuple[Array, Array]]:
         """Blocks of quantities with their log densities; a joint prior has one row for all."""
         prior = self.prior
-        if isinstance(prior, Dirichlet):
-            for name, places in quantities.split(self.selection):
-                shape = quantities.variables[name].shape
-                if not shape or places.size < quantities.variables[name].size:
-                    raise InputError(
-                        f"{prior} applies only to a whole vector, so give one prior for all of {name}."
-                    )
-                vectors = quantities.shaped(name).reshape(places.size // shape[-1], shape[-1], -1)
-                yield quantities.of(name), np.array([prior.log_density(row) for row in vectors])
-        elif isinstance(prior, Formula) and prior.hyperpriors:
+        if prior.constraint:
             theta = quantities.values(self.selection)
-            named = self.arguments(quantities, self.selection)
-            yield self.selection, marginal_log_density(prior, theta, named, self.limits)[None]
-        elif isinstance(prior, Formula):
-            for numbers, theta in quantities.blocks(self.selection):
-                parts = prior.components(self.arguments(quantities, numbers))
-                yield numbers, mixture_log_density(parts, theta, self.limits)
+            for event in self.events(quantities):
+                yield np.sort(self.selection[event.ravel()]), prior.log_density(theta[event])[None]
+        elif prior.hypers:
+            given = self.arguments(quantities, self.selection)
+            yield self.selection, prior.log_density(quantities.values(self.selection), given)[None]
         else:
-            assert isinstance(prior, ScalarPrior)
             for numbers, theta in quantities.blocks(self.selection):
-                yield numbers, prior.log_density(_off_the_ends(theta, *prior.support()))
+                inside = _off_the_ends(theta, *prior.support()) if prior.scalar else theta
+                yield numbers, prior.log_density(inside, self.arguments(quantities, numbers))
+
+    def events(self, quantities: Quantities) -> list[Array]:
+        """Under a constraint: for each draw of the prior, its elements' places in the selection."""
+        return self.prior.events(self._whole_shapes(quantities))
+
+    def joint_coordinates(self, quantities: Quantities) -> "JointCoordinates":
+        """Under a constraint: the map from the selected variables to the real line."""
+        theta, events = quantities.values(self.selection), self.events(quantities)
+        transforms = [self.prior.transform(theta[event]) for event in events]
+        sizes = [
+            transform.to_line(np.moveaxis(theta[event], -1, 0)).shape[1]
+            for event, transform in zip(events, transforms, strict=True)
+        ]
+        return JointCoordinates(self._whole_shapes(quantities), events, transforms, sizes)
+
+    def _whole_shapes(self, quantities: Quantities) -> dict[str, tuple[int, ...]]:
+        shapes = {}
+        for name, places in quantities.split(self.selection):
+            if places.size < quantities.variables[name].size:
+                raise InputError(
+                    f"{self.prior} applies only to a whole vector or matrix, so give one prior "
+                    f"for all of {name}."
+                )
+            shapes[name] = quantities.variables[name].shape
+        return shapes
 
     def arguments(self, quantities: Quantities, selection: Array) -> dict[str, Array]:
-        """The named arguments' draws. A vector is matched to the selection element by element."""
-        assert isinstance(self.prior, Formula)
-        named = {name: quantities.shaped(name) for name in self.prior.names}
-        for name, values in named.items():
-            if values.ndim > 1:
-                rows = []
-                for variable, places in quantities.split(selection):
-                    shape = (*quantities.variables[variable].shape, values.shape[-1])
-                    values = quantities.aligned(name, variable)
-                    rows.append(np.broadcast_to(values, shape).reshape(-1, shape[-1])[places])
-                named[name] = np.concatenate(rows)
-        return named
+        """The draws of the names that the prior depends on."""
+        return {name: _matched(quantities, name, selection) for name in self.prior.names}
+
+
+@dataclass(frozen=True, eq=False)
+class JointCoordinates:
+    """A sampler's coordinates for the variables in `shapes`, whose values are (points, ...)."""
+
+    shapes: Mapping[str, tuple[int, ...]]
+    # For each draw of the prior: its elements, its map, and how many coordinates it has.
+    events: Sequence[Array]
+    transforms: Sequence[Transform]
+    sizes: Sequence[int]
+
+    def forward(self, values: Mapping[str, Array]) -> Array:
+        flat = np.hstack([values[name].reshape(len(values[name]), -1) for name in self.shapes])
+        pairs = zip(self.events, self.transforms, strict=True)
+        return np.hstack([transform.to_line(flat[:, event]) for event, transform in pairs])
+
+    def backward(self, rows: Array) -> tuple[Mapping[str, Array], Array]:
+        """The values, and the log Jacobian."""
+        counts = [prod(shape) for shape in self.shapes.values()]
+        flat, total = np.empty((len(rows), sum(counts))), np.zeros(len(rows))
+        parts = _split_columns(rows, self.sizes)
+        for event, transform, part in zip(self.events, self.transforms, parts, strict=True):
+            flat[:, event], log_jacobian = transform.from_line(part)
+            total += log_jacobian
+        columns = zip(self.shapes.items(), _split_columns(flat, counts), strict=True)
+        return {name: part.reshape(len(rows), *shape) for (name, shape), part in columns}, total
+
+
+def _split_columns(rows: Array, sizes: Sequence[int]) -> list[Array]:
+    return np.split(rows, np.cumsum(sizes)[:-1], axis=1)
+
+
+def _if_fixed(end: Numbers, otherwise: float) -> float:
+    return float(np.min(end)) if np.min(end) == np.max(end) else otherwise
+
+
+def _matched(quantities: Quantities, name: str, selection: Array) -> Array:
+    """A named argument's draws. A vector is matched to the selection element by element."""
+    values = quantities.shaped(name)
+    if values.ndim == 1:
+        return values
+    rows, draws = [], values.shape[-1]
+    for variable, places in quantities.split(selection):
+        shape = (*quantities.variables[variable].shape, draws)
+        aligned = np.broadcast_to(quantities.aligned(name, variable), shape)
+        rows.append(aligned.reshape(-1, draws)[places])
+    return np.concatenate(rows)
 
 
 def _off_the_ends(theta: Array, low: float, high: float) -> Array:
@@ -150,28 +206,31 @@ def place(
     selections = {key: quantities.select(key) for key in priors}
     for key, selection in selections.items():
         parameters.require(selection, key)
-    owner = np.full(quantities.count, -1)
-    keys = sorted(priors, key=lambda key: (selections[key].size, "*" in key))
-    for i, key in enumerate(keys):
-        for rival in np.unique(owner[selections[key]]):
-            if rival >= 0 and not np.isin(selections[keys[rival]], selections[key]).all():
-                raise InputError(
-                    f"The keys {keys[rival]!r} and {key!r} overlap. Name the shared part."
-                )
-        owner[selections[key][owner[selections[key]] < 0]] = i
-    placed, ranks = [], {key: i for i, key in enumerate(keys)}
-    for key in priors:
-        whole = PriorFactor(
-            selections[key][owner[selections[key]] == ranks[key]], any_prior(priors[key])
-        )
-        if isinstance(whole.prior, GPrior):
-            raise InputError(f"{whole.prior} is a default prior for Bayes factors, not for a fit.")
+    placed = []
+    for key, selection in _without_overlap(selections, quantities.count).items():
+        whole = PriorFactor(selection, any_prior(priors[key]))
         whole.inputs(quantities)  # an unknown name in an argument is an error now
         pieces = split_by_bounds(whole, bounds)
         if pieces[1:] and whole.is_hierarchical:
             raise InputError(f"The quantities under {whole.prior} must all have the same bounds.")
         placed += pieces
     return placed
+
+
+def _without_overlap(selections: Mapping[str, Array], count: int) -> dict[str, Array]:
+    """Each key's quantities, less those that a narrower key takes."""
+    owner, kept = np.full(count, -1), dict(selections)
+    keys = sorted(selections, key=lambda key: (selections[key].size, "*" in key))
+    for i, key in enumerate(keys):
+        selection = selections[key]
+        for rival in np.unique(owner[selection]):
+            if rival >= 0 and not np.isin(selections[keys[rival]], selection).all():
+                raise InputError(
+                    f"The keys {keys[rival]!r} and {key!r} overlap. Name the shared part."
+                )
+        kept[key] = selection[owner[selection] < 0]
+        owner[kept[key]] = i
+    return kept
 
 
 def split_by_bounds(whole: PriorFactor, bounds: list[tuple[Array, Interval]]) -> list[PriorFactor]:

@@ -64,7 +64,7 @@ def components_at(
     """The prior's components, whose parameters end in that many further axes of length 1."""
     if isinstance(prior, ScalarPrior):
         return prior.components
-    parts = prior.components({}, *(value[(..., *[None] * axes)] for value in hypers))
+    parts = prior.components_at(hypers=[value[(..., *[None] * axes)] for value in hypers])
     if not all(part.family.proper for part in parts):
         raise InputError(
             f"A Bayes factor needs a proper prior on what is tested, and {prior} is improper."

@@ -19,7 +19,7 @@ from priorscope.numerics.chi_squares import either, score_tests, spread_test
 from priorscope.numerics.kernel import REAL
 from priorscope.numerics.special import log_tilted_chi
 from priorscope.priors import build
-from priorscope.priors.formula import Formula, hypers_of
+from priorscope.priors.formula import Formula
 from priorscope.priors.g_priors import GPrior
 from priorscope.priors.hierarchy import Axis, integrate_hypers, plain_normal
 from priorscope.priors.marginal import log_marginals
@@ -138,7 +138,7 @@ class OneWay(GroupModel):
                 f"With sigma unknown, {prior} would be in units of sigma and not of the data. "
                 "If you mean that, pass standardized=True."
             )
-        hypers = hypers_of(prior)
+        hypers = prior.hypers
         if plain_normal(components_at(prior, [np.array(hyper.median()) for hyper in hypers], 0)):
 
             def given(*values: Array) -> Array:
@@ -198,7 +198,7 @@ class OneWay(GroupModel):
 
     def _for_any(self, prior: ScalarPrior | Formula) -> tuple[float, float]:
         """Effects integrated numerically, inside integrals over whatever else is unknown."""
-        hypers, unit, total = hypers_of(prior), self._prior_unit, self.sizes.sum()
+        hypers, unit, total = prior.hypers, self._prior_unit, self.sizes.sum()
         reach = (np.var(self._scores) / self.groups + 1 / total) ** 0.5
         unknowns: dict[str, Axis] = {}
         if self.null_mean is None:

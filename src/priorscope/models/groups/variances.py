@@ -16,7 +16,7 @@ from priorscope.numerics.chi_squares import either, score_tests
 from priorscope.numerics.exact import laws
 from priorscope.numerics.kernel import POSITIVE
 from priorscope.priors import families
-from priorscope.priors.formula import Formula, hypers_of
+from priorscope.priors.formula import Formula
 from priorscope.priors.hierarchy import integrate_hypers
 from priorscope.priors.marginal import log_marginals
 from priorscope.priors.scalar import ScalarPrior
@@ -125,5 +125,5 @@ def _log_marginal(prior: ScalarPrior | Formula, sum_sq: Array, df: Array) -> tup
 
         return sum_over_groups(by_group, df.size, hypers)
 
-    value, error = integrate_hypers(hypers_of(prior), given, 1, 1e-7)
+    value, error = integrate_hypers(prior.hypers, given, 1, 1e-7)
     return value[0], error[0] + 1e-9 * df.size
