@@ -46,7 +46,7 @@ def test_stan_warm_up_thinning_and_column_order(tmp_path, save):
     for source in (files, tmp_path, SimpleNamespace(runset=SimpleNamespace(csv_files=files))):
         fit = ps.Fit(source)
         assert means(fit) == {"m[1,1]": 15, "m[1,2]": 3, "m[2,1]": 2, "m[2,2]": 4}
-        assert "2 divergent" in fit.notes[0]
+        assert "2 divergent" in str(fit.notes[0])
 
 
 def test_tables_as_r_writes_them(tmp_path):

@@ -9,9 +9,9 @@ import numpy as np
 from scipy import special
 
 from priorscope.analyses.check_iid import check_iid, independent_vectors
-from priorscope.analyses.marginal_likelihood import between_fits
 from priorscope.analyses.result import Result, cut_notes, field, ratio_context, row_labels
 from priorscope.errors import InputError, wrong_model
+from priorscope.fits.evidence import between_runs
 from priorscope.fits.fit import Fit
 from priorscope.models.base import Model
 from priorscope.models.groups.base import GroupModel
@@ -185,7 +185,8 @@ def _between_fits(fit: Fit, prior: PriorLike, null: Any, seed: int) -> BayesFact
         raise InputError(
             "A fit has its priors already. Pass the other fit as null=; to vary a prior, use sweep."
         )
-    value, error, notes = between_fits(fit, null, seed)
+    notes: tuple[Any, ...]
+    value, error, notes = between_runs(fit, null, seed)
     p_values = []
     for role, one in (("alternative", fit), ("null", null)):
         columns = (

@@ -11,11 +11,12 @@ from priorscope.analyses.result import Column, FitResult
 from priorscope.errors import InputError, wrong_model
 from priorscope.fits.fit import Fit
 from priorscope.fits.variables.placement import PriorFactor
+from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.blocks import map_blocks
 from priorscope.numerics.chi_squares import either, score_tests
+from priorscope.numerics.draws import limits
 from priorscope.numerics.draws.forecast import ImpliedLikelihood
-from priorscope.numerics.draws.ordered import MOST_R_HAT
 from priorscope.numerics.exact.normal import mean_size
 from priorscope.numerics.kernel import POSITIVE, REAL, UNIT
 from priorscope.priors.scalar import ScalarPrior
@@ -37,7 +38,7 @@ class IndependenceCheck(FitResult):
     """
 
     fit: Fit
-    _notes: tuple[Any, ...]
+    _notes: tuple[Note, ...]
     _table: Mapping[str, Array]
 
     verb = "check_iid"
@@ -89,11 +90,7 @@ def check_iid(fit: Fit, *, level: float = 0.05) -> IndependenceCheck:
             f"The fit has no vector of {LEAST_ELEMENTS} or more elements with a known, proper, independent "
             "prior. State one: priors={'mu': 'normal(0, 1)'} in Fit, or --fitted 'mu ~ normal(0, 1)'."
         )
-    notes = [
-        f"Withheld for {row['variable']}: its draws are NaN or constant, or have not converged."
-        for row in rows
-        if not row["reliable"]
-    ]
+    notes = [Note("iid_withheld", name=row["variable"]) for row in rows if not row["reliable"]]
     table = {key: np.array([row[key] for row in rows]) for key in rows[0]}
     return IndependenceCheck(fit, (*notes, *fit.notes), table)
 
@@ -117,7 +114,7 @@ def _check(fit: Fit, placed: PriorFactor, level: float) -> dict[str, Any]:
     }
     if (
         not found["finite"].all()
-        or np.mean(found["r_hat"] > MOST_R_HAT) > 0.1
+        or np.mean(found["r_hat"] > limits.MOST_R_HAT) > limits.MOST_UNCONVERGED_SHARE
         or not np.ptp(values, axis=1).all()
     ):
         return row

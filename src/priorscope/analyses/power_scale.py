@@ -7,23 +7,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from priorscope.analyses.result import Column, FitResult, healthy
-from priorscope.analyses.shared.shifts import pooled
+from priorscope.analyses.result import Column, FitResult
 from priorscope.errors import InputError, wrong_model
 from priorscope.fits.fit import Fit
-from priorscope.fits.routes.change import Sample
-from priorscope.fits.routes.repair import repair
+from priorscope.fits.routes.change import Power, draw
+from priorscope.fits.routes.route import Sample, pooled
 from priorscope.fits.runs.levels import Levels, levels, log_priors
-from priorscope.fits.samplers.backend import Terms, point_totals
+from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, quiet
-from priorscope.numerics.draws.ordered import Ordered, all_sound
-from priorscope.numerics.draws.weights import Weights, most_pareto_k, tail_efficiency
+from priorscope.numerics.draws import limits
+from priorscope.numerics.draws.ordered import Ordered, all_sound, is_sound
+from priorscope.numerics.draws.weights import Weights, tail_efficiency
 
-POWERS = (0.99, 1.01)
-REMEDY = "Use compare with a stated alternative, or refit."
 if TYPE_CHECKING:
     import pandas as pd
 
+POWERS = (0.99, 1.01)
 CONFLICT = "potential prior-data conflict"
 STRONG_PRIOR = "potential strong prior / weak likelihood"
 PRIOR_ONLY = "sensitive to the prior; likelihood not judged"
@@ -31,84 +30,102 @@ INSENSITIVE = "✓"
 UNTESTED = "not testable"
 
 
-class Scaling:
-    """The weights that raise one log density to each of `POWERS`, or why there are none."""
+class _Scaling:
+    """A sample for each of `POWERS` of one log density, or a note on why there are none.
+
+    `density` is "prior" or "likelihood", and `priors` is as for `Power`.
+    """
 
     @quiet
-    def __init__(self, name: str, logs: Array | None, chains: int) -> None:
-        self.weights: list[Array] = []
-        self.pareto_k, self.problem = np.nan, ""
-        self.constant = logs is not None and bool(
-            np.ptp(logs) <= 1e-9 * (1 + np.abs(logs).max()) < np.inf
-        )
-        if logs is None:
-            self.problem = (
-                "The fit has no log likelihood, so the likelihood was not scaled, and a conflict "
-                "can't be told from a prior that outweighs weak data. Save the pointwise log "
-                "likelihood (log_lik in Stan), or pass log_likelihood= to Fit."
-            )
-        elif not np.isfinite(logs).all():
-            self.problem = f"The log {name} is NaN or infinite at some draws, so it was not scaled."
-        elif self.constant:
-            self.problem = (
-                f"The {name} is flat over the draws, so power-scaling can't test it. That does not "
-                f"make the result robust: its bounds may matter. {REMEDY}"
-            )
-        elif not all_sound(chains, logs[None]):
-            self.problem = f"The chains have not converged in the log {name}, so it was not scaled."
-        else:
-            share = tail_efficiency(logs)
-            scaled = [Weights((power - 1) * logs, chains, share) for power in POWERS]
-            weights = [each.smoothed for each in scaled]
-            self.pareto_k = max(each.pareto_k for each in scaled)
-            if self.pareto_k > most_pareto_k(logs.size) and max(w.max() for w in weights) > 1.5:
-                self.problem = (
-                    f"The {name}'s scores are withheld: a few draws carry the weight (Pareto k is "
-                    f"{self.pareto_k:.2f}). {REMEDY}"
-                )
-            else:
-                self.weights = weights
+    def __init__(
+        self, fit: Fit, density: str, logs: Array | None, priors: Sequence[str] | None
+    ) -> None:
+        self.samples: list[Sample] = []
+        self.pareto_k = np.nan
+        self.is_flat = logs is not None and _is_flat(logs)
+        self.note = _why_not_scaled(density, logs, fit.draws.chains)
+        if logs is None or self.note:
+            return
+        share = tail_efficiency(logs)
+        weights = {power: Weights((power - 1) * logs, fit.draws.chains, share) for power in POWERS}
+        self.pareto_k = max(each.pareto_k for each in weights.values())
+        problem = self._uneven(weights.values(), logs.size)
+        for power in POWERS:
+            found = draw(Power(fit, power, weights[power], problem, priors))
+            if isinstance(found, Note):
+                self.samples = []
+                self.note = Note("scores_withheld", density=density, pareto_k=self.pareto_k)
+                return
+            self.samples.append(found)
+        if self.moved:
+            self.note = Note("scaled_by_moving", density=density)
 
+    @property
+    def moved(self) -> bool:
+        return any(sample.moved for sample in self.samples)
 
-def moved_scores(
-    fit: Fit, scaling: Scaling, priors: Iterable[str] | None
-) -> dict[str, Array] | None:
-    """Where the weights are too uneven, the scores from draws that were moved with the model."""
-    attachment, names = fit.attachment, list(priors or ())
-    if scaling.weights or np.isnan(scaling.pareto_k) or not attachment:
-        return None
-    if not attachment.terms.log_priors or set(names) - set(attachment.terms.log_priors):
+    def _uneven(self, weights: Iterable[Weights], draws: int) -> Note | None:
+        """The powers are judged together, since a score needs both."""
+        largest = max(each.smoothed.max() for each in weights)
+        if self.pareto_k > limits.most_pareto_k(draws) and largest > limits.HARMLESS_SCALING_WEIGHT:
+            return Note("weights_uneven", pareto_k=self.pareto_k)
         return None
 
-    def scaled(power: float, terms: Terms) -> Any:
-        return (power - 1) * (
-            sum(point_totals(terms.log_priors[name]) for name in names) if names else terms.log_rest
-        )
 
-    samples = [Sample(fit.quantities, Weights(np.zeros(fit.draws.size), 1), moved=False)]
-    for power in POWERS:
-        joint = attachment.with_changes(extra=partial(scaled, power))
-        if not (moved := repair(attachment, joint, fit.draws.chains, widens=False, seed=0)):
-            return None
-        samples.append(Sample(fit.quantities_at(moved.values), moved.weights, moved=True))
-    quantities, (base, *scaling.weights) = pooled(samples)
-    scaling.problem = f"The {'prior' if names else 'likelihood'}'s draws were moved with the model."
-    return quantities.map(lambda block: score_block([scaling], Ordered(block), base))
+def _is_flat(logs: Array) -> bool:
+    return bool(np.ptp(logs) <= 1e-9 * (1 + np.abs(logs).max()) < np.inf)
 
 
-def score_block(
-    scalings: Sequence[Scaling], ordered: Ordered, base: Array | None = None
+def _why_not_scaled(density: str, logs: Array | None, chains: int) -> Note | None:
+    if logs is None:
+        return Note("no_log_likelihood")
+    if not np.isfinite(logs).all():
+        return Note("log_density_not_finite", density=density)
+    if _is_flat(logs):
+        return Note("log_density_flat", density=density)
+    if not all_sound(chains, logs[None]):
+        return Note("log_density_not_converged", density=density)
+    return None
+
+
+def _scores(
+    fit: Fit, scalings: Sequence[_Scaling], selection: Array | None = None
 ) -> dict[str, Array]:
+    """Scores and shifts, with a row for each scaling, and the quantities' health."""
+    # Those that only weight the fit's own draws share one pass over them.
+    weightings = [
+        [] if scaling.moved else [sample.weights.smoothed for sample in scaling.samples]
+        for scaling in scalings
+    ]
+    found = fit.scan(partial(_score_block, weightings, None), selection)
+    for row, scaling in enumerate(scalings):
+        if scaling.moved:
+            moved = _moved_scores(fit, scaling.samples, selection)
+            for name in ("score", "shift"):
+                found[name][row] = np.where(moved["finite"], moved[name][0], np.nan)
+    return found
+
+
+def _moved_scores(fit: Fit, samples: Sequence[Sample], selection: Array | None) -> dict[str, Array]:
+    own = Sample(fit.quantities, Weights(np.zeros(fit.draws.size), 1), moved=False)
+    quantities, (base, *weights) = pooled([own, *samples])
+    return quantities.map(lambda block: _score_block([weights], base, Ordered(block)), selection)
+
+
+def _score_block(
+    weightings: Sequence[Sequence[Array]], base: Array | None, ordered: Ordered
+) -> dict[str, Array]:
+    """Each weighting has weights for each of `POWERS`, or none if its scores are withheld."""
     even = ordered.cdf(base)
-    score, shift = np.zeros((2, len(scalings), len(ordered.values)))
-    for i, scaling in enumerate(scalings):
-        if not scaling.weights:
-            score[i] = shift[i] = np.nan
-        for power, weights in zip(POWERS, scaling.weights, strict=False):
-            cdf, step = ordered.cdf(weights), len(POWERS) * abs(np.log2(power))
-            distance, area = ordered.sensitivity(even, cdf)
-            score[i] += distance / step
-            shift[i] += area / step
+    score, shift = np.zeros((2, len(weightings), len(ordered.values)))
+    for row, weighting in enumerate(weightings):
+        if not weighting:
+            score[row] = shift[row] = np.nan
+        for power, weights in zip(POWERS, weighting, strict=False):
+            distance, area = ordered.sensitivity(even, ordered.cdf(weights))
+            step = len(POWERS) * abs(np.log2(power))
+            score[row] += distance / step
+            shift[row] += area / step
     return {"score": score, "shift": shift, "finite": ordered.finite}
 
 
@@ -124,7 +141,7 @@ class PowerScaling(FitResult):
     fit: Fit
     threshold: float
     pareto_k: Mapping[str, float]
-    _notes: tuple[Any, ...]
+    _notes: tuple[Note, ...]
     _table: Mapping[str, Array]
     scaled: tuple[str, ...]
     _log_priors: Mapping[str, Array]
@@ -153,14 +170,13 @@ class PowerScaling(FitResult):
         return self._by_prior(np.arange(len(self.names)))
 
     @cached_property
-    def _scalings(self) -> list[Scaling]:
-        return [Scaling("prior", logs, self.fit.draws.chains) for logs in self._log_priors.values()]
+    def _scalings(self) -> list[_Scaling]:
+        """Without the model, since moving the draws for every prior would take too long."""
+        return [_Scaling(self.fit, "prior", logs, None) for logs in self._log_priors.values()]
 
     def _by_prior(self, selection: Array) -> Array:
-        found = self.fit.scan(partial(score_block, self._scalings), selection)
-        return np.where(
-            found["finite"] & (self._table["healthy"][selection]), found["score"], np.nan
-        )
+        found = _scores(self.fit, self._scalings, selection)
+        return np.where(is_sound(found), found["score"], np.nan)
 
     def responsible(self, rows: Iterable[int]) -> list[str | None]:
         """For the quantities in these rows, the prior to which each is most sensitive."""
@@ -169,9 +185,6 @@ class PowerScaling(FitResult):
             return []
         scores = np.nan_to_num(self._by_prior(selection))[: len(self.scaled), places]
         return [self.scaled[column.argmax()] if column.any() else None for column in scores.T]
-
-    def _columns(self) -> Mapping[str, Any]:
-        return {name: values for name, values in super()._columns().items() if name != "healthy"}
 
     def _context(self) -> Mapping[str, Any]:
         return {
@@ -199,42 +212,51 @@ def power_scale(
     if not (isinstance(threshold, int | float) and 0 < threshold < np.inf):
         raise InputError(f"threshold must be positive; got {threshold}.")
     chosen = _chosen(fit, None if only is None else np.ravel(only).tolist())
-    notes = _left_out(fit, chosen) if only is None else []
-    prior = Scaling("prior", np.sum(list(chosen.top.values()), axis=0), fit.draws.chains)
-    likelihood = Scaling("likelihood", fit.log_likelihood, fit.draws.chains)
-    found = fit.scan(partial(score_block, [prior, likelihood]))
-    for i, scaling in enumerate((prior, likelihood)):
-        if moved := moved_scores(fit, scaling, None if i else chosen.top):
-            found["score"][i], found["shift"][i] = (
-                np.where(moved["finite"], moved[k][0], np.nan) for k in ("score", "shift")
-            )
-    usable, health_notes = healthy(fit, found)
-    scores, shifts = (np.where(usable, found[name], np.nan) for name in ("score", "shift"))
-    sensitive, known = scores >= threshold, ~np.isnan(scores)
-    diagnosis = np.select(
-        [usable & prior.constant, ~known[0], ~sensitive[0], ~known[1], sensitive[1]],
-        [UNTESTED, "unreliable", INSENSITIVE, PRIOR_ONLY, CONFLICT],
-        STRONG_PRIOR,
+    prior = _Scaling(fit, "prior", np.sum([*chosen.top.values()], axis=0), [*chosen.top])
+    likelihood = _Scaling(fit, "likelihood", fit.log_likelihood, [])
+    found = _scores(fit, [prior, likelihood])
+    usable, health_notes = fit.health_notes(found)
+    notes = [*filter(None, [prior.note, likelihood.note]), *health_notes, *fit.notes]
+    if only is None:
+        notes += _left_out(fit, chosen)
+    flat = [name for name, logs in chosen.top.items() if np.ptp(logs) == 0]
+    if flat and not prior.is_flat:
+        notes.append(Note("flat_priors_not_scaled", names=flat))
+    return PowerScaling(
+        fit,
+        threshold,
+        {"prior": prior.pareto_k, "likelihood": likelihood.pareto_k},
+        tuple(notes),
+        _table(fit, found, usable, prior.is_flat, threshold),
+        tuple(chosen.top),
+        chosen.top | chosen.unclear,
     )
-    if not prior.constant and (
-        flat := [name for name, logs in chosen.top.items() if np.ptp(logs) == 0]
-    ):
-        notes.append(f"Power-scaling can't test the flat prior on {', '.join(flat[:10])}. {REMEDY}")
-    table = {
-        "prior": scores[0],
-        "likelihood": scores[1],
-        "diagnosis": diagnosis.astype(object),
-        "prior_shift": shifts[0],
-        "likelihood_shift": shifts[1],
-        "prior_reliable": known[0],
-        "likelihood_reliable": known[1],
-        "reliable": known[0] & (known[1] | (fit.log_likelihood is None)),
-        "healthy": usable,
+
+
+def _table(
+    fit: Fit, found: Mapping[str, Array], usable: Array, prior_is_flat: bool, threshold: float
+) -> dict[str, Array]:
+    prior, likelihood = np.where(usable, found["score"], np.nan)
+    prior_shift, likelihood_shift = np.where(usable, found["shift"], np.nan)
+    has_prior, has_likelihood = ~np.isnan(prior), ~np.isnan(likelihood)
+    first_that_holds = {
+        UNTESTED: usable & prior_is_flat,
+        "unreliable": ~has_prior,
+        INSENSITIVE: prior < threshold,
+        PRIOR_ONLY: ~has_likelihood,
+        CONFLICT: likelihood >= threshold,
     }
-    notes = [*filter(None, [prior.problem, likelihood.problem]), *health_notes, *fit.notes, *notes]
-    pareto_k = {"prior": prior.pareto_k, "likelihood": likelihood.pareto_k}
-    apart = chosen.top | chosen.unclear
-    return PowerScaling(fit, threshold, pareto_k, tuple(notes), table, tuple(chosen.top), apart)
+    diagnosis = np.select([*first_that_holds.values()], [*first_that_holds], STRONG_PRIOR)
+    return {
+        "prior": prior,
+        "likelihood": likelihood,
+        "diagnosis": diagnosis.astype(object),
+        "prior_shift": prior_shift,
+        "likelihood_shift": likelihood_shift,
+        "prior_reliable": has_prior,
+        "likelihood_reliable": has_likelihood,
+        "reliable": has_prior & (has_likelihood | (fit.log_likelihood is None)),
+    }
 
 
 def _chosen(fit: Fit, only: Sequence[str] | None) -> Levels:
@@ -259,24 +281,15 @@ def _chosen(fit: Fit, only: Sequence[str] | None) -> Levels:
     )
 
 
-def _left_out(fit: Fit, found: Levels) -> list[str]:
+def _left_out(fit: Fit, found: Levels) -> list[Note]:
     notes = [
-        f"The stored log prior of {name} was not scaled. {fit.parameters.why_not(name)}"
+        Note("stored_prior_not_scaled", name=name, cause=fit.parameters.why_not(name))
         for name in fit.misplaced
     ]
     if (summed := ", ".join(fit.draws.summed_log_prior)) in found.top:
-        notes.append(
-            f"The summed log prior, {summed}, was scaled as one. State all its terms to scale stated priors."
-        )
+        notes.append(Note("summed_prior_scaled", name=summed))
     if found.lower:
-        notes.append(
-            f"The prior on {', '.join([*found.lower][:10])} depends on other parameters, so it is a "
-            "level of the hierarchy, and was not scaled."
-        )
+        notes.append(Note("lower_levels_not_scaled", names=[*found.lower]))
     if found.unclear:
-        notes.append(
-            f"The prior on {', '.join([*found.unclear][:10])} was left out of the total, since it may be a "
-            "level of a hierarchy, as standard normal offsets are. by_prior has its scores. If it is "
-            "a choice of yours, name it in only=, or attach the model."
-        )
+        notes.append(Note("unclear_levels_not_scaled", names=[*found.unclear]))
     return notes

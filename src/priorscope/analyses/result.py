@@ -13,7 +13,6 @@ from priorscope.fits.fit import Fit
 from priorscope.models.scalar import ScalarModel
 from priorscope.notes import Note, report_layer
 from priorscope.numerics.arrays import Array, Numbers, quiet
-from priorscope.numerics.draws.ordered import MOST_R_HAT
 from priorscope.priors.families import Flat
 from priorscope.priors.scalar import ScalarPrior
 
@@ -148,22 +147,6 @@ class Column:
     def __get__(self, result: FitResult, owner: type) -> "pd.Series": ...
     def __get__(self, result: FitResult | None, owner: type) -> Any:
         return self if result is None else result._series(result._table[self._name], self._name)
-
-
-def healthy(fit: Fit, found: Mapping[str, Array]) -> tuple[Array, list[str]]:
-    """Which quantities have usable draws, and notes on those that don't."""
-    notes, broken = [], ~found["finite"]
-    stuck = (found["r_hat"] > MOST_R_HAT) & ~broken
-    if broken.any():
-        names = fit.quantities.describe(np.flatnonzero(broken))
-        notes.append(f"Withheld for {names}: some draws are NaN or infinite. Mend or remove them.")
-    if stuck.any():
-        notes.append(
-            f"Withheld for {fit.quantities.describe(np.flatnonzero(stuck))}: the chains have not "
-            f"converged (R-hat up to {found['r_hat'][stuck].max():.2f}), which casts doubt on the "
-            "other quantities too. Run the sampler for longer, or reparameterise."
-        )
-    return ~(broken | stuck), notes
 
 
 @quiet

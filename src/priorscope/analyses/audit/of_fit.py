@@ -22,7 +22,7 @@ def audit_fit(record: Record, fit: Fit, alternatives: list[Any] | None) -> None:
     if record.decision and record.decision.event:
         fit.indicator(record.decision.event)  # an unknown name is an error
     for note in fit.sampler_problems:
-        record.add("alarm", checks.SAMPLER, "sampler", "the sampler", note)
+        record.add("alarm", checks.SAMPLER, "sampler", "the sampler", str(note))
     if record.null is not None or (record.decision and not record.decision.event):
         checks.report_bayes_factor(record, bayes_factor(fit, null=record.null, seed=record.seed))
     priors = {
@@ -96,9 +96,9 @@ def _power_scaling(record: Record, fit: Fit) -> None:
     if not (found := record.attempt("Power-scaling", lambda: power_scale(fit))):
         return
     record.results["Power-scaling"] = found
-    for note in found.notes:
-        if "converged" in note or "NaN" in note:
-            record.add("alarm", checks.SAMPLER, "sampler", "the draws", note)
+    for note in found._notes:
+        if note.code.removeprefix("log_density_") in ("not_converged", "not_finite"):
+            record.add("alarm", checks.SAMPLER, "sampler", "the draws", str(note))
         elif note not in fit.notes:
             record.unchecked.append(f"Power-scaling, in part: {note}")
     columns = found.columns()

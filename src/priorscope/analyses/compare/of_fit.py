@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from priorscope.analyses.marginal_likelihood import between_fits
-from priorscope.analyses.result import Column, FitResult, cut_notes, healthy
+from priorscope.analyses.result import Column, FitResult, cut_notes
 from priorscope.analyses.shared.decided import Decided, fit_decision_value
 from priorscope.analyses.shared.shifts import measure_all
 from priorscope.analyses.shared.verdict import verdict, yardstick
 from priorscope.errors import InputError
+from priorscope.fits.evidence import between_runs
 from priorscope.fits.files.trees import to_tree
 from priorscope.fits.fit import Fit
-from priorscope.fits.routes.change import Change, Sample
+from priorscope.fits.routes.change import Change
+from priorscope.fits.routes.route import Sample
 from priorscope.language.decisions import Decision
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.draws.forecast import Forecast
@@ -97,12 +98,12 @@ class FitComparison(Decided, FitResult):
 
     def weighted_draws(self) -> "xr.DataTree":
         """The draws, with normalised weights for the alternative in `sample_stats.weight`."""
-        quantities, weights, _ = self._sample()
+        quantities, weights = self._sample().quantities, self._sample().weights
         return to_tree(quantities.variables, weights=weights.values / weights.values.size)
 
     def resample(self, seed: int = 0) -> "xr.DataTree":
         """Equally weighted draws under the alternative. Some are repeats."""
-        quantities, weights, _ = self._sample()
+        quantities, weights = self._sample().quantities, self._sample().weights
         chosen = systematic_resample(weights.values, np.random.default_rng(seed))
         return to_tree(quantities.variables, chosen=chosen)
 
@@ -141,9 +142,10 @@ def compare_fit(
     start = Change(fit, {} if prior is None else prior, "prior", seed=seed)
     end = Change(fit, alternative, after=start, seed=seed)
     samples = (start.outcome, end.outcome) if start.outcome and end.outcome else None
-    problem = None if samples else (end if start.outcome else start).cause
+    problem = None if samples else (end if start.outcome else start).failure
     found = measure_all(fit, samples)
-    reliable, health_notes = healthy(fit, found)
+    reliable, unhealthy = fit.health_notes(found)
+    health_notes: list[Any] = [*unhealthy]
     if (lost := reliable & ~found["recomputed"]).any():
         reliable &= ~lost
         names = fit.quantities.describe(np.flatnonzero(lost))
@@ -157,7 +159,9 @@ def compare_fit(
             "mean, as when a denominator can be near 0. Use a decision, or a bounded function of it."
         )
     placed = [piece.prior for piece in end.asked if isinstance(piece.prior, ScalarPrior)]
-    notes = ([f"The result is withheld. {problem}"] if problem else []) + health_notes + fit.notes
+    notes = (
+        ([f"The result is withheld. {problem}"] if problem else []) + health_notes + [*fit.notes]
+    )
     notes += cut_notes(*placed)
     approximate = None
     if problem and not start.swaps and (forecast := end.forecast):
@@ -173,7 +177,7 @@ def compare_fit(
         before, before_error = start.log_evidence_ratio
         after, after_error = end.log_evidence_ratio
         evidence, error = after - before, float(np.hypot(before_error, after_error))
-    repair = end.repair or start.repair
+    repair = next((c.outcome for c in (end, start) if c.outcome and c.outcome.moved), None)
     found["upper_bound"] = (
         _upper_bounds(start, end, found) if samples and not repair else np.inf + found["distance"]
     )
@@ -181,7 +185,7 @@ def compare_fit(
     if decision:
         found_values = [fit_decision_value(change, decision, null) for change in (start, end)]
         values, errors = zip(*found_values, strict=True)
-        notes += [] if decision.event else between_fits(fit, null, seed)[2]
+        notes += [] if decision.event else between_runs(fit, null, seed)[2]
     weights = end.outcome.weights if end.outcome else end.weights
     return FitComparison(
         fit,
@@ -227,7 +231,7 @@ def _upper_bounds(start: Change, end: Change, found: Mapping[str, Array]) -> Arr
     inputs = np.union1d(start.inputs, end.inputs)
     bounds = np.full(found["distance"].size, np.inf if inputs.size else 0.0)
     if inputs.size == 1 and start.is_function_of_inputs and end.is_function_of_inputs:
-        values = end.fit.quantities.values(inputs)[0]
+        values = end.run.quantities.values(inputs)[0]
         bounds[inputs] = stein_bound(values, start.weights.values, end.weights.values)
     return np.maximum(bounds, found["distance"])
 
@@ -238,7 +242,7 @@ def _changes(start: Change, end: Change) -> tuple[tuple[str, Any, Any], ...]:
         befores = [p for p in start.asked if np.isin(new.selection, p.selection).all()]
         for old in olds:
             before = befores[0].prior if befores else old.prior
-            name = end.fit.quantities.describe(old.selection)
+            name = end.run.quantities.describe(old.selection)
             changes.append((name, before, new.prior))
     return tuple(changes)
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from priorscope.analyses.marginal_likelihood import between_fits
 from priorscope.analyses.result import field
 from priorscope.errors import InputError
+from priorscope.fits.evidence import between_runs
 from priorscope.fits.routes.change import Change
 from priorscope.language.decisions import Decision
 from priorscope.models.base import Model
@@ -32,15 +32,19 @@ def fit_decision_value(change: Change, decision: Decision, null: Any) -> tuple[f
     if not decision.event:
         return fit_log_bf10(change, null)
     if not change.outcome:
-        change.fit.indicator(decision.event)  # an unknown name is an error all the same
+        change.run.indicator(decision.event)  # an unknown name is an error all the same
         return np.nan, np.nan
-    quantities, weights, moved = change.outcome
-    return weights.expect(change.fit.indicator(decision.event, quantities if moved else None))
+    quantities, weights, moved = (
+        change.outcome.quantities,
+        change.outcome.weights,
+        change.outcome.moved,
+    )
+    return weights.expect(change.run.indicator(decision.event, quantities if moved else None))
 
 
 def fit_log_bf10(change: Change, null: Any) -> tuple[float, float]:
     """One bridge estimate serves every prior, since the rest is a ratio of evidence."""
-    fitted = between_fits(change.fit, null, change.seed)
+    fitted = between_runs(change.run, null, change.seed)
     if not change.outcome or change.evidence_problem:
         return np.nan, np.nan
     ratio, error = change.log_evidence_ratio

@@ -5,10 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from priorscope.fits.files.draws import Variable, as_columns
 from priorscope.fits.fit import Fit
-from priorscope.fits.routes.change import Sample
-from priorscope.fits.variables.quantities import Quantities
+from priorscope.fits.routes.route import Sample, pooled
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.draws.chains import mean_error
 from priorscope.numerics.draws.ordered import Ordered
@@ -35,18 +33,6 @@ def measure_all(
     )
     found = fit.scan(partial(_measure, pair, noise), selection)
     return found | {"recomputed": found["finite"]}
-
-
-def pooled(samples: Sequence[Sample]) -> tuple[Quantities, list[Array]]:
-    """Several samples as one set of points, with weights that pick out each."""
-    variables = {}
-    for name, variable in samples[0].quantities.variables.items():
-        rows = np.vstack(
-            [as_columns(sample.quantities.variables[name].values) for sample in samples]
-        )
-        variables[name] = Variable(rows.reshape(1, -1, *variable.shape), variable.coords)
-    weights = [np.concatenate([s.weights.values * (s is own) for s in samples]) for own in samples]
-    return Quantities(variables), [values / values.mean() for values in weights]
 
 
 def _measure(pair: Weighting, noise: float, ordered: Ordered) -> dict[str, Array]:

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from priorscope.analyses.marginal_likelihood import between_fits
 from priorscope.analyses.shared.decided import fit_decision_value, fit_log_bf10
 from priorscope.analyses.shared.shifts import measure_all
 from priorscope.analyses.sweep.path import SUMMARY, SweepPath, rows_of
 from priorscope.analyses.sweep.template import Setting, Template
+from priorscope.fits.evidence import between_runs
 from priorscope.fits.fit import Fit
-from priorscope.fits.routes.change import Change, Sample
+from priorscope.fits.routes.change import Change
+from priorscope.fits.routes.route import Sample
 from priorscope.language.decisions import Decision
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.draws.ordered import is_sound
@@ -38,7 +39,7 @@ class FitPath(SweepPath):
         self._fit = fit
         self._null = null
         self._seed = seed
-        self.notes = list(fit.notes if null is None else between_fits(fit, null, seed)[2])
+        self.notes = [*map(str, fit.notes if null is None else between_runs(fit, null, seed)[2])]
         self._changes: dict[tuple[float, ...], Change] = {}
         self._start = Change(fit, baseline or {}, "baseline", seed=seed)
         self.baseline = baseline or "the fitted prior"
@@ -49,7 +50,7 @@ class FitPath(SweepPath):
         # Settings between two at which the weights were found sound.
         self._vouched: set[tuple[float, ...]] = set()
         if not self._start.outcome:
-            self.notes.append(f"Distances from the baseline are withheld. {self._start.cause}")
+            self.notes.append(f"Distances from the baseline are withheld. {self._start.failure}")
 
     def _change(self, setting: Setting) -> Change:
         key = tuple(setting.values())
@@ -108,7 +109,7 @@ class FitPath(SweepPath):
             progress(done / failed.size)
         if trusted[failed].any():
             self.notes.append("Where weights failed, the draws were moved with the model.")
-        if causes := [self._change(rows[i]).cause for i in marks if not trusted[i]]:
+        if causes := [self._change(rows[i]).failure for i in marks if not trusted[i]]:
             self.notes.append(f"Some stretches are withheld. {causes[0]}")
         self.notes = list(dict.fromkeys(self.notes))
         return trusted

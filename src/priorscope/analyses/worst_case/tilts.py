@@ -8,13 +8,12 @@ import numpy as np
 
 from priorscope.errors import InputError
 from priorscope.fits.fit import Fit
-from priorscope.fits.routes.trust import LEAST_PREDICTED, uneven
+from priorscope.fits.routes import change
 from priorscope.language.decisions import Event
 from priorscope.models import events
 from priorscope.models.scalar import ScalarModel
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.draws.ordered import all_sound
-from priorscope.numerics.draws.weights import Weights
 from priorscope.numerics.kernel import REAL, Interval, Landmark
 from priorscope.numerics.quadrature.tabulated import tilted
 from priorscope.numerics.roots import local_maximum
@@ -113,24 +112,21 @@ class FitTilts(Tilts):
                 "For a fit, name one parameter in place of the prior: worst_case(fit, 'b')."
             )
         self.name = name
-        self._chains = fit.draws.chains
+        self._fit = fit
         self._values = fit.quantities.values(selection)[0]
         self.prior = fit.fitted.on(selection)[0].prior if selection[0] in fit.fitted.known else None
         self.support = REAL
-        self._usable = all_sound(self._chains, self._values[None])
+        self._usable = all_sound(fit.draws.chains, self._values[None])
         self.centre = Landmark(float(np.median(self._values)), float(self._values.std()))
         if event:
             self.region = events.intervals(event, ((name, np.positive),), self.support)
             self._indicator = event.holds({name: self._values})
 
     def _expect(self, values: Array, slope: float, fold: float | None) -> tuple[float, float]:
-        weights = Weights(
-            slope * (self._values if fold is None else np.abs(self._values - fold)), self._chains
-        )
+        log_ratio = slope * (self._values if fold is None else np.abs(self._values - fold))
         predicted = values.size * np.exp(-((slope * self.centre.scale) ** 2))
-        if not self._usable or (slope and (predicted < LEAST_PREDICTED or uneven(weights))):
-            return np.nan, np.nan
-        return weights.expect(values)
+        sample = change.tilted(self._fit, log_ratio, predicted) if self._usable else None
+        return sample.weights.expect(values) if sample else (np.nan, np.nan)
 
     def mean(self, slope: float) -> tuple[float, float]:
         return self._expect(self._values, slope, None)

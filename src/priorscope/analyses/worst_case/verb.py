@@ -16,9 +16,9 @@ from priorscope.analyses.result import Result, single_model
 from priorscope.analyses.worst_case.tilts import FitTilts, ModelTilts, Tilts
 from priorscope.errors import InputError
 from priorscope.fits.fit import Fit
-from priorscope.fits.routes.trust import REFIT
 from priorscope.language.decisions import Decision, as_decision
 from priorscope.models.scalar import ScalarModel
+from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.kernel import Interval
 from priorscope.priors.build import PriorLike
@@ -139,7 +139,7 @@ def worst_case(
         probability_range = (least[0], most[0])
         breakdown = _breakdown(tilts, rule, probability, scale)
     if np.isnan([low, high, *(probability_range or ()), breakdown or 1]).any():
-        advice = REFIT if isinstance(model, Fit) else "Use a smaller factor."
+        advice = Note("refit") if isinstance(model, Fit) else "Use a smaller factor."
         notes.append(
             f"Some answers are withheld: the tilt that they need is beyond reliable reach. {advice}"
         )

@@ -11,6 +11,7 @@ import numpy as np
 
 from priorscope.errors import InputError
 from priorscope.fits.files import storage
+from priorscope.notes import Note
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.blocks import is_on_dask
 
@@ -112,7 +113,7 @@ class Draws:
     is_table: bool = False
     # The package that built the model, if the file says.
     interface: str = ""
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
 
     @property
     def size(self) -> int:

@@ -9,7 +9,9 @@ import numpy as np
 
 from priorscope.errors import InputError, suggest
 from priorscope.fits.files.draws import MOST_DRAWS, Draws, Variable, as_columns
+from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, quiet
+from priorscope.numerics.draws import limits
 from priorscope.numerics.draws.ordered import health
 from priorscope.numerics.draws.weights import Weights, systematic_resample
 from priorscope.tables.frames import as_numbers
@@ -22,7 +24,6 @@ _WEIGHT_NAME = re.compile(
     re.IGNORECASE,
 )
 _LOG_NAME = re.compile(r"(^|[\W_])(log|ln)([\W_]|w)|^lw$", re.IGNORECASE)
-_LEAST_EFFECTIVE = 100
 
 
 def is_weight_name(name: str) -> bool:
@@ -119,7 +120,8 @@ def _resampled(draws: Draws, weights: Array) -> Draws:
     elif is_nested := draws.chains == 1 and _is_nested_run(weights):
         order = rng.permutation(size)  # they are no chain, and their order means nothing
     found = Weights(np.log(weights[order]), draws.chains, known_share=1.0)
-    if found.is_too_uneven or found.effective_draws < min(_LEAST_EFFECTIVE, draws.size / 2):
+    needed = min(limits.LEAST_EFFECTIVE_DRAWS, draws.size / 2)
+    if found.is_too_uneven or found.effective_draws < needed:
         raise InputError(
             f"A few draws carry the weight (they are worth {found.effective_draws:,.0f}, and Pareto k is "
             f"{found.pareto_k:.2f}), so they don't describe a posterior. Sample closer to it."
@@ -134,9 +136,8 @@ def _resampled(draws: Draws, weights: Array) -> Draws:
             for name, v in variables.items()
         }
 
-    note = (
-        f"The {draws.size:,} draws are weighted, and worth {found.effective_draws:,.0f} equally weighted "
-        f"ones. They were resampled{' as independent points' * is_nested}, and the errors allow for that."
+    note = Note(
+        "resampled", draws=draws.size, effective=found.effective_draws, independent=is_nested
     )
     return replace(
         draws,

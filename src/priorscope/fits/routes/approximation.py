@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from priorscope.errors import InputError
-from priorscope.fits.routes.edges import likely_limits
 from priorscope.fits.routes.reweighting import Reweighting
+from priorscope.fits.runs.bounds import likely_limits
 from priorscope.numerics.draws.forecast import (
     Forecast,
     ImpliedLikelihood,
@@ -27,8 +27,8 @@ class NormalApproximation:
     """`sample` holds the draws of the inputs that the forecasts describe."""
 
     def __init__(self, change: Reweighting) -> None:
-        self._change, inputs, quantities = change, change.inputs, change.fit.quantities
-        most = min(_MOST_QUANTITIES, max(change.fit.draws.size // 20, 1))
+        self._change, inputs, quantities = change, change.inputs, change.run.quantities
+        most = min(_MOST_QUANTITIES, max(change.run.draws.size // 20, 1))
         chosen = inputs[np.unique(np.linspace(0, inputs.size - 1, most).astype(int))]
         values = quantities.values(chosen)
         if not (varies := values.std(axis=1) > 0).any():
@@ -40,12 +40,12 @@ class NormalApproximation:
         """The lesser of the two forecasts."""
         joint = quadratic_forecast(normal_scores(self.sample), self._change.weights.log_ratio)
         log_cost = max(forecast.log_cost for forecast in (joint, self._marginal) if forecast)
-        return float(self._change.fit.draws.size * np.exp(-log_cost))
+        return float(self._change.run.draws.size * np.exp(-log_cost))
 
     @property
     def unreached(self) -> float:
         """Under new hierarchical priors, the posterior's share in a neck where there are no draws."""
-        total, draws = 0.0, self._change.fit.draws.size
+        total, draws = 0.0, self._change.run.draws.size
         for new, olds in self._change.swaps.items():
             rows = np.isin(self._chosen, new.selection)
             if new.hypers and isinstance(new.prior, Formula) and rows.any():
@@ -54,7 +54,7 @@ class NormalApproximation:
                 # An unknown old prior is taken as flat over the draws.
                 log_old = old.log_density(theta) if isinstance(old, ScalarPrior) else 0 * theta
                 repeats = new.selection.size / len(theta)
-                arguments = new.arguments(self._change.fit.quantities, self._chosen[rows])
+                arguments = new.arguments(self._change.run.quantities, self._chosen[rows])
                 named = {
                     k: np.broadcast_to(np.median(v, axis=-1), len(theta))
                     for k, v in arguments.items()
@@ -78,7 +78,7 @@ class NormalApproximation:
             if not (isinstance(old.prior, ScalarPrior) and isinstance(new.prior, ScalarPrior)):
                 return None
             if (rows := np.isin(self._chosen, old.selection)).any():
-                limits = likely_limits(self._change.fit, old)
+                limits = likely_limits(self._change.run, old)
                 before, after = _cut(old.prior, limits), _cut(new.prior, limits)
                 marks = [p.quantile_marks if p.proper else p.support() for p in (before, after)]
                 ends = [*before.support(), *after.support()]

@@ -15,21 +15,21 @@ Swaps = dict[PriorFactor, list[PriorFactor]]
 class Reweighting:
     """Call its methods with floating-point warnings off."""
 
-    def __init__(self, fit: Run, asked: list[PriorFactor]) -> None:
-        self.fit, self.asked = fit, asked
-        self.fitted = {new: fit.fitted.on(new.selection) for new in asked}
+    def __init__(self, run: Run, asked: list[PriorFactor]) -> None:
+        self.run, self.asked = run, asked
+        self.fitted = {new: run.fitted.on(new.selection) for new in asked}
         # Priors that really differ, each with the fitted ones that it replaces.
         self.swaps: Swaps = {
             new: olds
             for new, olds in self.fitted.items()
             if any(old.prior != new.prior for old in olds)
         }
-        self.weights = Weights(self.log_ratio(self.swaps), fit.draws.chains)
+        self.weights = Weights(self.log_ratio(self.swaps), run.draws.chains)
 
     def log_ratio(self, swaps: Swaps) -> Array:
-        total = np.zeros(self.fit.draws.size)
+        total = np.zeros(self.run.draws.size)
         for new, olds in swaps.items():
-            total += new.log_density(self.fit.quantities) - self.fit.fitted.log_density(olds)
+            total += new.log_density(self.run.quantities) - self.run.fitted.log_density(olds)
         return total
 
     @property
@@ -45,12 +45,8 @@ class Reweighting:
     @cached_property
     def inputs(self) -> Array:
         """The quantities that the weights depend on, as far as is known."""
-        inputs = [piece.inputs(self.fit.quantities) for piece in self.pieces]
+        inputs = [piece.inputs(self.run.quantities) for piece in self.pieces]
         return np.unique(np.concatenate([[], *inputs])).astype(int)
-
-    @property
-    def is_function_of_inputs(self) -> bool:
-        return all(old.prior.known for old, _ in self.pairs)
 
     @property
     def usable(self) -> bool:

@@ -4,71 +4,82 @@ from typing import NamedTuple
 
 import numpy as np
 
+from priorscope.errors import InputError
 from priorscope.fits.routes.approximation import NormalApproximation
-from priorscope.fits.routes.edges import hard_edges
 from priorscope.fits.routes.reweighting import Reweighting
+from priorscope.fits.routes.route import Target
+from priorscope.fits.runs.bounds import hard_edges, likely_limits, unstated_bound
 from priorscope.fits.runs.run import Run
 from priorscope.fits.variables.placement import PriorFactor
+from priorscope.notes import Note
+from priorscope.numerics.draws import limits
 from priorscope.numerics.draws.ordered import is_sound
 from priorscope.numerics.draws.weights import Weights, systematic_resample
 from priorscope.priors.scalar import ScalarPrior
 
-_LEAST_EFFECTIVE = 100
-LEAST_PREDICTED = 200
-# The neck is far from the draws, so a small share of it already moves a distance by several errors.
-_MOST_UNREACHED = 0.003
-REFIT = "Refit under the new prior, or attach the model with Fit(..., model=...)."
 
-
-class Problem(NamedTuple):
-    """Something that moving the draws, or a refit, would mend."""
-
-    cause: str
-    easier_remedy: str = ""
-
-    def advise(self, remedy: str) -> str:
-        easier = f"{self.easier_remedy} Otherwise: " if self.easier_remedy else ""
-        return f"{self.cause} {easier}{remedy}"
-
-
-def unsound_inputs(change: Reweighting) -> str | None:
-    quantities, inputs = change.fit.quantities, change.inputs
-    found = change.fit.health(inputs)
+def unsound_inputs(change: Reweighting) -> Note | None:
+    describe, inputs = change.run.quantities.describe, change.inputs
+    found = change.run.health(inputs)
     if not found["finite"].all():
-        names = quantities.describe(inputs[~found["finite"]])
-        return f"Some draws of {names} are NaN or infinite. Mend or remove them."
-    if not is_sound(found).all():
-        return (
-            f"The chains have not converged for {quantities.describe(inputs[~is_sound(found)])} "
-            f"(R-hat {found['r_hat'].max():.2f}). Run the sampler for longer, or reparameterise."
-        )
+        return Note("inputs_not_finite", names=describe(inputs[~found["finite"]]))
+    if not (sound := is_sound(found)).all():
+        names = describe(inputs[~sound])
+        return Note("inputs_not_converged", names=names, r_hat=float(found["r_hat"].max()))
     return None
 
 
-def wider_support(change: Reweighting) -> Problem | None:
+class Doubts(NamedTuple):
+    """A question about a bound, for each answer that depends on it."""
+
+    weights: Note | None = None
+    evidence: Note | None = None
+
+
+def unstated_bounds(change: Reweighting) -> Doubts:
+    """What would change if the bounds that the draws suggest were true."""
+    cut = {}
+    questions: list[Note] = []
+    for new, olds in change.swaps.items():
+        likely = [likely_limits(change.run, old) for old in olds]
+        if likely == [old.limits for old in olds]:
+            continue
+        questions += filter(None, (unstated_bound(change.run, old) for old in olds))
+        common = min(low for low, _ in likely), max(high for _, high in likely)
+        try:
+            cut[new] = new.cut(common), [old.cut(common) for old in olds]
+        except InputError:  # the new prior lies wholly beyond the suggested bound
+            return Doubts(evidence=questions[0])
+    if not cut or not change.usable:
+        return Doubts()
+    uncut = {new: change.swaps[new] for new in cut}
+    gap = change.log_ratio(dict(cut.values())) - change.log_ratio(uncut)
+    gap = gap[np.isfinite(gap)]
+    return Doubts(
+        weights=None if gap.size and np.ptp(gap) < 1e-6 else questions[0],
+        evidence=None if np.all(np.abs(gap) < 1e-6) else questions[0],
+    )
+
+
+def wider_support(change: Reweighting) -> Note | None:
     for old, new in change.pairs:
-        if _widens(change.fit, old, new):
-            name = change.fit.quantities.describe(old.selection)
-            return Problem(
-                f"The new prior lets {name} take values that the fitted one ruled out, and there "
-                "are no draws there.",
-                f"If the parameter itself is bounded, say so, as in bounds={{'{name}': (0, None)}}.",
-            )
+        if _widens(change.run, old, new):
+            return Note("wider_support", name=change.run.quantities.describe(old.selection))
     return None
 
 
-def _widens(fit: Run, old: PriorFactor, new: PriorFactor) -> bool:
+def _widens(run: Run, old: PriorFactor, new: PriorFactor) -> bool:
     if isinstance(old.prior, ScalarPrior) and isinstance(new.prior, ScalarPrior):
         return not old.prior.target().covers(new.prior.target())
-    low, high = old.support(fit.quantities)
-    new_low, new_high = new.support(fit.quantities)
+    low, high = old.support(run.quantities)
+    new_low, new_high = new.support(run.quantities)
     if old.prior.known:
         return bool(np.any(new_low < low) or np.any(new_high > high))
-    name = next(fit.quantities.split(old.selection))[0]
-    if fit.attachment and (ends := fit.attachment.support(name)):
+    name = next(run.quantities.split(old.selection))[0]
+    if run.attachment and (ends := run.attachment.support(name)):
         return bool(np.any(new_low < max(ends[0], low)) or np.any(new_high > min(ends[1], high)))
     # A stored log prior does not say where it ends, so the draws must.
-    for _, block in fit.quantities.blocks(old.selection):
+    for _, block in run.quantities.blocks(old.selection):
         below, above = hard_edges(block)
         least, most = np.quantile(block, [0.001, 0.999], axis=1)
         margin = 0.05 * block.std(axis=1)
@@ -79,45 +90,38 @@ def _widens(fit: Run, old: PriorFactor, new: PriorFactor) -> bool:
     return False
 
 
-def uneven(weights: Weights) -> Problem | None:
-    if np.isnan(weights.log_ratio).any() or weights.log_ratio.max() == np.inf:
-        return Problem("A prior's density can't be computed at some of the draws.")
-    if weights.log_ratio.max() == -np.inf:
-        return Problem("No draw lies where the new prior has mass.")
+def uneven(weights: Weights) -> Note | None:
+    largest = weights.log_ratio.max()
+    if not largest < np.inf:
+        return Note("weights_undefined")
+    if largest == -np.inf:
+        return Note("weights_all_zero")
     if weights.is_too_uneven:
-        return Problem(f"A few draws carry the weight (Pareto k is {weights.pareto_k:.2f}).")
-    if weights.effective_draws < _LEAST_EFFECTIVE:
-        return Problem(
-            f"Only {weights.effective_draws:.0f} effective draws are left, and {_LEAST_EFFECTIVE} are needed.",
-            "Draw more.",
-        )
+        return Note("weights_uneven", pareto_k=weights.pareto_k)
+    if weights.effective_draws < (needed := limits.LEAST_EFFECTIVE_DRAWS):
+        return Note("few_effective_draws", draws=weights.effective_draws, needed=needed)
     return None
 
 
-def out_of_reach(approximation: NormalApproximation) -> Problem | None:
-    if (share := approximation.unreached) > _MOST_UNREACHED:
-        return Problem(
-            f"About {share:.1%} of the new posterior lies where the elements are closer together, or "
-            "farther apart, than in any draw."
-        )
-    if (predicted := approximation.effective_draws) >= LEAST_PREDICTED:
+def out_of_reach(approximation: NormalApproximation) -> Note | None:
+    if (share := approximation.unreached) > limits.MOST_UNREACHED_SHARE:
+        return Note("unreached_neck", share=share)
+    return too_few_predicted(approximation.effective_draws)
+
+
+def too_few_predicted(draws: float) -> Note | None:
+    if draws >= limits.LEAST_PREDICTED_DRAWS:
         return None
-    return Problem(
-        "The new posterior reaches where there are few draws: a normal approximation predicts "
-        f"{predicted:.0f} effective draws, and {LEAST_PREDICTED} are needed."
-    )
+    return Note("few_predicted_draws", draws=draws, needed=limits.LEAST_PREDICTED_DRAWS)
 
 
-def far_mode(change: Reweighting, seed: int) -> Problem | None:
+def far_mode(change: Reweighting, target: Target) -> Note | None:
     """Weights can't show one, but the model can."""
-    attachment = change.fit.attachment
-    changed = (
-        name for new in change.swaps for name, _ in change.fit.quantities.split(new.selection)
-    )
-    if not attachment or any(name not in attachment.backend.shapes for name in changed):
+    attachment, split = change.run.attachment, change.run.quantities.split
+    changed = {name for new in change.swaps for name, _ in split(new.selection)}
+    if not (attachment and changed <= attachment.backend.shapes.keys() and (joint := target.joint)):
         return None
-    joint = attachment.with_changes(change.swaps)
-    chosen = systematic_resample(change.weights.values, np.random.default_rng(seed))
+    chosen = systematic_resample(target.weights.values, np.random.default_rng(target.seed))
     if joint.hypers or not joint.has_mass_beyond(joint.start[chosen]):
         return None
-    return Problem("The new posterior has mass far from every draw.")
+    return Note("far_mode")

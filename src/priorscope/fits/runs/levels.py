@@ -21,70 +21,70 @@ class Levels(NamedTuple):
     unclear: dict[str, Array]
 
 
-def log_priors(fit: Run, selection: Array) -> dict[str, Array]:
+def log_priors(run: Run, selection: Array) -> dict[str, Array]:
     """By variable."""
-    parts = (fit.quantities.of(name)[places] for name, places in fit.quantities.split(selection))
+    parts = (run.quantities.of(name)[places] for name, places in run.quantities.split(selection))
     return {
-        fit.quantities.describe(part): fit.fitted.log_density(fit.fitted.on(part, False))
+        run.quantities.describe(part): run.fitted.log_density(run.fitted.on(part, False))
         for part in parts
     }
 
 
-def levels(fit: Run) -> Levels:
+def levels(run: Run) -> Levels:
     """An attached model says which is which. Without one, the draws must."""
-    if fit.attachment and (names := fit.attachment.top_level):
-        return Levels(log_priors(fit, np.sort(np.hstack([*map(fit.quantities.of, names)]))), {}, {})
-    found, fitted, quantities = Levels({}, {}, {}), fit.fitted, fit.quantities
+    if run.attachment and (names := run.attachment.top_level):
+        return Levels(log_priors(run, np.sort(np.hstack([*map(run.quantities.of, names)]))), {}, {})
+    found, fitted, quantities = Levels({}, {}, {}), run.fitted, run.quantities
     whole = fitted.summed is not None and not fitted.stated_explain_summed
     for name, places in quantities.split(fitted.known):
-        if whole and name not in fit.draws.log_prior:
+        if whole and name not in run.draws.log_prior:
             continue
         by_level: dict[str, list[PriorFactor]] = {}
         for piece in fitted.on(quantities.of(name)[places], recognising=False):
-            by_level.setdefault(_level(fit, name, piece), []).append(piece)
+            by_level.setdefault(_level(run, name, piece), []).append(piece)
         for level, pieces in by_level.items():
             selection = np.sort(np.hstack([piece.selection for piece in pieces]))
             getattr(found, level)[quantities.describe(selection)] = fitted.log_density(pieces)
     if whole:
-        _split_summed(fit, found)
+        _split_summed(run, found)
     # With nothing above them, they are the top level.
     return found if found.top else Levels(found.unclear, found.lower, {})
 
 
-def _level(fit: Run, name: str, piece: PriorFactor) -> str:
+def _level(run: Run, name: str, piece: PriorFactor) -> str:
     if isinstance(piece.prior, Formula):
         return "lower"
-    quantities, selection = fit.quantities, piece.selection
-    if not piece.prior.known and (stored := fit.fitted.stored_for(selection[0])) is not None:
+    quantities, selection = run.quantities, piece.selection
+    if not piece.prior.known and (stored := run.fitted.stored_for(selection[0])) is not None:
         if not is_function_of(quantities.values(selection[:1])[0], stored):
             return "lower"
-    elif not piece.prior.known and not _joint_prior_stands_alone(fit, name, piece):
+    elif not piece.prior.known and not _joint_prior_stands_alone(run, name, piece):
         return "unclear"
-    return "unclear" if selection.size > 1 and _is_standard_normal(fit, piece) else "top"
+    return "unclear" if selection.size > 1 and _is_standard_normal(run, piece) else "top"
 
 
-def _joint_prior_stands_alone(fit: Run, name: str, piece: PriorFactor) -> bool:
+def _joint_prior_stands_alone(run: Run, name: str, piece: PriorFactor) -> bool:
     # PyMC keeps a Cholesky factor's sds and correlations beside it.
-    own = [n for n in (name, f"{name}_stds", f"{name}_corr") if n in fit.quantities.variables]
-    logs = fit.fitted.log_density([piece])
+    own = [n for n in (name, f"{name}_stds", f"{name}_corr") if n in run.quantities.variables]
+    logs = run.fitted.log_density([piece])
     if not np.isfinite(logs).all() or is_constant(logs, logs):
         return True
-    selection = np.sort(np.hstack([*map(fit.quantities.of, own)]))
-    return Decomposition(logs, fit.quantities, selection).is_complete
+    selection = np.sort(np.hstack([*map(run.quantities.of, own)]))
+    return Decomposition(logs, run.quantities, selection).is_complete
 
 
-def _is_standard_normal(fit: Run, piece: PriorFactor) -> bool:
-    if not piece.prior.known and fit.fitted.stored_for(piece.selection[0]) is not None:
+def _is_standard_normal(run: Run, piece: PriorFactor) -> bool:
+    if not piece.prior.known and run.fitted.stored_for(piece.selection[0]) is not None:
         # A few elements show it, at a fraction of the cost.
         piece = piece.on(piece.selection[:: max(piece.selection.size // 20, 1)])
-    logs = fit.fitted.log_density([piece])
-    squares = sum((block**2).sum(axis=0) for _, block in fit.quantities.blocks(piece.selection))
+    logs = run.fitted.log_density([piece])
+    squares = sum((block**2).sum(axis=0) for _, block in run.quantities.blocks(piece.selection))
     return bool(np.isfinite(logs).all()) and is_constant(logs + squares / 2, logs)
 
 
-def _split_summed(fit: Run, found: Levels) -> None:
+def _split_summed(run: Run, found: Levels) -> None:
     """Add the summed log prior to the top level, less the lower ones that it plainly holds."""
-    summed, terms, describe = fit.fitted.summed, fit.fitted.terms, fit.quantities.describe
+    summed, terms, describe = run.fitted.summed, run.fitted.terms, run.quantities.describe
     assert summed is not None
     if terms:
         lower = {describe(selection): logs for selection, logs in terms.lower_levels()}
@@ -98,4 +98,4 @@ def _split_summed(fit: Run, found: Levels) -> None:
             summed = rest
             found.lower.update(lower)
             found.unclear.update(offsets)
-    found.top[", ".join(fit.draws.summed_log_prior)] = summed
+    found.top[", ".join(run.draws.summed_log_prior)] = summed

@@ -20,8 +20,9 @@ from priorscope.fits.variables.placement import PriorFactor, place
 from priorscope.fits.variables.quantities import Function, Quantities, call_on, evaluate_on
 from priorscope.language.decisions import Event
 from priorscope.language.syntax import parse
+from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, quiet
-from priorscope.numerics.draws.ordered import Ordered, all_sound
+from priorscope.numerics.draws.ordered import Ordered, all_sound, is_sound
 from priorscope.numerics.kernel import Interval
 from priorscope.priors.build import PriorLike, checked_interval
 
@@ -112,17 +113,25 @@ class Run:
         return self.with_derived({name: moved[name] for name in self.draws.posterior})
 
     @property
-    def notes(self) -> list[str]:
-        return [*self.sampler_problems, *self.draws.notes]
+    def notes(self) -> tuple[Note, ...]:
+        """What a reader of any result from these draws should know."""
+        return (*self.sampler_problems, *self.draws.notes)
 
     @property
-    def sampler_problems(self) -> list[str]:
-        if not self.draws.divergences:
-            return []
-        return [
-            f"The sampler had {self.draws.divergences:,} divergent transition(s), so the draws may "
-            "miss part of the posterior. Fix those before you rely on this result."
-        ]
+    def sampler_problems(self) -> tuple[Note, ...]:
+        count = self.draws.divergences
+        return (Note("divergences", count=count),) if count else ()
+
+    def health_notes(self, found: Mapping[str, Array]) -> tuple[Array, list[Note]]:
+        """From a `scan` of every quantity: which have usable draws, and notes on the others."""
+        usable, broken = is_sound(found), ~found["finite"]
+        stuck, notes = ~usable & ~broken, []
+        if broken.any():
+            notes.append(Note("not_finite", names=self.quantities.describe(np.flatnonzero(broken))))
+        if stuck.any():
+            names = self.quantities.describe(np.flatnonzero(stuck))
+            notes.append(Note("not_converged", names=names, r_hat=found["r_hat"][stuck].max()))
+        return usable, notes
 
     def scan(
         self, analysis: Callable[[Ordered], Mapping[str, Array]], selection: Array | None = None

@@ -13,6 +13,7 @@ from priorscope.fits.files.draws import Draws, Variable, from_array
 from priorscope.fits.samplers.backend import Backend, Box, Terms, Values, point_totals
 from priorscope.fits.samplers.joint import Joint
 from priorscope.fits.variables.quantities import Quantities
+from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.draws.bridge import Bridge, bridge
 from priorscope.numerics.draws.density_checks import misfit
@@ -179,9 +180,7 @@ class Attachment:
     @quiet
     def log_evidence(self, seed: int) -> Bridge:
         if not self.converged:
-            return Bridge(
-                np.nan, np.nan, "The chains have not converged. Run the sampler for longer."
-            )
+            return Bridge(np.nan, np.nan, Note("bridge_not_converged"))
         return bridge(self.joint.start, self.joint.log_density, np.random.default_rng(seed))
 
 

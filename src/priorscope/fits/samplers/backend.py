@@ -10,17 +10,12 @@ import numpy as np
 from scipy import special
 
 from priorscope.fits.files.draws import Draws
+from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, Numbers
 from priorscope.numerics.kernel import Interval
 from priorscope.numerics.transforms import on_simplex
 
 Values = Mapping[str, Array]
-
-
-POTENTIALS_NOTE = (
-    "Potentials and factors count as likelihood. One that belongs to the prior needs its normalising "
-    "constant."
-)
 
 
 class Terms(NamedTuple):
@@ -50,7 +45,7 @@ class Backend(ABC):
     ordered: tuple[str, ...] = ()
     # The data, if the model sets all of them apart.
     observed: Sequence[Array] = ()
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
 
     @abstractmethod
     def terms(self, values: Values) -> Terms: ...

@@ -10,7 +10,6 @@ import numpy as np
 
 from priorscope.errors import InputError, needs_extra
 from priorscope.fits.samplers.backend import (
-    POTENTIALS_NOTE,
     Backend,
     Box,
     Coordinates,
@@ -19,6 +18,7 @@ from priorscope.fits.samplers.backend import (
     Values,
     point_totals,
 )
+from priorscope.notes import Note
 from priorscope.numerics.arrays import Array
 
 with needs_extra("numpyro"):
@@ -98,7 +98,7 @@ class NumPyroBackend(Backend):
         if not any(isinstance(site["fn"], distributions.Unit) for site in observed):
             self.observed = [np.asarray(site["value"]) for site in observed]
         else:
-            self.notes = (POTENTIALS_NOTE,)
+            self.notes = (Note("potentials"),)
         self.normalised = [
             name
             for name, site in free.items()

@@ -7,7 +7,6 @@ import numpy as np
 
 from priorscope.errors import InputError, needs_extra
 from priorscope.fits.samplers.backend import (
-    POTENTIALS_NOTE,
     Backend,
     Box,
     Coordinates,
@@ -16,6 +15,7 @@ from priorscope.fits.samplers.backend import (
     Values,
     point_totals,
 )
+from priorscope.notes import Note
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.kernel import Interval
 
@@ -90,7 +90,7 @@ class PyMCBackend(Backend):
         }
         self.shapes = {self._renamed(name): shape for name, shape in self.shapes.items()}
         if model.potentials:
-            self.notes = (POTENTIALS_NOTE,)
+            self.notes = (Note("potentials"),)
         else:
             self.observed = [
                 model.rvs_to_values[rv].eval(mode="FAST_COMPILE") for rv in model.observed_RVs

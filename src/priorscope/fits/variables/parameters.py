@@ -14,6 +14,7 @@ import numpy as np
 from priorscope.errors import InputError
 from priorscope.fits.files.draws import Draws
 from priorscope.fits.variables.quantities import Quantities
+from priorscope.notes import Note
 from priorscope.numerics.arrays import Array
 
 CENTRED = "_centred"
@@ -37,32 +38,25 @@ class Parameters:
         """`key` is what the user wrote for the selection."""
         for name, _ in self.quantities.split(selection):
             if cause := self.why_not(name):
-                pattern = f" To leave it out of {key!r}, write '{key} except {name}'."
-                raise InputError(cause + pattern * ("*" in key or "?" in key))
+                hint = f" To leave it out of {key!r}, write '{key} except {name}'."
+                is_pattern = "*" in key or "?" in key
+                raise InputError(f"{cause}{hint if is_pattern else ''}")
 
-    def why_not(self, name: str) -> str | None:
+    def why_not(self, name: str) -> Note | None:
+        """Why this variable can't have a prior."""
         twin = self._centred_twin(name)
-        advice = f"The intercept's prior is at the predictors' means, so put it on {twin}."
         if self.declared is not None:
             if name in self.declared:
                 return None
-            listed = f"Its parameters are {', '.join(list(self.declared)[:10])}."
-            return (
-                f"{name} is not one of the model's parameters, so it has no prior of its own. "
-                f"{advice if twin else listed}"
-            )
+            if twin:
+                return Note("not_the_sampled_intercept", name=name, twin=twin)
+            return Note("not_a_parameter", name=name, names=list(self.declared))
         if twin and not np.array_equal(self.quantities.shaped(name), self.quantities.shaped(twin)):
-            return f"{name} is the intercept where every predictor is 0, and has no prior. {advice}"
+            return Note("intercept_has_no_prior", name=name, twin=twin)
         if twin or self.uncentred or not (package := self._centring_package(name)):
             return None
-        attach = "Attach the model, or define" if package == "Bambi" else "Define"
-        return (
-            f"{package} puts the intercept's prior at the predictors' means, and {name} is the "
-            f"intercept where they are all 0. {attach} the centred one from each slope and its "
-            f"predictor's mean, as in derived={{'Intercept{CENTRED}': '`{name}` + 3.2 * "
-            f"`{self._slopes[0]}`'}}, and put the prior on Intercept{CENTRED}. If the prior really "
-            f"is on {name}, pass uncentred=True (--uncentred)."
-        )
+        slope, centred = self._slopes[0], f"Intercept{CENTRED}"
+        return Note("uncentred_intercept", name=name, package=package, slope=slope, centred=centred)
 
     @cached_property
     def is_from_brms(self) -> bool:

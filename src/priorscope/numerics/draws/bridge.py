@@ -6,7 +6,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import special
 
+from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, LogDensity
+from priorscope.numerics.draws import limits
 from priorscope.numerics.draws.chains import mean_error
 from priorscope.numerics.special import LOG_ROOT_TWO_PI
 
@@ -57,7 +59,7 @@ class NormalFit:
 class Bridge(NamedTuple):
     log_value: float
     error: float
-    problem: str | None
+    problem: Note | None
 
 
 def bridge(points: Array, log_density: LogDensity, rng: np.random.Generator) -> Bridge:
@@ -67,47 +69,45 @@ def bridge(points: Array, log_density: LogDensity, rng: np.random.Generator) -> 
     used and none is over-fitted.
     """
     count, size = points.shape
-    share = float(
-        np.clip(np.median(points.var(axis=0) / count / mean_error(points.T) ** 2) * 1.3, 1e-3, 1)
-    )
-    if count * share < max(4 * size, 100):
-        problem = f"About {count * share:.0f} effective draws are too few for {size} parameter(s). Draw more."
-        return Bridge(np.nan, np.nan, problem)
+    shares = points.var(axis=0) / count / mean_error(points.T) ** 2
+    share = float(np.clip(np.median(shares) * 1.3, 1e-3, 1))
+    effective = count * share
+    if effective < max(limits.LEAST_DRAWS_A_PARAMETER * size, limits.LEAST_EFFECTIVE_DRAWS):
+        return Bridge(np.nan, np.nan, Note("bridge_few_draws", draws=effective, parameters=size))
+    value, error = _fixed_point(*_log_ratios(points, log_density, share, rng), effective)
+    if not error < limits.MOST_BRIDGE_ERROR:
+        return Bridge(np.nan, np.nan, Note("bridge_far_from_normal"))
+    return Bridge(value, error, None)
+
+
+def _log_ratios(
+    points: Array, log_density: LogDensity, share: float, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """The symmetric target over the normal: at the draws, and at proposals from the normal."""
     at_draws, at_proposals = [], []
-    for rows in np.array_split(np.arange(count), _FOLDS):
+    for rows in np.array_split(np.arange(len(points)), _FOLDS):
         normal = NormalFit.of(np.delete(points, rows, axis=0), share=share)
-        z = np.vstack(
-            [
-                normal.standardise(points[rows]),
-                rng.standard_normal((_PROPOSALS_A_DRAW * rows.size, size)),
-            ]
-        )
-        ratios = (
-            np.logaddexp(log_density(normal.place(z)), log_density(normal.place(-z)))
-            - np.log(2)
-            - normal.log_density(z)
-        )
+        proposals = rng.standard_normal((_PROPOSALS_A_DRAW * rows.size, points.shape[1]))
+        z = np.vstack([normal.standardise(points[rows]), proposals])
+        both_sides = np.logaddexp(log_density(normal.place(z)), log_density(normal.place(-z)))
+        ratios = both_sides - np.log(2) - normal.log_density(z)
         at_draws.append(ratios[: rows.size])
         at_proposals.append(ratios[rows.size :])
-    drawn, proposed = np.concatenate(at_draws), np.concatenate(at_proposals)
-    odds, value = np.log(count * share / proposed.size), float(np.median(drawn))
+    return np.concatenate(at_draws), np.concatenate(at_proposals)
+
+
+def _fixed_point(drawn: Array, proposed: Array, effective: float) -> tuple[float, float]:
+    """The log constant under the optimal bridge, and its error; NaN if it does not settle."""
+    odds, value = np.log(effective / proposed.size), float(np.median(drawn))
     for _ in range(200):
         above, below = special.expit(proposed - value + odds), special.expit(value - drawn - odds)
         step = np.log(above.mean() / below.mean()) - odds
         value += step
         if not abs(step) > 1e-10:
             break
+    if not abs(step) < 1e-6:
+        return np.nan, np.nan
+    from_proposals = above.var() / above.mean() ** 2 / above.size
     # Folds share their draws through the fitted normals, which at most doubles that variance.
-    error = float(
-        np.sqrt(
-            above.var() / above.mean() ** 2 / above.size
-            + 2 * (mean_error(below) / below.mean()) ** 2
-        )
-    )
-    if not (abs(step) < 1e-6 and error < 0.25):
-        return Bridge(
-            np.nan,
-            np.nan,
-            "The posterior is too far from normal for these draws. Draw more, or reparameterise.",
-        )
-    return Bridge(value, error, None)
+    from_draws = 2 * (mean_error(below) / below.mean()) ** 2
+    return value, float(np.sqrt(from_proposals + from_draws))

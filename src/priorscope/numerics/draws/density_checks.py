@@ -3,6 +3,7 @@
 import numpy as np
 
 from priorscope.numerics.arrays import Array, LogDensity
+from priorscope.numerics.draws import limits
 from priorscope.numerics.draws.bridge import NormalFit
 from priorscope.numerics.draws.chains import mean_error
 
@@ -11,7 +12,6 @@ _MOST_DIRECTIONS = 12
 _MOST_AXES = 20
 # In standard deviations: fine near the sample, and 3% apart out to a few thousand.
 _OFFSETS = 0.02 * np.sinh(np.linspace(-12.5, 12.5, 801))
-_MOST_PULL = 0.05
 
 
 def misfit(points: Array, log_density: LogDensity) -> int | None:
@@ -31,10 +31,10 @@ def misfit(points: Array, log_density: LogDensity) -> int | None:
         slope = (ahead - behind) / (2 * _STEP)
         if not np.isfinite(slope).all():  # the identity fails at a wall
             continue
-        for terms in (
-            (slope, slope * z[:, chosen[i]] + 1) if i < chosen.size else (slope + size**0.5,)
-        ):
-            excess = abs(terms.mean()) / (7 * mean_error(terms) + 0.1)
+        is_radial = i == chosen.size
+        for terms in [slope + size**0.5] if is_radial else [slope, slope * z[:, chosen[i]] + 1]:
+            allowed = limits.MOST_MISFIT_ERRORS * mean_error(terms) + limits.MISFIT_ALLOWANCE
+            excess = abs(terms.mean()) / allowed
             if excess > max(worst[0], 1):
                 worst = excess, int(chosen[min(i, chosen.size - 1)])
     return worst[1]
@@ -56,6 +56,7 @@ def leaves_mass_out(points: Array, log_density: LogDensity, axes: Array, reach: 
         logs = log_density(lines.reshape(-1, points.shape[1])).reshape(len(anchors), -1)
         mass = np.exp(logs - logs.max(axis=1, keepdims=True)) * np.gradient(offsets)
         beyond = np.abs(lines[..., axis] - lines[..., axis].clip(values.min(), values.max()))
-        if np.mean((mass * beyond).sum(axis=1) / mass.sum(axis=1)) > _MOST_PULL * sd[axis]:
+        pull = np.mean((mass * beyond).sum(axis=1) / mass.sum(axis=1))
+        if pull > limits.MOST_PULL * sd[axis]:
             return True
     return False

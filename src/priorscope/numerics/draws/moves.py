@@ -1,10 +1,12 @@
 """Moving draws to a new posterior: by an affine map if that will do, or by tempering."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from priorscope.numerics.arrays import Array, LogDensity, log_sum_exp
+from priorscope.numerics.draws import limits
 from priorscope.numerics.draws.bridge import NormalFit
 from priorscope.numerics.draws.chains import mean_error
 from priorscope.numerics.draws.weights import Weights, systematic_resample
@@ -30,92 +32,126 @@ def _tempered(log_weights: Array, most: float, evenness: float) -> float:
     return power
 
 
+class _Match(NamedTuple):
+    evenness: float
+    points: Array
+    weights: Weights
+
+    @property
+    def is_tame(self) -> bool:
+        weights = self.weights
+        return (
+            self.evenness > limits.LEAST_MATCHED_SHARE
+            and weights.effective_draws > limits.LEAST_MATCHED_DRAWS
+            and (
+                weights.pareto_k < limits.FINITE_VARIANCE_K
+                or weights.values.max() < limits.HARMLESS_MATCHED_WEIGHT
+            )
+        )
+
+
 def match_moments(
     points: Array, old: Array, log_density: LogDensity, chains: int
 ) -> tuple[Array, Weights] | None:
     """Paananen and others' moment matching. `old` is the sampled log density at the points."""
-    moved, log_jacobian, best = points, 0.0, None
+    log_jacobian = 0.0
+    best: _Match | None = None
     for _ in range(25):
-        logs = log_density(moved) + log_jacobian - old
+        logs = log_density(points) + log_jacobian - old
         if not np.isfinite(logs).any():
             break
         evenness = _evenness(logs)
-        if best and best[0] > 0.3 and evenness < 1.02 * best[0]:
+        if best and best.evenness > 0.3 and evenness < 1.02 * best.evenness:
             break
-        if not best or evenness > best[0]:
-            best = evenness, moved, Weights(logs, chains)
+        if not best or evenness > best.evenness:
+            best = _Match(evenness, points, Weights(logs, chains))
         weights = np.exp(_tempered(logs, 1.0, 0.2) * (logs - logs.max()))
-        before, after = NormalFit.of(moved), NormalFit.of(moved, weights)
-        moved = after.place(before.standardise(moved))
+        before, after = NormalFit.of(points), NormalFit.of(points, weights)
+        points = after.place(before.standardise(points))
         log_jacobian = log_jacobian + after.log_scale - before.log_scale
-    # Only weights that are plainly tame show that nothing was left behind.
-    if (
-        best
-        and best[0] > 0.4
-        and best[2].effective_draws > 200
-        and (best[2].pareto_k < 0.5 or best[2].values.max() < 4)
-    ):
-        return best[1], best[2]
-    return None
+    return (best.points, best.weights) if best and best.is_tame else None
+
+
+class _Particles:
+    """Points from base^(1 − power) · target^power, where the base is a Student t around `start`."""
+
+    def __init__(self, start: Array, log_density: LogDensity, rng: np.random.Generator) -> None:
+        self._log_density, self._rng, self._base = log_density, rng, NormalFit.of(start)
+        self._count, self._size = len(start) // ISLANDS * ISLANDS, start.shape[1]
+        z = rng.standard_normal((self._count, self._size))
+        z *= np.sqrt(_DEGREES / rng.chisquare(_DEGREES, (self._count, 1)))
+        self.points = self._base.place(z)
+        self._log_target = log_density(self.points)
+        self.power, self._stride = 0.0, 0.5
+
+    @property
+    def state(self) -> Array:
+        return np.column_stack([self.points, self._log_target])
+
+    def heat(self) -> NormalFit | None:
+        """Raise the power and resample. Gives the cloud's shape, or None if an island has died."""
+        ratios = self._log_target - self._log_base(self.points)
+        if np.isfinite(ratios).reshape(ISLANDS, -1).sum(axis=1).min() < max(self._size, 20):
+            return None
+        step = _tempered(ratios, 1 - self.power, 0.5)
+        weights = np.exp(step * (ratios - ratios.max()))
+        islands = np.arange(self._count).reshape(ISLANDS, -1)
+        chosen = np.concatenate(
+            [rows[systematic_resample(weights[rows] + 1e-300, self._rng)] for rows in islands]
+        )
+        shape = NormalFit.of(self.points, weights)
+        self.points, self._log_target = self.points[chosen], self._log_target[chosen]
+        self.power += step
+        return shape
+
+    def mix(self, shape: NormalFit, most_memory: float, least_steps: int) -> bool:
+        """Move until the particles have forgotten where they were. False if they never do."""
+        before = self.state
+        centred, sd = before - before.mean(axis=0), before.std(axis=0)
+        for steps in range(_MOST_STEPS):
+            self._step(shape)
+            now = self.state
+            memory = np.mean((now - now.mean(axis=0)) * centred, axis=0) / now.std(axis=0) / sd
+            if np.nanmax(memory) < most_memory and steps >= least_steps:
+                return True
+        return False
+
+    def _step(self, shape: NormalFit) -> None:
+        """Metropolis, with a Crank-Nicolson proposal that leaves a t of this shape unchanged."""
+        rng, stride, z = self._rng, self._stride, shape.standardise(self.points)
+        squares = _DEGREES + np.einsum("ij,ij->i", z, z)
+        scales = np.sqrt(squares / rng.chisquare(_DEGREES + self._size, self._count))[:, None]
+        trial = np.sqrt(1 - stride**2) * z + stride * scales * rng.standard_normal(z.shape)
+        moved = shape.place(trial)
+        log_target = self._log_density(moved)
+        gain = self.power * (log_target - self._log_target)
+        gain += (1 - self.power) * (self._log_base(moved) - self._log_base(self.points))
+        accept = np.log(rng.random(self._count)) < gain + _log_student(z) - _log_student(trial)
+        self.points = np.where(accept[:, None], moved, self.points)
+        self._log_target = np.where(accept, log_target, self._log_target)
+        self._stride = min(stride * np.exp(accept.mean() - 0.3), 1.0)
+
+    def _log_base(self, points: Array) -> Array:
+        return _log_student(self._base.standardise(points))
 
 
 def temper(
     start: Array, log_density: LogDensity, rng: np.random.Generator, tell: Callable[[float], None]
 ) -> Array | None:
     """Sequential Monte Carlo from a Student t around `start`. None if the particles did not mix."""
-    count, size = len(start) // ISLANDS * ISLANDS, start.shape[1]
-    base = NormalFit.of(start)
-    points = base.place(
-        rng.standard_normal((count, size)) * np.sqrt(_DEGREES / rng.chisquare(_DEGREES, (count, 1)))
-    )
-    target, power, stride = log_density(points), 0.0, 0.5
-
-    def log_base(at: Array) -> Array:
-        return _log_student(base.standardise(at))
-
+    particles = _Particles(start, log_density, rng)
     for _ in range(_MOST_STAGES):
-        ratios = target - log_base(points)
-        if np.isfinite(ratios).reshape(ISLANDS, -1).sum(axis=1).min() < max(size, 20):
+        if not (shape := particles.heat()):
             return None
-        step = _tempered(ratios, 1 - power, 0.5)
-        power, weights = power + step, np.exp(step * (ratios - ratios.max()))
-        islands = np.arange(count).reshape(ISLANDS, -1)
-        chosen = np.concatenate(
-            [rows[systematic_resample(weights[rows] + 1e-300, rng)] for rows in islands]
-        )
-        shape, last = NormalFit.of(points, weights), power > 1 - 1e-12
-        points, target = points[chosen], target[chosen]
-        before = np.column_stack([points, target])
-        for steps in range(_MOST_STEPS):
-            # A Crank-Nicolson step that leaves a Student t around the particles unchanged.
-            z = shape.standardise(points)
-            scales = (_DEGREES + np.einsum("ij,ij->i", z, z)) / rng.chisquare(
-                _DEGREES + size, count
-            )
-            trial = np.sqrt(1 - stride**2) * z + stride * np.sqrt(scales)[
-                :, None
-            ] * rng.standard_normal(z.shape)
-            moved = shape.place(trial)
-            new = log_density(moved)
-            gain = power * (new - target) + (1 - power) * (log_base(moved) - log_base(points))
-            accept = np.log(rng.random(count)) < gain + _log_student(z) - _log_student(trial)
-            points, target = np.where(accept[:, None], moved, points), np.where(accept, new, target)
-            stride = min(stride * np.exp(accept.mean() - 0.3), 1.0)
-            now = np.column_stack([points, target])
-            memory = (
-                np.mean((now - now.mean(axis=0)) * (before - before.mean(axis=0)), axis=0)
-                / now.std(axis=0)
-                / before.std(axis=0)
-            )
-            if np.nanmax(memory) < (0.1 if last else 0.5) and steps >= 15 * last:
-                break
-        else:
+        before, last = particles.state, particles.power > 1 - 1e-12
+        most_memory, least_steps = (limits.MOST_MEMORY, 15) if last else (0.5, 0)
+        if not particles.mix(shape, most_memory, least_steps):
             return None
-        tell(power)
+        tell(particles.power)
         # If the last moves still shifted the particles, they have not arrived yet.
-        drift = np.abs((now - before).mean(axis=0)) / mean_error((now - before).T)
-        if last and (drift < 6).all():
-            return points
+        shift = particles.state - before
+        if last and (np.abs(shift.mean(axis=0)) / mean_error(shift.T) < limits.MOST_DRIFT).all():
+            return particles.points
     return None
 
 

@@ -6,11 +6,11 @@ import numpy as np
 from scipy import special
 
 from priorscope.numerics.arrays import Array
+from priorscope.numerics.draws import limits
 from priorscope.numerics.draws.chains import mean_error, r_hat, sort_rows
 
 LEVELS = np.array([0.025, 0.16, 0.5, 0.84, 0.975])
 _THINNING = 32
-MOST_R_HAT = 1.05
 
 
 class Ordered:
@@ -74,10 +74,12 @@ class Ordered:
         )
         distance = _row_dot(signed, gap)
         outermost = _row_dot(signed[:, :5], gap[:, :5]) + _row_dot(signed[:, -5:], gap[:, -5:])
-        heavy_tailed = outermost > distance / 10
+        heavy_tailed = outermost > limits.MOST_OUTERMOST_SHARE * distance
+        if heavy_tailed.any():
+            heavy_tailed &= self._tail_index() > limits.MOST_TAIL_INDEX
         return {
             "distance": distance,
-            "heavy_tailed": heavy_tailed & (heavy_tailed.any() and self._tail_index() > 0.75),
+            "heavy_tailed": heavy_tailed,
             "error": np.hypot(mean_error(influence), bias),
             "lower_bound": np.abs(_row_dot(self.gaps, gap)),
         }
@@ -134,7 +136,7 @@ def health(chains: int, block: Array) -> dict[str, Array]:
 
 
 def is_sound(found: Mapping[str, Array]) -> Array:
-    return found["finite"] & (found["r_hat"] <= MOST_R_HAT)
+    return found["finite"] & (found["r_hat"] <= limits.MOST_R_HAT)
 
 
 def all_sound(chains: int, block: Array) -> bool:

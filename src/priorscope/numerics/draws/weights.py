@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from priorscope.numerics.arrays import Array, quiet
+from priorscope.numerics.draws import limits
 from priorscope.numerics.draws.chains import efficiency, mean_error
 
 
@@ -41,11 +42,6 @@ def _fit_pareto(excess: Array) -> tuple[float, float]:
     rate = special.softmax(size * (np.log(-rates / shapes) - shapes - 1)) @ rates
     k = np.log1p(-rate * excess).mean()
     return float(np.nan_to_num((size * k + 5) / (size + 10), nan=np.inf)), float(-k / rate)
-
-
-def most_pareto_k(size: int) -> float:
-    """Vehtari and others' threshold, which is stricter for few draws."""
-    return min(1 - 1 / np.log10(size), 0.7)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,10 +85,10 @@ class Weights:
     @property
     def is_too_uneven(self) -> bool:
         """Whether a few draws carry the weight."""
-        # k ignores scale, so it can be high for weights that barely differ.
-        # Above 0.5 their variance is infinite, and once some are large, error bars stop holding.
-        largest, most = self.values.max(), most_pareto_k(self.values.size)
-        return bool(largest > 2 and self.pareto_k > (min(most, 0.5) if largest > 6 else most))
+        largest, most_k = self.values.max(), limits.most_pareto_k(self.values.size)
+        if largest > limits.LARGE_WEIGHT:
+            most_k = min(most_k, limits.FINITE_VARIANCE_K)
+        return bool(largest > limits.HARMLESS_WEIGHT and self.pareto_k > most_k)
 
     @property
     def effective_draws(self) -> float:

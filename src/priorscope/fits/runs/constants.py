@@ -1,0 +1,84 @@
+"""Evidence needs priors that integrate to 1 where the model samples, so it is shown only where
+that is known. Each check gives the reason against, or None."""
+
+import numpy as np
+
+from priorscope.fits.files.storage import loaded
+from priorscope.fits.runs.bounds import unstated_bound
+from priorscope.fits.runs.run import Run
+from priorscope.fits.samplers.attachment import Attachment
+from priorscope.fits.variables.placement import PriorFactor
+from priorscope.notes import Note
+from priorscope.priors.scalar import ScalarPrior
+
+
+def why_no_evidence(run: Run, attachment: Attachment) -> Note | None:
+    """For the marginal likelihood of the model as it was fitted."""
+    if np.isnan(attachment.log_prior_mass):
+        return Note("order_cuts_prior", name=attachment.backend.ordered[0])
+    for piece in run.fitted.stated if run.likelihood_function else ():
+        if question := unstated_bound(run, piece):
+            return question
+    if not (attachment.terms.log_priors or run.normalised):
+        return Note("stan_hides_constants")
+    return _unknown_constant(run, attachment, list(attachment.terms.log_priors))
+
+
+def why_no_ratio(run: Run, new: PriorFactor, olds: list[PriorFactor]) -> Note | None:
+    """For the evidence under one new prior, over that under those it replaces."""
+    for piece in (new, *olds):
+        if isinstance(piece.prior, ScalarPrior) and not piece.prior.proper:
+            return Note("ratio_of_improper_prior", prior=piece.prior)
+        if not piece.prior.known and not (run.attachment and run.attachment.terms.log_priors):
+            name = run.quantities.describe(piece.selection)
+            return Note("stored_prior_lacks_constant", name=name)
+    names = [name for name, _ in run.quantities.split(new.selection)]
+    for name in names:
+        if _is_constrained(run, name) and not _share_a_constant(run, name, new, olds):
+            return Note("constrained_values", name=name)
+    if not ((attachment := run.attachment) and attachment.terms.log_priors):
+        return None
+    if improper := [name for name in names if name in attachment.backend.improper]:
+        return Note("parameter_has_improper_prior", name=improper[0])
+    # A missing constant in a lower level may depend on the changed parameter.
+    unknown = attachment.terms.log_priors.keys() - attachment.backend.normalised
+    if unknown and set(names) & set(attachment.parents):
+        names += attachment.centred
+    return _unknown_constant(run, attachment, names)
+
+
+def _unknown_constant(run: Run, attachment: Attachment, names: list[str]) -> Note | None:
+    if run.normalised:
+        return None
+    for name, logs in attachment.terms.potentials.items():
+        if not logs.any():
+            return Note("potential_cuts_priors", name=name)
+    if unknown := [name for name in names if name not in attachment.backend.normalised]:
+        return Note("unknown_constant", name=unknown[0])
+    return None
+
+
+def _is_constrained(run: Run, name: str) -> bool:
+    if run.attachment and name in run.attachment.backend.constrained:
+        return True
+    variable = run.quantities.variables[name]
+    if variable.size < 2:
+        return False
+    few = loaded(variable.values[0, :: run.draws.length // 20]).reshape(-1, variable.size)
+    return bool(few.sum(axis=1).std() < 1e-3 * few.std(axis=0).max())
+
+
+def _share_a_constant(run: Run, name: str, new: PriorFactor, olds: list[PriorFactor]) -> bool:
+    """Dirichlet priors lose nothing to a simplex, and like elements lose 1/K! to an order."""
+    if constraint := new.prior.constraint:
+        return all(old.prior.constraint == constraint for old in olds if old.prior.known)
+    if not (run.attachment and name in run.attachment.backend.ordered):
+        return False
+    whole = run.quantities.of(name)
+    old = next((old for old in olds if np.isin(whole, old.selection).all()), None)
+    return (
+        old is not None
+        and isinstance(old.prior, ScalarPrior)
+        and isinstance(new.prior, ScalarPrior)
+        and old.prior.support() == new.prior.support()
+    )

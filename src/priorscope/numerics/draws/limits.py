@@ -1,0 +1,82 @@
+"""Every limit that decides whether to trust a number from draws, each with its source.
+
+"Ours" marks a limit that is not from the literature. The tests of error coverage against exact
+posteriors, in tests/fits, are what supports those.
+"""
+
+import math
+
+# Chains
+
+# Vehtari and others (2021) ask for 1.01 of a final fit. This is the limit in Stan's own `diagnose`.
+MOST_R_HAT = 1.05
+# Ours: in a long vector a few elements pass that limit by chance, so `check_iid` allows this share.
+MOST_UNCONVERGED_SHARE = 0.1
+
+# Importance weights, scaled to have mean 1
+
+
+def most_pareto_k(draws: int) -> float:
+    """Vehtari, Simpson, Gelman, Yao and Gabry (2024). It is stricter for few draws."""
+    return min(1 - 1 / math.log10(draws), 0.7)
+
+
+# From the same paper: above this the weights' variance is infinite.
+FINITE_VARIANCE_K = 0.5
+# Ours: k ignores scale, so it counts only once the largest weight passes this.
+HARMLESS_WEIGHT = 2
+# The same for power-scaling, whose smoothed weights should all be close to 1.
+HARMLESS_SCALING_WEIGHT = 1.5
+# Ours: once the largest passes this, error bars need a finite variance.
+LARGE_WEIGHT = 6
+# Vehtari and others (2021) ask for this many a chain before a Monte Carlo error is believed.
+LEAST_EFFECTIVE_DRAWS = 100
+# Ours: twice that of a normal approximation's forecast, which is rough.
+LEAST_PREDICTED_DRAWS = 200
+# Ours: a hierarchy's neck is far from the draws, so this share of it moves a distance by several
+# errors.
+MOST_UNREACHED_SHARE = 0.003
+# Ours: how far, in standard deviations, mass beyond all the draws may move a mean.
+MOST_PULL = 0.05
+
+# Heavy tails. A distance is withheld if both are passed.
+
+# There is no mean from a tail index of 1; ours allows for the noise in Hill's (1975) estimate.
+MOST_TAIL_INDEX = 0.75
+# Ours: the share of a distance that may come from the five outermost draws at each end.
+MOST_OUTERMOST_SHARE = 0.1
+
+# Moment matching. Ours, and stricter than the k < 0.7 of Paananen and others (2021), since only
+# weights that are plainly tame show that nothing was left behind.
+
+LEAST_MATCHED_SHARE = 0.4
+LEAST_MATCHED_DRAWS = 200
+HARMLESS_MATCHED_WEIGHT = 4
+
+# Sequential Monte Carlo. All ours.
+
+# The particles' correlation with where they were before the last stage's moves.
+MOST_MEMORY = 0.1
+# How far those moves may shift the particles' mean, in standard errors.
+MOST_DRIFT = 6
+# The log of how far the cloud may narrow: under a new level of hierarchy, under the model's own,
+# and where only the likelihood narrows it, which leaves little mass in the neck.
+DEEPEST_NEW_FUNNEL, DEEPEST_OWN_FUNNEL, DEEPEST_LIKELIHOOD_FUNNEL = 1.5, 2, 10
+
+# Bridge sampling. Both ours.
+
+LEAST_DRAWS_A_PARAMETER = 4
+# The error of the log evidence is a first-order one, so it holds only while it is small.
+MOST_BRIDGE_ERROR = 0.25
+
+# Whether the draws are the model's. Ours: a mean that should be 0 may miss by this many standard
+# errors, plus an allowance for finite differences.
+
+MOST_MISFIT_ERRORS, MISFIT_ALLOWANCE = 7, 0.1
+
+# Bounds that nobody has stated. Both ours, from the normal distribution.
+
+# A normal posterior this many sds from a bound would put ten draws of 4,000 past it.
+NEAR_A_BOUND = 2.8
+# The last 1% of a normal tail is 1.3 times as long as the 9% before it; at a wall, 0.11 times.
+SHORTEST_FREE_TAIL = 0.3
