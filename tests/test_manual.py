@@ -1,5 +1,7 @@
-"""Every example in the README, the manual and `examples/` runs."""
+"""Every example in the README, the manual, the docstrings and `examples/` runs."""
 
+import doctest
+import importlib
 import re
 import runpy
 import shutil
@@ -9,11 +11,20 @@ import matplotlib.pyplot as plt
 import pytest
 from pytest import approx
 
-from tests.support.files import ROOT
+from tests.support.files import ROOT, sources
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 EXAMPLES = {page: found for page in PAGES if (found := BLOCK.findall(page.read_text("utf-8")))}
+WITH_DOCTESTS = [name for name, text in sources().items() if ">>>" in text]
+
+
+# Not --doctest-modules: it would import the checkout beside the installed copy, and need every extra.
+@pytest.mark.parametrize("module", WITH_DOCTESTS)
+def test_docstrings(module):
+    outcome = doctest.testmod(importlib.import_module(module), verbose=False)
+    assert outcome.attempted
+    assert not outcome.failed
 
 
 @pytest.mark.parametrize("page", EXAMPLES, ids=lambda page: str(page.relative_to(ROOT)))
