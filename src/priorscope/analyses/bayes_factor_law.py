@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from priorscope.analyses.result import Result
 from priorscope.errors import InputError
 from priorscope.models.batch import Batch
+from priorscope.notes import Note
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.chi_squares import ChiSquareDeficit
 from priorscope.numerics.distribution import Distribution
@@ -21,10 +22,27 @@ STRONG = 10.0
 class BayesFactorLaw(Result):
     """The sampling law of the log Bayes factor for the null, under independent normal priors.
 
-    Attributes:
-        growth_rate: The mean of `log_bf01` for each group.
-        critical_sd: The true spread below which evidence for the false null grows without end.
-        strong_evidence: The chance that BF01 exceeds 10.
+    Attributes
+    ----------
+    log_bf01 : distribution
+        Its law over repeated data sets.
+    growth_rate : float
+        The mean of `log_bf01` for each group.
+    critical_sd : float
+        The true spread below which evidence for the false null grows without end.
+    strong_evidence : float
+        The chance that BF01 exceeds 10.
+    groups : int
+        The number of groups.
+    true_spread : float
+        The root mean square of the true means.
+
+    Examples
+    --------
+    >>> import priorscope as ps
+    >>> law = ps.bayes_factor_law([10] * 50, sigma=1, prior_sd=1, true_sd=0.3)
+    >>> round(law.strong_evidence, 2), round(law.with_groups(100).sf(0), 3)
+    (0.94, 0.994)
     """
 
     log_bf01: Distribution
@@ -32,7 +50,7 @@ class BayesFactorLaw(Result):
     critical_sd: float
     strong_evidence: float
     _design: Batch
-    _notes: tuple[Any, ...] = ()
+    _notes: tuple[Note, ...] = ()
 
     verb = "bayes_factor_law"
 
@@ -72,11 +90,36 @@ def bayes_factor_law(
 ) -> BayesFactorLaw:
     """The exact law of log BF01 in a one-way layout with known `sigma` and null mean 0.
 
-    Args:
-        sizes: Each group's number of observations.
-        prior_sd: The sd of the independent normal priors on the group means.
-        true_sd: The sd of the normal law that the true means are drawn from.
-        true_means: In its place, fixed true means.
+    Parameters
+    ----------
+    sizes : array_like
+        Each group's number of observations.
+    sigma : float
+        The sd of one observation.
+    prior_sd : float
+        The sd of the independent normal priors on the group means.
+    true_sd : float, optional
+        The sd of the normal law that the true means are drawn from.
+    true_means : array_like, optional
+        In its place, fixed true means.
+
+    Returns
+    -------
+    BayesFactorLaw
+        The law, and the true spread below which the evidence points the wrong way.
+
+    References
+    ----------
+    Lockhart, R. Bayes factors with (overly) informative priors.
+
+    Examples
+    --------
+    The groups differ, but the Bayes factor nearly always favours the null.
+
+    >>> import priorscope as ps
+    >>> law = ps.bayes_factor_law([10] * 50, sigma=1, prior_sd=1, true_sd=0.3)
+    >>> round(law.log_bf01.sf(0), 2), round(law.critical_sd, 2)
+    (0.96, 0.4)
     """
     if (true_sd is None) == (true_means is None):
         raise InputError("Give either true_sd, for random true means, or true_means.")
@@ -87,17 +130,23 @@ def bayes_factor_law(
     design.require_count("sizes", 1)
     design.require_positive("sigma", "prior_sd")
     design.require(design.values["true_sd"] >= 0, "true_sd can't be negative", "true_sd")
-    law, values = _law(**design.values), design.values
-    strength = values["sizes"] * (values["prior_sd"] / values["sigma"]) ** 2
-    shrink = strength / (1 + strength)
-    # The mean is linear in the true variance.
-    critical = np.sqrt(
-        (np.log1p(strength) - shrink).sum()
-        / (shrink * values["sizes"] / values["sigma"] ** 2).sum()
-    )
+    law = _law(**design.values)
     return BayesFactorLaw(
-        law, law.mean() / design.shape[0], float(critical), law.sf(np.log(STRONG)), design
+        log_bf01=law,
+        growth_rate=law.mean() / design.shape[0],
+        critical_sd=_critical_sd(*(design.values[name] for name in ("sizes", "sigma", "prior_sd"))),
+        strong_evidence=law.sf(np.log(STRONG)),
+        _design=design,
     )
+
+
+def _critical_sd(sizes: Array, sigma: Array, prior_sd: Array) -> float:
+    """Where the mean of log BF01, which is linear in the true variance, is 0."""
+    strength = sizes * (prior_sd / sigma) ** 2
+    shrinkage = strength / (1 + strength)
+    at_null = (np.log1p(strength) - shrinkage).sum()
+    slope = (shrinkage * sizes / sigma**2).sum()
+    return float(np.sqrt(at_null / slope))
 
 
 def _law(

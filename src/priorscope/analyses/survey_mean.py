@@ -1,7 +1,7 @@
 """`survey_mean`: a population's mean under a hierarchical prior, beside the usual estimates."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
 from types import MappingProxyType
 from typing import Any
 
@@ -9,17 +9,18 @@ import numpy as np
 from scipy import special
 
 from priorscope.analyses.result import Result, field, labels_column
-from priorscope.errors import InputError
 from priorscope.models.conjugate import Binomial
 from priorscope.models.observations import Missing
 from priorscope.models.survey.classes import Classes
 from priorscope.models.survey.pooling import Moments
 from priorscope.models.survey.sample import (
-    checked_population,
+    Units,
     checked_units,
     design_based,
+    population_size,
     weight_classes,
 )
+from priorscope.notes import Note
 from priorscope.numerics.arrays import Numbers, quiet
 from priorscope.numerics.distribution import Distribution
 from priorscope.numerics.exact import laws
@@ -29,11 +30,30 @@ from priorscope.priors.scalar import ScalarPrior
 METHODS = ("hierarchical", "independent", "horvitz_thompson", "hajek")
 _PROBABILITIES = "the mean of the units' probabilities"
 _OUTCOMES = "the mean of the population's outcomes"
+_MOST_WEIGHT_MISMATCH = 0.25
 
 
 @dataclass(frozen=True)
 class SurveyEstimate:
-    """`low` and `high` end a 95% interval: a beta's with these moments, or for a design, a normal's."""
+    """One method's estimate of a population's mean.
+
+    Attributes
+    ----------
+    estimate, sd : float
+        The posterior mean and sd, or the design-based estimate and its standard error. NaN if
+        withheld.
+    low, high : float
+        A 95% interval: that of a beta with these moments, or for a design, a normal's.
+    estimates : str
+        What is being estimated.
+
+    Examples
+    --------
+    >>> import priorscope as ps
+    >>> found = ps.survey_mean(successes=72, n=100, population=100_000).hajek
+    >>> round(found.low, 2), round(found.high, 2)
+    (0.63, 0.81)
+    """
 
     estimate: float
     sd: float
@@ -48,12 +68,34 @@ class SurveyEstimate:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class SurveyMean(Result):
-    """Four estimates. `psi` is the posterior of the mean that the units' probabilities share.
+    """Four estimates of a population's mean, from `survey_mean`.
 
-    Attributes:
-        correction: The hierarchical estimate less the mean of `psi`.
-        unit_estimates: The probability of a unit that was "unsampled", a "success" or a "failure";
-            with several `classes`, an array with one entry for each.
+    Attributes
+    ----------
+    hierarchical, independent : SurveyEstimate
+        The posterior under the hierarchical prior, and under independent priors on the units.
+    horvitz_thompson, hajek : SurveyEstimate
+        The design-based estimates.
+    psi : distribution or None
+        The posterior of the mean that the units' probabilities share. None if withheld.
+    correction, correction_bound : float
+        The hierarchical estimate less the mean of `psi`, and the most that it could be.
+    unit_estimates : mapping
+        The probability of a unit that was "unsampled", a "success" or a "failure". With several
+        classes, each is an array.
+    classes : tuple
+        The labels of the strata, or of the classes of equal weight.
+    prior : Prior
+        The prior on `psi`.
+    population : float
+        The number of units.
+
+    Examples
+    --------
+    >>> import priorscope as ps
+    >>> result = ps.survey_mean(successes=72, n=100, population=100_000)
+    >>> round(result.unit_estimates["success"], 2)
+    0.86
     """
 
     hierarchical: SurveyEstimate
@@ -66,7 +108,7 @@ class SurveyMean(Result):
     classes: tuple[Any, ...]
     prior: ScalarPrior
     population: float
-    _notes: tuple[Any, ...]
+    _notes: tuple[Note, ...]
     _units: Mapping[str, Numbers]
 
     verb = "survey_mean"
@@ -109,86 +151,96 @@ def survey_mean(
 ) -> SurveyMean:
     """Estimate the mean of a yes-or-no outcome over a finite population.
 
-    Args:
-        successes, n: A sample with equal probabilities.
-        outcomes, weights, strata: Or each unit's outcome, 1/probability and stratum.
-        population: Its size. With weights, their sum by default.
-        prior: A beta prior on ψ, the mean that the units' probabilities share. It counts
-            once, however many strata there are.
-        dispersion: The prior on η/(ψ(1 − ψ)), where η is their variance.
-        fpc: Whether design-based errors get a finite-population correction.
+    Give either `successes` and `n`, or `outcomes` with any `weights` and `strata`.
+
+    Parameters
+    ----------
+    successes, n : int, optional
+        The counts in a sample with equal probabilities.
+    outcomes : array_like, optional
+        Each sampled unit's outcome: 0 or 1, or yes or no.
+    weights : array_like, optional
+        Each unit's 1/probability of inclusion and response.
+    strata : array_like, optional
+        Each unit's stratum. It needs `weights`.
+    population : float, optional
+        The number of units. With `weights`, their sum by default.
+    prior : str or Prior, default "flat"
+        A beta prior on ψ, the mean that the units' probabilities share. It counts once, however
+        many strata there are.
+    dispersion : str or Prior, default "flat"
+        The prior on η/(ψ(1 − ψ)), where η is the variance of those probabilities.
+    fpc : bool, default False
+        Whether design-based errors get a finite-population correction.
+    missing : {"refuse", "drop"}, default "refuse"
+        What to do about rows with missing values.
+
+    Returns
+    -------
+    SurveyMean
+        The hierarchical estimate, beside the independent-prior and design-based ones.
+
+    References
+    ----------
+    Lockhart, R. Bayes factors with (overly) informative priors.
+
+    Examples
+    --------
+    Under independent priors the sample says next to nothing about the population.
+
+    >>> import priorscope as ps
+    >>> result = ps.survey_mean(successes=72, n=100, population=100_000)
+    >>> round(result.hierarchical.estimate, 3), round(result.independent.estimate, 3)
+    (0.716, 0.5)
     """
     sample = checked_units(successes, n, outcomes, weights, strata, population, missing)
-    totals = sample.weights * sample.counts
-    size = float(
-        totals.sum() if population is None else checked_population(population, sample.counts.sum())
-    )
-    notes = list(sample.notes)
-    if abs(totals.sum() / size - 1) > 0.25:
-        notes.append(
-            f"The weights sum to {totals.sum():,.0f}, far from the population. Are they 1/probability?"
-        )
-    on_unit = Binomial(0, 1).resolve
-    prior, dispersion = on_unit(prior), on_unit(dispersion)
-    if not (shapes := prior.conjugate(laws.Beta)) or not dispersion.proper:
-        raise InputError("prior must be a beta prior, and dispersion a proper prior on 0 to 1.")
-    horvitz_thompson, hajek = map(_by_design, design_based(sample, size, fpc))
-    if np.isnan(horvitz_thompson.sd):
-        notes.append("A sample or stratum of one unit gives no design-based standard error.")
+    size = population_size(sample, population)
     group, labels = weight_classes(sample)
-    sums = (np.bincount(group, v) for v in (sample.outcomes * sample.counts, sample.counts, totals))
-    hits, sampled, weight = sums
-    classes = Classes(
-        hits,
-        sampled,
-        np.maximum(weight * size / totals.sum(), sampled),
-        shapes[0],
-        shapes[1],
-        dispersion,
+    prior, dispersion = map(Binomial(0, 1).resolve, (prior, dispersion))
+    classes = Classes.of(sample, group, size, prior, dispersion)
+    horvitz_thompson, hajek = map(_by_design, design_based(sample, size, fpc))
+    hierarchical = _bayesian(classes.hierarchical())
+    result = SurveyMean(
+        hierarchical=hierarchical,
+        independent=_bayesian(classes.independent()),
+        horvitz_thompson=horvitz_thompson,
+        hajek=hajek,
+        psi=_matching_beta(classes.psi.combined(classes.shares)),
+        correction=float(classes.shares @ classes.corrections),
+        correction_bound=float(classes.shares @ classes.correction_bounds),
+        classes=tuple(labels or ()),
+        prior=prior,
+        population=size,
+        _notes=tuple(_notes(sample, size, classes, horvitz_thompson)),
+        _units={name: field(p.squeeze()) for name, p in classes.unit_estimates().items()},
     )
-    if min(hits.min() + shapes[0], (sampled - hits).min() + shapes[1]) <= 0:
-        raise InputError(
-            f"The prior {prior} is improper: it needs a success and a failure in each class. "
-            "Give a proper one, such as flat."
-        )
-    hierarchical, independent = classes.hierarchical(), classes.independent()
-    if min(shapes) == 0:
-        notes.append("An improper prior on each unit gives no independent estimate.")
-    ignored = abs(classes.shares @ (hits / sampled) - hajek.estimate)
-    if labels is None or ignored > hierarchical.variance**0.5:
-        notes.append(
-            "The Bayesian estimates are withheld: the weights vary continuously. "
-            "Pass strata within which they barely vary."
-        )
-        blank = _bayesian(Moments(np.nan, np.nan))
-        units = dict.fromkeys(classes.unit_estimates(), np.nan)
-        return SurveyMean(
-            blank,
-            blank,
-            horvitz_thompson,
-            hajek,
-            None,
-            np.nan,
-            np.nan,
-            (),
-            prior,
-            size,
-            tuple(notes),
-            units,
-        )
-    return SurveyMean(
-        _bayesian(hierarchical),
-        _bayesian(independent),
-        horvitz_thompson,
-        hajek,
-        _matching_beta(classes.psi.combined(classes.shares)),
-        float(classes.shares @ classes.corrections),
-        float(classes.shares @ classes.correction_bounds),
-        tuple(labels),
-        prior,
-        size,
-        tuple(notes),
-        {name: field(values.squeeze()) for name, values in classes.unit_estimates().items()},
+    # The classes ignore any variation of the weights within them, and Hájek's estimate does not.
+    if labels is None or abs(classes.stratified_mean - hajek.estimate) > hierarchical.sd:
+        return _design_based_only(result).with_notes(Note("continuous_weights"))
+    return result
+
+
+def _notes(sample: Units, size: float, classes: Classes, design: SurveyEstimate) -> Iterator[Note]:
+    yield from sample.notes
+    if abs(sample.total_weight / size - 1) > _MOST_WEIGHT_MISMATCH:
+        yield Note("weights_miss_population", total=sample.total_weight)
+    if np.isnan(design.sd):
+        yield Note("stratum_of_one")
+    if not classes.proper:
+        yield Note("improper_on_units")
+
+
+def _design_based_only(result: SurveyMean) -> SurveyMean:
+    withheld = _bayesian(Moments(np.nan, np.nan))
+    return replace(
+        result,
+        hierarchical=withheld,
+        independent=withheld,
+        psi=None,
+        correction=np.nan,
+        correction_bound=np.nan,
+        classes=(),
+        _units=dict.fromkeys(result.unit_estimates, np.nan),
     )
 
 

@@ -5,7 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from priorscope.errors import InputError
 from priorscope.models.survey.pooling import ClassMeans, Moments
+from priorscope.models.survey.sample import Units
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.exact import laws
 from priorscope.priors.scalar import ScalarPrior
@@ -25,6 +27,33 @@ class Classes:
     alpha: float
     beta: float
     dispersion: ScalarPrior
+
+    @classmethod
+    def of(
+        cls, sample: Units, group: Array, size: float, prior: ScalarPrior, dispersion: ScalarPrior
+    ) -> "Classes":
+        """The sample's totals by `group`, with its weights scaled to a population of `size`."""
+        shapes = prior.conjugate(laws.Beta)
+        if not shapes or not dispersion.proper:
+            raise InputError("prior must be a beta prior, and dispersion a proper prior on 0 to 1.")
+        alpha, beta = shapes
+        successes = np.bincount(group, sample.outcomes * sample.counts)
+        sampled = np.bincount(group, sample.counts)
+        if min(successes.min() + alpha, (sampled - successes).min() + beta) <= 0:
+            raise InputError(
+                f"The prior {prior} is improper: it needs a success and a failure in each class. "
+                "Give a proper one, such as flat."
+            )
+        population = np.bincount(group, sample.weights * sample.counts) * size / sample.total_weight
+        return cls(successes, sampled, np.maximum(population, sampled), alpha, beta, dispersion)
+
+    @property
+    def proper(self) -> bool:
+        return min(self.alpha, self.beta) > 0
+
+    @property
+    def stratified_mean(self) -> float:
+        return float(self.shares @ (self.successes / self.sampled))
 
     @cached_property
     def shares(self) -> Array:
@@ -66,7 +95,7 @@ class Classes:
 
     def independent(self) -> Moments:
         """With beta(alpha, beta) on each unit by itself, so that no unit informs another."""
-        if min(self.alpha, self.beta) == 0:
+        if not self.proper:
             return Moments(np.nan, np.nan)
         counts = np.array(
             [self.population - self.sampled, self.successes, self.sampled - self.successes]

@@ -24,7 +24,11 @@ class Units:
     counts: Array
     strata: Array
     labels: list[Any] | None
-    notes: tuple[str, ...]
+    notes: tuple[Any, ...]
+
+    @property
+    def total_weight(self) -> float:
+        return float((self.weights * self.counts).sum())
 
 
 def checked_units(
@@ -36,35 +40,50 @@ def checked_units(
     population: Any,
     missing: Missing,
 ) -> Units:
-    if (outcomes is None) == (successes is None and n is None) or (
-        outcomes is None and (weights is not None or strata is not None)
-    ):
+    by_count = successes is not None or n is not None
+    by_unit = any(column is not None for column in (outcomes, weights, strata))
+    if (by_count and by_unit) or (not by_count and outcomes is None):
         raise InputError("Give either successes and n, or outcomes with any weights and strata.")
     if weights is None and (population is None or strata is not None):
         raise InputError("Give the population's size; with strata, give weights too.")
-    if outcomes is None:
-        if (model := Binomial(successes, n)).shape:
-            raise InputError("successes and n must be single numbers.")
-        counts = np.array(model.increments)
-        weight = checked_population(population, model.n) / model.n
-        return Units(
-            np.array([1.0, 0.0]), np.full(2, weight), counts, np.zeros(2, dtype=int), None, ()
-        )
-    data = Observations(
-        {"outcomes": as_outcomes(outcomes), "weights": 1 if weights is None else weights},
-        strata,
-        missing,
+    if by_count:
+        return _from_counts(Binomial(successes, n), population)
+    return _from_outcomes(outcomes, weights, strata, population, missing)
+
+
+def _from_counts(model: Binomial, population: Any) -> Units:
+    if model.shape:
+        raise InputError("successes and n must be single numbers.")
+    return Units(
+        outcomes=np.array([1.0, 0.0]),
+        weights=np.full(2, _checked_population(population, model.n) / model.n),
+        counts=np.array(model.increments),
+        strata=np.zeros(2, dtype=int),
+        labels=None,
+        notes=(),
     )
+
+
+def _from_outcomes(
+    outcomes: Any, weights: Any, strata: Any, population: Any, missing: Missing
+) -> Units:
+    columns = {"outcomes": as_outcomes(outcomes), "weights": 1 if weights is None else weights}
+    data = Observations(columns, strata, missing)
     values, given = data.columns.values()
     data.require("outcomes", (values == 0) | (values == 1), "0 or 1 (or yes or no)")
     data.require("weights", given >= 1 - 1e-9, "at least 1, being 1/probability")
-    given = given * (
-        checked_population(population, values.size) / values.size if weights is None else 1
-    )
+    if weights is None:
+        given = given * (_checked_population(population, values.size) / values.size)
     return Units(values, given, np.ones(values.size), data.group, data.labels, data.notes)
 
 
-def checked_population(population: Any, sampled: float) -> float:
+def population_size(sample: Units, population: Any) -> float:
+    if population is None:
+        return sample.total_weight
+    return _checked_population(population, sample.counts.sum())
+
+
+def _checked_population(population: Any, sampled: float) -> float:
     size = Batch({"population": population}).values["population"]
     if size.shape or size < sampled:
         raise InputError(
@@ -83,13 +102,11 @@ def weight_classes(sample: Units) -> tuple[Array, list[Any] | None]:
         return sample.strata, sample.labels or ["all"]
     if keys.size > max(sample.counts.sum() / _LEAST_CLASS, 3) or keys.size == sample.counts.sum():
         return sample.strata, sample.labels
-    prefixes = [
-        f"{sample.labels[stratum]}, " if sample.labels else "" for stratum in sample.strata[firsts]
-    ]
-    return group, [
-        f"{prefix}weight {w:.4g}"
-        for prefix, w in zip(prefixes, sample.weights[firsts], strict=True)
-    ]
+    labels = [f"weight {weight:.4g}" for weight in sample.weights[firsts]]
+    if sample.labels:
+        strata = [sample.labels[stratum] for stratum in sample.strata[firsts]]
+        labels = [f"{stratum}, {label}" for stratum, label in zip(strata, labels, strict=True)]
+    return group, labels
 
 
 def design_based(sample: Units, size: float, fpc: bool) -> tuple[Moments, Moments]:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from priorscope.analyses.select_variables import Selection
-from priorscope.priors.scalar import ScalarPrior
 from priorscope.report import figures
 from priorscope.report.page import Block, Table, describe
 from priorscope.report.wording import listing, number
@@ -21,13 +20,13 @@ def _describe(result: Selection) -> Iterator[Block]:
         f"{listing(likely, 10) or 'No predictor'} {'are' if likely[1:] else 'is'} more likely than not to "
         f"belong in the model. All {2**inclusion.size:,} subsets were weighed."
     )
-    if isinstance(result.inclusion_prior, ScalarPrior):
-        chance = f"The chance of inclusion has the prior {result.inclusion_prior}"
-    else:
+    if result.independent:
         chance = (
             f"Each predictor is included independently with chance {result.inclusion_prior:g}, which is "
             "informative about the model's size; beta(1, 1) would let the data set it"
         )
+    else:
+        chance = f"The chance of inclusion has the prior {result.inclusion_prior}"
     yield f"{chance}. The slopes' prior is {result.slab}."
     sizes = (("prior", result.prior_size), ("posterior", result.size))
     yield Table(

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from priorscope.analyses.survey_mean import METHODS, SurveyMean
+from priorscope.analyses.survey_mean import METHODS, SurveyEstimate, SurveyMean
 from priorscope.report import figures
 from priorscope.report.page import Block, Table, describe
 from priorscope.report.wording import located, number, span
@@ -15,9 +15,11 @@ _NAMES = ("hierarchical", "independent priors", "Horvitz-Thompson", "Hájek")
 
 @describe.register
 def _describe(result: SurveyMean) -> Iterator[Block]:
-    best = result.hierarchical if result.hierarchical.reliable else result.hajek
+    name, best = "hierarchical", result.hierarchical
+    if not best.reliable:
+        name, best = "Hájek", result.hajek
     yield (
-        f"The {'hierarchical' if best is result.hierarchical else 'Hájek'} estimate of the mean over "
+        f"The {name} estimate of the mean over "
         f"{result.population:,.0f} units is {located(best.estimate, best.sd)} "
         f"(95% interval {span(best.low, best.high)})."
     )
@@ -28,19 +30,15 @@ def _describe(result: SurveyMean) -> Iterator[Block]:
             f"{number(result.correction, 2)} to the estimate of the shared mean, and could add at most "
             f"{number(result.correction_bound, 2)}."
         )
-    rows = []
-    for name, method in zip(_NAMES, METHODS, strict=True):
-        found = getattr(result, method)
-        rows.append(
-            [
-                name,
-                located(found.estimate, found.sd),
-                number(found.sd, 2),
-                span(found.low, found.high),
-                found.estimates,
-            ]
-        )
+    rows = [
+        _row(name, getattr(result, method)) for name, method in zip(_NAMES, METHODS, strict=True)
+    ]
     yield Table(["method", "estimate", "sd", "95% interval", "of"], rows)
+
+
+def _row(name: str, found: SurveyEstimate) -> list[str]:
+    centre, interval = located(found.estimate, found.sd), span(found.low, found.high)
+    return [name, centre, number(found.sd, 2), interval, found.estimates]
 
 
 @figures.draw.register
