@@ -29,6 +29,7 @@ from priorscope.models.normal import Estimate, NormalMean, NormalSD, NormalVaria
 from priorscope.models.regression import Regression
 from priorscope.models.t_test import TTest
 from priorscope.priors.build import prior
+from priorscope.priors.prior import Prior
 
 __all__ = [
     "AcrossOutcomes",
@@ -54,6 +55,7 @@ __all__ = [
     "OneWay",
     "Poisson",
     "PowerScaling",
+    "Prior",
     "PriorSize",
     "Regression",
     "Selection",
