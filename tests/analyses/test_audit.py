@@ -10,6 +10,7 @@ import priorscope as ps
 from priorscope.cli import main
 from tests.support.chains import normal_chains
 from tests.support.files import shared
+from tests.support.fits import one_way_draws, regression_file
 
 NAMES = ["<script>alert(1)</script>", "$x$", "[bold]", "=1+1"]
 
@@ -24,6 +25,28 @@ def hostile_audit():
         ),
         decision="P(`$x$` > 0) > 0.97",
     )
+
+
+def test_a_prior_that_the_data_contradict_is_named_first(tmp_path):
+    tight = ps.audit(ps.Fit(regression_file(tmp_path, sd=0.15)))
+    assert (tight.level, tight.findings[0].subject) == ("alarm", "the prior on b")
+    wide = ps.audit(ps.Fit(regression_file(tmp_path, sd=5)))
+    assert wide.level == "ok"
+    assert len(str(wide).splitlines()) < 25
+
+
+@pytest.mark.parametrize(("spread", "alarms"), [(0.3, ["the prior on mu"]), (1, [])])
+def test_lockhart_s_alarm_on_a_fit(spread, alarms):
+    _, draws = one_way_draws(spread)
+    findings = ps.audit(ps.Fit(draws, {"mu": "normal(0, 1)"})).findings
+    raised = [f for f in findings if (f.level, f.check) == ("alarm", "independent prior")]
+    assert [finding.subject for finding in raised] == alarms
+    assert findings[: len(raised)] == tuple(raised)
+
+
+def test_a_fit_with_no_known_prior_says_so():
+    result = ps.audit(ps.Fit({"x": normal_chains(np.random.default_rng(0))}))
+    assert "No prior is known" in result.unchecked[0]
 
 
 def test_the_reference_fits():

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
-from scipy import integrate, stats
+from scipy import integrate, linalg, stats
 
 import priorscope as ps
 from tests.support.files import reference, shared
@@ -108,17 +108,32 @@ def test_one_way_with_known_sigma(case):
 
 @pytest.mark.parametrize("case", reference("oneway_jzs"), ids=by_id)
 def test_one_way_under_jzs(case):
-    if "data" in case:
+    if "data" in case and not case["balanced"]:
         table = pd.read_csv(shared(f"data/{case['data']}"))
         model = ps.OneWay.from_data(table[case["response"]], table[case["group"]])
     else:
-        means = np.arange(case["k"], dtype=float)
-        model = ps.OneWay(
-            means * np.sqrt(case["F"] / case["group_sizes"] / means.var(ddof=1)),
-            case["group_sizes"],
-            sds=1,
-        )
+        # In a balanced layout, any data with the same F have the same Bayes factor.
+        means, size = np.arange(case["k"], dtype=float), np.max(case["group_sizes"])
+        model = ps.OneWay(means * np.sqrt(case["F"] / size / means.var(ddof=1)), size, sds=1)
     check(ps.bayes_factor(model, f"jzs({case['rscale']})"), case["log_bf10"])
+
+
+@pytest.mark.parametrize("sizes", [[8, 8, 8], [7, 10, 3, 1]])
+def test_one_way_data_under_jzs_against_the_linear_model(sizes):
+    """Rouder and others' integral over g, with effects that sum to zero."""
+    group = np.repeat(np.arange(len(sizes)), sizes)
+    y = np.random.default_rng(0).normal(0.6 * group)
+    X = linalg.null_space(np.ones((1, len(sizes))))[group]
+    X, centred = X - X.mean(axis=0), y - y.mean()
+
+    def integrand(g):
+        covariance = np.eye(y.size) + g * X @ X.T
+        left = centred @ np.linalg.solve(covariance, centred) / (centred @ centred)
+        factor = np.linalg.det(covariance) ** -0.5 * left ** (-(y.size - 1) / 2)
+        return factor * stats.invgamma.pdf(g, 0.5, scale=0.5**2 / 2)
+
+    found = ps.bayes_factor(ps.OneWay.from_data(y, group), "jzs(0.5)")
+    assert np.exp(found.log_bf10) == approx(integrate.quad(integrand, 0, np.inf)[0], rel=1e-6)
 
 
 @pytest.mark.parametrize("null_mean", [None, 0.3])

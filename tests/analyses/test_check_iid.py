@@ -4,6 +4,7 @@ from pytest import approx
 
 import priorscope as ps
 from tests.support.files import shared
+from tests.support.fits import one_way_draws
 
 
 def one_way_fit(rng, spread, centre=0.0):
@@ -27,6 +28,13 @@ def test_it_flags_lockhart_s_case_and_seldom_a_right_prior():
         ps.check_iid(one_way_fit(rng, 1, centre=2)).hierarchical["mu"]
         == "normal(cauchy(0, 1), half_cauchy(1))"
     )
+
+
+def test_a_vector_needs_a_known_prior():
+    _, draws = one_way_draws(0.3)
+    assert ps.check_iid(ps.Fit(draws, {"mu": "normal(0, 1)"})).prior_sd["mu"] == approx(1)
+    with pytest.raises(ps.InputError, match="no vector"):
+        ps.check_iid(ps.Fit(draws))
 
 
 def test_real_fits():

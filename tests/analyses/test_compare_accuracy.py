@@ -138,11 +138,11 @@ def test_a_narrow_posterior_far_from_zero():
 
 
 @pytest.mark.parametrize("shape", [1e12, 1e17, 1e22])
-def test_huge_beta_shapes_are_right_or_withheld(shape):
+def test_huge_beta_shapes_are_answered_and_right(shape):
     result = ps.compare(ps.Binomial(successes=5, n=10), "flat", f"beta({shape}, {shape})")
     expected = stats.beta(6, 6).expect(lambda t: abs(t - 0.5), points=[0.5])
     expected -= np.sqrt(2 / np.pi / (8 * shape))  # the narrow posterior's own mean deviation
-    assert not result.reliable or result.distance == approx(expected, rel=1e-9)
+    assert result.distance == approx(expected, rel=1e-9)
 
 
 def test_heavy_tails_do_not_hide_a_large_effect():

@@ -10,6 +10,12 @@ from scipy import integrate, stats
 import priorscope as ps
 from tests.support.chains import normal_chains, scenarios, simulated_fit
 from tests.support.files import shared
+from tests.support.fits import (
+    one_way_draws,
+    regression_file,
+    regression_log_evidence,
+    regression_marginals,
+)
 
 
 @pytest.fixture
@@ -260,16 +266,16 @@ def test_stated_priors_are_checked(rng):
     [
         ("refit_wide", "tight", {"b_temp": "normal(0, 0.5)"}, True),
         ("tight", "refit_sigma_exp", {"sigma": "exponential(1)"}, True),
-        ("tight", "refit_wide", {"b_temp": "normal(0, 5)"}, None),
-        ("refit_sigma_exp", "tight", {"sigma": "half_normal(10)"}, None),
+        ("tight", "refit_wide", {"b_temp": "normal(0, 5)"}, False),
+        ("refit_sigma_exp", "tight", {"sigma": "half_normal(10)"}, True),
         ("very_tight", "refit_wide", {"b_temp": "normal(0, 5)"}, False),
     ],
 )
 def test_stack_loss(fitted, target, alternative, answered):
     exact = json.loads(shared("fits/stackloss_exact.json").read_text())
     result = ps.compare(ps.Fit(shared(f"fits/stackloss_{fitted}.nc")), alternative=alternative)
-    assert answered is None or result.reliable.all() == answered
-    if result.reliable.any():
+    assert set(result.reliable) == {answered}
+    if answered:
         truth = exact["w1"].get(f"{fitted}|{target}") or exact["w1"][f"{target}|{fitted}"]
         assert (abs(result.distance - list(truth.values())) < 3 * result.error).all()
         logs = [exact["fits"][name]["log_marginal_likelihood"] for name in (fitted, target)]
@@ -280,8 +286,52 @@ def test_stan_files_on_the_command_line(cli):
     line = f"compare fit --data {shared('fits/stan_csv')} --alternative 'mu ~ normal(0, 5)'"
     assert "mu was fitted under is not known" in cli.error(line)
     rows = cli.rows(f"{line} --fitted 'mu ~ normal(0, 5)' --bounds tau=0: --derived 'r=mu/tau'")
-    assert {row["distance"] for row in rows if row["reliable"]} == {0}
+    assert {(row["reliable"], row["distance"]) for row in rows} == {(True, 0)}
     assert rows[-1]["quantity"] == "r"
+
+
+@pytest.mark.parametrize(("fitted", "new"), [(5, 0.3), (0.5, 1)])
+def test_correlated_slopes_in_a_file_against_their_exact_posteriors(fitted, new, tmp_path):
+    fit = ps.Fit(regression_file(tmp_path, fitted))
+    result = ps.compare(fit, alternative={"b": f"normal(0, {new})"})
+    levels = (np.arange(10_000)[:, None] + 0.5) / 10_000
+    gaps = regression_marginals(new).ppf(levels) - regression_marginals(fitted).ppf(levels)
+    assert result.reliable.all()
+    assert (abs(result.distance - abs(gaps).mean(axis=0)) < 3 * result.error).all()
+    evidence = regression_log_evidence(new) - regression_log_evidence(fitted)
+    assert abs(result.log_evidence_ratio - evidence) < 3 * result.log_evidence_error < 0.1
+
+
+def test_a_hierarchical_alternative_against_a_sum_over_its_scale():
+    means, draws = one_way_draws(0.3)
+    fit = ps.Fit(
+        draws,
+        {"mu": "normal(0, 1)"},
+        log_likelihood=lambda d: -5 * ((d["mu"] - means) ** 2).sum(axis=1),
+    )
+    result = ps.compare(fit, alternative={"mu": "normal(0, half_cauchy(1))"})
+    tau = np.linspace(1e-3, 2, 400)
+    likelihood = stats.norm.pdf(means, 0, np.hypot(tau, 0.1**0.5)[:, None]).prod(axis=1)
+    kept = np.average(tau**2 / (tau**2 + 0.1), weights=likelihood / (1 + tau**2))
+    # The outermost group moves so far that its distance is the shift of its mean.
+    assert result.reliable.all()
+    assert result.distance["mu[49]"] == approx((10 / 11 - kept) * means[49], rel=0.05)
+
+
+def test_a_stan_file_with_a_summed_log_prior_on_the_command_line(cli, rng):
+    mu = 0.5 + normal_chains(rng, shape=(1, 4000))[0] / 2**0.5
+    header = "# method = sample (Default)\n#   num_samples = 4000\nlp__,mu,lprior"
+    table = np.column_stack([-((mu - 0.5) ** 2), mu, stats.norm.logpdf(mu)])
+    np.savetxt(
+        "chain.csv", table, "%.6g", ",", header=f"# stan_version_major = 2\n{header}", comments=""
+    )
+    line = "compare fit --data chain.csv --alternative 'mu ~ normal(1, 1)'"
+    assert "mu was fitted under is not known" in cli.error(line)
+    assert "disagrees with the summed" in cli.error(f"{line} --fitted 'mu ~ normal(0, 3)'")
+    rows = cli.rows(f"{line} --fitted 'mu ~ normal(0, 1)' --derived 'twice=2*mu'")
+    assert {row["quantity"]: row["distance"] for row in rows} == approx(
+        {"mu": 0.5, "twice": 1}, rel=0.1
+    )
 
 
 def test_thousands_of_quantities_plot_the_worst_first(rng):

@@ -11,6 +11,7 @@ from scipy import stats
 import priorscope as ps
 from tests.support.chains import normal_chains
 from tests.support.files import shared
+from tests.support.fits import X, Y, regression_file, regression_tree
 
 
 @pytest.mark.parametrize("number", range(11))
@@ -31,6 +32,39 @@ def test_scores_match_arviz(number):
     for name in ("prior", "likelihood"):
         assert found[name].tolist() == approx(expected[name].tolist(), rel=0.01)
     assert found["diagnosis"].tolist() == expected["diagnosis"].tolist()
+
+
+def exact_scores(draws, prior_power, likelihood_power):
+    """The cumulative Jensen-Shannon distance to the exact scaled posterior, per doubling."""
+
+    def marginals(on_prior, on_likelihood):
+        covariance = np.linalg.inv(on_likelihood * X.T @ X + on_prior * np.diag([1 / 25, 1 / 0.09]))
+        return stats.norm(on_likelihood * covariance @ X.T @ Y, np.sqrt(covariance.diagonal()))
+
+    def distance(p, q):
+        divergence = p * np.log2(2 * p / (p + q)) + q * np.log2(2 * q / (p + q))
+        return np.sqrt(divergence.sum(axis=0) / (p + q).sum(axis=0))
+
+    grid = np.linspace(draws.min(axis=1), draws.max(axis=1), 2001)
+    base, scaled = marginals(1, 1), marginals(prior_power, likelihood_power)
+    sides = distance(base.cdf(grid), scaled.cdf(grid)), distance(base.sf(grid), scaled.sf(grid))
+    return np.maximum(*sides) / np.log2(prior_power * likelihood_power)
+
+
+def test_scores_match_the_exact_scaled_posteriors():
+    tree = regression_tree(sd=0.3)
+    draws = tree["posterior"].to_dataset().to_dataarray().values.reshape(2, -1)
+    result = ps.power_scale(ps.Fit(tree))
+    assert result.prior.tolist() == approx(exact_scores(draws, 1.01, 1), rel=0.1)
+    assert result.likelihood.tolist() == approx(exact_scores(draws, 1, 1.01), rel=0.1)
+    assert result.diagnosis["b"] == "potential prior-data conflict"
+
+
+def test_one_prior_of_a_file_on_the_command_line(cli, tmp_path):
+    path = regression_file(tmp_path, sd=0.3)
+    result = cli.json(f"power-scale fit --data {path.name} --only b --plot out.png")
+    assert result["scaled"] == ["b"]
+    assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_scores_match_priorsense():

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
+from scipy import special, stats
 
 import priorscope as ps
 from priorscope.numerics import subsets
@@ -53,6 +54,40 @@ def test_selection_against_one_model_at_a_time(slab, n, monkeypatch):
     assert result.inclusion.tolist() == approx(weights @ masks / weights.sum(), abs=1e-7)
     assert result.top_models["probability"][0] == approx(weights.max() / weights.sum())
     assert (result.prior_size.mean(), result.size.mean()) == approx((1, result.inclusion.sum()))
+
+
+def unit_information(r2, n, k):
+    return (1 + n) ** ((n - 1 - k) / 2) / (1 + n * (1 - r2)) ** ((n - 1) / 2)
+
+
+def hyper_g(r2, n, k):
+    return special.hyp2f1((n - 1) / 2, 1, (k + 3) / 2, r2) / (k + 1)
+
+
+@pytest.mark.parametrize(
+    ("slab", "bayes_factor"), [("unit_information", unit_information), ("hyper_g(3)", hyper_g)]
+)
+def test_a_beta_prior_on_inclusion_against_least_squares(slab, bayes_factor):
+    """With Liang and others' closed forms for each model's Bayes factor."""
+    rng, n = np.random.default_rng(0), 30
+    X = pd.DataFrame(rng.normal(size=(n, 4)) + rng.normal(size=(n, 1)), columns=list("abcd"))
+    y = X @ [0.8, 0, 0.4, 0] + rng.normal(size=n)
+
+    def explained(mask):
+        design = np.column_stack([np.ones(n), X.loc[:, mask]])
+        return 1 - np.var(y - design @ np.linalg.lstsq(design, y)[0]) / np.var(y)
+
+    masks = np.array(list(itertools.product([False, True], repeat=4)))
+    sizes, prior_size = masks.sum(axis=1), stats.betabinom(4, 1, 2)
+    factors = bayes_factor(np.array([explained(mask) for mask in masks]), n, sizes)
+    posterior = factors * prior_size.pmf(sizes) / special.comb(4, sizes)
+    posterior /= posterior.sum()
+
+    result = ps.select_variables(X, y, "beta(1, 2)", slab)
+    assert result.inclusion.tolist() == approx(posterior @ masks, abs=1e-7)
+    assert result.size.pmf(range(5)) == approx(np.bincount(sizes, posterior), abs=1e-7)
+    assert result.prior_size.pmf(range(5)) == approx(prior_size.pmf(range(5)))
+    assert result.top_models["predictors"][0] == tuple(X.columns[masks[posterior.argmax()]])
 
 
 def test_selection_refuses_what_it_cannot_do():

@@ -84,6 +84,44 @@ def stratified(successes, sampled, population, **options):
     )
 
 
+@pytest.mark.parametrize("fpc", [False, True])
+def test_a_stratified_design_against_the_textbook(fpc):
+    successes, n, size = np.array([[30, 12, 41], [100, 50, 50], [4400, 750, 100]])
+    p, parts = successes / n, size / size.sum()
+    variance = parts**2 @ ((1 - fpc * n / size) * p * (1 - p) / (n - 1))
+    result = stratified(successes, n, size, fpc=fpc)
+    for found in (result.horvitz_thompson, result.hajek):
+        assert (found.estimate, found.sd) == approx((parts @ p, variance**0.5))
+        assert (found.low, found.high) == approx(
+            stats.norm.interval(0.95, parts @ p, variance**0.5)
+        )
+
+
+def test_unequal_weights_against_the_with_replacement_formulas():
+    rng = np.random.default_rng(0)
+    weights, y = rng.choice([10.0, 40.0], 200), rng.random(200) < 0.3
+    result = ps.survey_mean(outcomes=y, weights=weights, population=5500)
+    ratio = np.average(y, weights=weights)
+    assert result.horvitz_thompson.estimate == approx(weights @ y / 5500)
+    assert result.horvitz_thompson.sd == approx(stats.sem(200 * weights * y / 5500))
+    assert result.hajek.estimate == approx(ratio)
+    assert result.hajek.sd == approx(stats.sem(weights * (y - ratio) / weights.mean()))
+    assert result.classes == ("weight 10", "weight 40")
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"weights": [2, 2, 2, 2], "population": 4000}, "weights sum to 8, far from"),
+        ({"weights": [9, 9, 9, 9], "strata": [0, 0, 0, 1]}, "stratum of one unit"),
+        ({"population": 40, "prior": "haldane"}, "no independent estimate"),
+    ],
+)
+def test_notes(options, words):
+    (note,) = ps.survey_mean(outcomes=[1, 0, 1, 0], **options).notes
+    assert words in note
+
+
 @pytest.mark.parametrize(
     ("successes", "sampled", "population", "shapes"),
     [

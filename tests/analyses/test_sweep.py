@@ -6,6 +6,7 @@ from scipy import optimize, stats
 import priorscope as ps
 from tests.support.chains import simulated_fit
 from tests.support.files import shared
+from tests.support.fits import regression_marginals, regression_tree
 from tests.support.trials import cases, mixture
 
 MODEL = ps.Estimate(1, 1)
@@ -88,6 +89,19 @@ def test_a_weight_that_tips_and_a_sweep_over_two_names():
     assert both.curve["distance"].iloc[0] == approx(
         ps.compare(model, "flat", "normal(-2, 0.5)").distance
     )
+
+
+def test_the_tipping_point_of_a_regression_slope():
+    def excess(sd):
+        return regression_marginals(sd).sf(0.25)[1] - 0.9
+
+    fit = ps.Fit(regression_tree(sd=0.5))
+    result = ps.sweep(fit, {"b": "normal(0, s)"}, {"s": (0.01, 5)}, "P(b > 0.25) > 0.9")
+    (found,), (error,) = result.tipping_points, result.tipping_errors
+    assert abs(found - optimize.brentq(excess, 0.05, 5)) < 3 * error < 0.1
+    # The draws don't reach the posteriors under the tightest priors.
+    assert result.withheld[0][0] == 0.01
+    assert result.curve["probability"].isna().tolist() == (~result.curve["reliable"]).tolist()
 
 
 def test_the_tipping_point_on_stack_loss():

@@ -1,11 +1,14 @@
 """Short real uses of the extras whose other tests are slow or need outside files."""
 
+import shutil
+
 import numpy as np
 import pytest
 import xarray as xr
 from pytest import approx
 
 import priorscope as ps
+from tests.support.fits import regression_tree
 from tests.support.stan import compile_for_bridgestan
 
 
@@ -21,6 +24,17 @@ def test_a_zarr_store_with_text_labels(tmp_path):
     )
     assert list(stored.index) == ["b[old]", "b[new]"]
     assert stored.to_numpy() == approx(plain.to_numpy())
+
+
+@pytest.mark.filterwarnings("ignore:.*Zarr (format|V)")
+def test_a_zipped_zarr_store_reads_as_its_tree(tmp_path):
+    pytest.importorskip("zarr")
+    tree = regression_tree(sd=0.5)
+    tree.to_zarr(tmp_path / "store")
+    zipped = shutil.make_archive(tmp_path / "fit.zarr", "zip", tmp_path / "store")
+    stored, plain = (ps.power_scale(ps.Fit(source)) for source in (zipped, tree))
+    for name in ("prior", "likelihood"):
+        assert getattr(stored, name).to_dict() == approx(getattr(plain, name).to_dict())
 
 
 def test_a_bridgestan_model(tmp_path):
