@@ -7,12 +7,15 @@ from contextlib import contextmanager
 class InputError(ValueError):
     """The input can't be used. The message names the cause and what to do.
 
-    For a batch, `row` is the position of the first bad row, counted from 0.
+    For a batch, `row` is the position of the first bad row, counted from 0, `label` is its label
+    if it has one, and `cause` is the message without the row's name.
     """
 
-    def __init__(self, message: str, row: int | None = None) -> None:
+    def __init__(
+        self, message: str, row: int | None = None, cause: str = "", label: object = None
+    ) -> None:
         super().__init__(message)
-        self.row = row
+        self.row, self.cause, self.label = row, cause or message, label
 
 
 @contextmanager

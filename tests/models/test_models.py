@@ -38,7 +38,7 @@ def test_missing_values_are_refused_or_counted(values):
 def test_a_ratio_is_analysed_on_the_log_scale():
     result = ps.compare(ps.Estimate.from_ratio(0.8, low=0.64, high=1.0), "flat", "normal(0, 1)")
     assert np.exp(result.posteriors[0].interval(0.95)) == approx([0.64, 1.0])
-    assert "not symmetric" in ps.Estimate.from_ratio(0.95, low=0.64, high=1.0).notes[0]
+    assert "not symmetric" in str(ps.Estimate.from_ratio(0.95, low=0.64, high=1.0).notes[0])
 
 
 def test_the_sd_s_posterior_is_the_root_of_the_variance_s():

@@ -98,7 +98,7 @@ def across_outcomes(
             row = np.flatnonzero(usable)[error.row]
             usable[row] = False
             notes.append(
-                f"At {sampling.statistic} = {outcomes[row]:g} there is no distance. {str(error).partition(': ')[2]}"
+                f"At {model.statistic()} = {outcomes[row]:g} there is no distance. {str(error).partition(': ')[2]}"
             )
     distance, relative = np.full((2, outcomes.size), np.nan)
     distance[usable], relative[usable] = result.distance, result.relative
@@ -115,7 +115,7 @@ def across_outcomes(
             f"Outcomes less likely than {_TAIL:g} are left out, and the distance may be larger there."
         )
     return AcrossOutcomes(
-        sampling.statistic,
+        model.statistic(),
         priors,
         float(distance[worst]),
         float(outcomes[worst]),

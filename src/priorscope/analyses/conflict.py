@@ -37,7 +37,7 @@ class Conflict(Result):
         """For one analysis: values of the statistic, their relative likelihood, and the observed one."""
         sampling = self.model.sampling()
         predictive = Predictive(sampling, self.prior)
-        observed = getattr(self.model, sampling.statistic)
+        observed = getattr(self.model, self.model.statistic())
         grid = predictive.grid()
         logs = predictive.log_density(grid)
         bulk = [*grid[logs > np.nanmax(logs) - 4], observed]
@@ -65,7 +65,7 @@ def conflict(model: ScalarModel, prior: PriorLike) -> Conflict:
     def for_row(row: int) -> tuple[float]:
         one = model.row(row)
         sampling = one.sampling()
-        return (Predictive(sampling, resolved).tail_probability(getattr(one, sampling.statistic)),)
+        return (Predictive(sampling, resolved).tail_probability(getattr(one, one.statistic())),)
 
     (p_value,) = model.by_row(for_row)
     notes = (

@@ -48,7 +48,7 @@ class PriorSize(Result):
             return ""
         label, size = self.preferred
         shown = f"{size:.3g}" if size < 999.5 else f"{size:,.0f}"
-        if "n" not in self.model.batch.values:
+        if not self.model.has_size:
             return f"{shown} times the study ({label})"
         return f"{shown} observation{('s' if shown != '1' else '')} ({label}), against {self.model.size:g} in the data"
 
@@ -89,7 +89,7 @@ def prior_ess(model: ScalarModel, prior: PriorLike) -> PriorSize:
                 "ELIR understates this prior: it measures curvature, and misses the edge at which a "
                 "density stops. So what has an edge is counted by its place and spread."
             )
-    if "n" not in model.batch.values:
+    if not model.has_size:
         notes.append("Sizes are in multiples of the whole study behind the estimate.")
     return PriorSize(
         model, resolved, sizes["elir"], sizes["moment"], sizes["morita"], preferred, tuple(notes)

@@ -95,7 +95,7 @@ def washout_size(
         raise InputError("Give either tolerance or relative, as a positive number.")
     priors = (model.resolve(prior), model.resolve(alternative))
     measure = "relative" if tolerance is None else "distance"
-    model.pair(*priors)  # bad input is an error at the observed size
+    model.scaled(1).pair(*priors)  # bad input is an error at the observed size
 
     def value(n: float) -> float:
         found = _at(model, priors, n)
@@ -124,7 +124,7 @@ def washout_size(
         notes.append(
             "The size is withheld: the distances near it are too noisy. Use a larger limit."
         )
-    if "n" not in model.batch.values:
+    if not model.has_size:
         notes.append("n counts multiples of the whole study.")
     return Washout(
         model, priors, measure, limit, int(high) if high < np.inf else high, tuple(notes)
@@ -133,10 +133,7 @@ def washout_size(
 
 def _at(model: ScalarModel, priors: tuple[ScalarPrior, ScalarPrior], n: float) -> Comparison | None:
     """None if there is no distance at that size, as when a posterior is improper."""
-    scaled = model.scaled(n / model.size)
-    if "t" in scaled.batch.values and scaled.size + scaled.batch.values.get("n2", 1) < 3 - 1e-9:
-        return None
     try:
-        return compare_scalar(scaled, *priors, None, None, THRESHOLDS)
+        return compare_scalar(model.scaled(n / model.size), *priors, None, None, THRESHOLDS)
     except InputError:
         return None

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from cyclopts import Parameter
 
+from priorscope.notes import Note
 from priorscope.report import files
 from priorscope.report.wording import printable
 
@@ -21,7 +22,7 @@ class Output:
     plot: Path | None = None
     "Also save a plot here: .png, .svg or .pdf."
 
-    def show(self, result: Any, notes: Sequence[str] = ()) -> None:
+    def show(self, result: Any, notes: Sequence[Note] = ()) -> None:
         """`notes` are about the file that the result came from."""
         if notes:
             result = result.with_notes(*notes)

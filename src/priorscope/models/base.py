@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from priorscope.errors import InputError
+from priorscope.models.inputs import Declared
 from priorscope.numerics.arrays import Array, Numbers
 from priorscope.priors.formula import Formula
 from priorscope.priors.scalar import ScalarPrior
@@ -25,7 +26,7 @@ class Evidence(NamedTuple):
         return (self.error <= 1e-4 + 1e-6 * abs(self.log_bf10)) & (self.error < np.inf)
 
 
-class Model(ABC):
+class Model(Declared, ABC):
     # The named places for priors. If they are open, any of the model's parameters is one.
     places: tuple[str, ...] = ("theta",)
     open_places: ClassVar[bool] = False

@@ -2,12 +2,13 @@
 
 import copy
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
 from priorscope.errors import InputError
 from priorscope.models.base import Model
+from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, Numbers, everywhere
 from priorscope.numerics.blocks import is_on_dask
 from priorscope.tables.frames import as_list, as_numbers
@@ -70,7 +71,8 @@ class Batch:
     def refuse(self, index: int, message: str) -> NoReturn:
         if not self.shape:
             raise InputError(message) from None
-        raise InputError(f"In {self.name_row(index)}: {message}", row=index) from None
+        label = None if self.labels is None else self.labels[index]
+        raise InputError(f"In {self.name_row(index)}: {message}", index, message, label) from None
 
     def label(self, index: int) -> str:
         """The row's label, or else its number."""
@@ -97,7 +99,7 @@ def _is_series(values: Any) -> bool:
 
 
 class SummaryModel(Model):
-    """A model made from summaries, which are its attributes."""
+    """A model made from summaries. Each is an attribute, which its class declares as an `Input`."""
 
     def __init__(self, labels: Sequence[Any] | None, **summaries: Any) -> None:
         self.batch = Batch(summaries, labels)
@@ -106,10 +108,6 @@ class SummaryModel(Model):
     def shape(self) -> tuple[int, ...]:
         """The shape of the batch of analyses; empty for one."""
         return self.batch.shape
-
-    if TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Numbers: ...
 
     def __setattr__(self, name: str, value: Any) -> None:
         if "batch" in self.__dict__ and name in self.batch.values:
@@ -124,7 +122,7 @@ class SummaryModel(Model):
         summaries = ", ".join(f"{name}={value:.10g}" for name, value in self.batch.values.items())
         return f"{type(self).__name__}({summaries})"
 
-    def with_notes(self, *notes: str) -> Self:
+    def with_notes(self, *notes: Note) -> Self:
         model = copy.copy(self)
         model.notes = self.notes + notes
         return model
@@ -139,20 +137,40 @@ class SummaryModel(Model):
         )
         return model
 
+    def table_columns(self) -> dict[str, Numbers]:
+        """The summaries that a result's table echoes."""
+        return dict(self.batch.values)
+
+    @property
+    def has_size(self) -> bool:
+        """Whether it knows its number of observations, and not only the whole study."""
+        return self.size_name is not None
+
     @property
     def size(self) -> float:
         """The number of observations; 1 for a model that knows only the whole study."""
-        return float(self.batch.values.get("n", 1))
+        return float(self.batch.values[self.size_name]) if self.size_name else 1.0
+
+    @classmethod
+    def statistic(cls) -> str:
+        """The name of the summary that varies from study to study."""
+        if cls.outcome_name is None:
+            raise InputError(
+                f"This needs to know what other data could have arisen, and {cls.__name__} does "
+                "not say: none of its inputs is declared with outcome=True."
+            )
+        return cls.outcome_name
 
     def scaled(self, factor: float) -> Self:
         """The model for data like these, but `factor` times as many. Counts need not stay whole."""
+        growth = {name: declared.growth for name, declared in self.inputs.items()}
+        if not any(growth.values()) or (self.size_name and growth[self.size_name] != 1):
+            raise InputError(
+                f"{type(self).__name__} does not say how its inputs grow with the sample size. Declare "
+                "that in each Input: growth=1 for the size or a total, -0.5 for a standard error."
+            )
         model = copy.copy(self)
         model.batch = Batch(
-            {k: v * factor ** self.growth.get(k, 0) for k, v in self.batch.values.items()}
+            {name: v * factor ** growth.get(name, 0) for name, v in self.batch.values.items()}
         )
         return model
-
-    # The power of the sample size by which each summary grows.
-    growth: ClassVar[Mapping[str, float]] = dict.fromkeys(
-        ("n", "n2", "successes", "total", "sum_sq"), 1
-    )

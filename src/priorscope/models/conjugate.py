@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from priorscope.errors import InputError
+from priorscope.models.inputs import BY, Input, raw_column, way_in
 from priorscope.models.observations import Missing, Observations, as_outcomes
 from priorscope.models.planning.sampling import Count, Sampling, Successes, WaitingTime
 from priorscope.models.scalar import ScalarModel, improper, no_mean
@@ -56,8 +57,12 @@ class ConjugateModel(ScalarModel):
         return other if other and min(other) >= 0 else None
 
 
-class Binomial(ConjugateModel):
+class Binomial(ConjugateModel, command="binomial"):
     """`successes` in `n` trials. The parameter is the probability of success."""
+
+    successes = Input("The number of successes.", growth=1, outcome=True)
+    n = Input("The number of trials.", growth=1, size=True)
+    rows_add_up = True
 
     parameter = "probability"
     support = UNIT
@@ -71,6 +76,9 @@ class Binomial(ConjugateModel):
         self.batch.require(self.successes <= self.n, "successes can't exceed n", "successes", "n")
 
     @classmethod
+    @way_in(
+        outcomes=raw_column("The column of outcomes: 1 and 0, or yes and no.", yes_no=True), by=BY
+    )
     def from_data(cls, outcomes: Any, *, by: Any = None, missing: Missing = "refuse") -> Self:
         """From outcomes given as 1 and 0, booleans, or yes and no."""
         data = Observations({"outcomes": as_outcomes(outcomes)}, by, missing)
@@ -96,8 +104,12 @@ class Binomial(ConjugateModel):
         return (alpha * (beta + y) + beta * (alpha + x)) / (alpha + beta + self.n) / self.n
 
 
-class Poisson(ConjugateModel):
+class Poisson(ConjugateModel, command="poisson"):
     """A `total` count over `n` observations or units of exposure. The parameter is the rate."""
+
+    total = Input("The total count.", growth=1, outcome=True)
+    n = Input("The number of observations, or the exposure.", growth=1, size=True)
+    rows_add_up = True
 
     parameter = "rate"
     support = POSITIVE
@@ -110,6 +122,11 @@ class Poisson(ConjugateModel):
         self.batch.require_positive("n")
 
     @classmethod
+    @way_in(
+        counts=raw_column("The column of counts."),
+        exposure=Input("With --column, each count's exposure."),
+        by=BY,
+    )
     def from_data(
         cls, counts: Any, exposure: Any = 1.0, *, by: Any = None, missing: Missing = "refuse"
     ) -> Self:
@@ -138,8 +155,12 @@ class Poisson(ConjugateModel):
         return abs(self._updated(first, one).shift(two[0] - one[0], two[1] - one[1]))
 
 
-class Exponential(ConjugateModel):
+class Exponential(ConjugateModel, command="exponential"):
     """`n` events in `total` time. The parameter is the rate."""
+
+    total = Input("The total time.", growth=1, outcome=True)
+    n = Input("The number of events.", growth=1, size=True)
+    rows_add_up = True
 
     parameter = "rate"
     support = POSITIVE
@@ -152,6 +173,11 @@ class Exponential(ConjugateModel):
         self.batch.require_count("n", 0)
 
     @classmethod
+    @way_in(
+        times=raw_column("The column of waiting times."),
+        events=Input("With --column, 1 for an event and 0 for a censored time.", yes_no=True),
+        by=BY,
+    )
     def from_data(
         cls, times: Any, events: Any = 1, *, by: Any = None, missing: Missing = "refuse"
     ) -> Self:

@@ -7,9 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 from priorscope.errors import InputError
+from priorscope.models.inputs import Input, Kind, way_in
 from priorscope.models.observations import Missing, Observations
 from priorscope.models.scalar import ScalarModel
-from priorscope.numerics.arrays import Array
+from priorscope.numerics.arrays import Array, Numbers
 from priorscope.numerics.kernel import Interval, Kernel
 from priorscope.numerics.quadrature.opaque import Opaque
 from priorscope.priors.build import checked_interval
@@ -17,7 +18,7 @@ from priorscope.priors.build import checked_interval
 LogLikelihood = Callable[[Array], Array]
 
 
-class Likelihood(ScalarModel):
+class Likelihood(ScalarModel, command="likelihood"):
     """Any likelihood for one parameter.
 
     Args:
@@ -29,6 +30,10 @@ class Likelihood(ScalarModel):
 
     parameter = "parameter"
 
+    @way_in(
+        log_likelihood=Input("FILE.py:FUNCTION. That file is run as Python.", Kind.PYTHON),
+        support=Input("The parameter's range, such as 0 inf.", Kind.RANGE),
+    )
     def __init__(
         self,
         log_likelihood: LogLikelihood | Sequence[LogLikelihood],
@@ -69,8 +74,11 @@ class Likelihood(ScalarModel):
     def kernel(self, **row: float) -> Kernel:
         return self._kernels[int(row["function"])]
 
+    def table_columns(self) -> dict[str, Numbers]:
+        return {}  # its one summary only numbers the functions
+
     def scaled(self, factor: float) -> Self:
-        function = self._kernels[int(self.function)].function
+        function = self._kernels[int(self.batch.values["function"])].function
         return type(self)(lambda theta: factor * function(theta), self.support)
 
     def __repr__(self) -> str:

@@ -12,9 +12,11 @@ from scipy import special
 from priorscope.errors import InputError
 from priorscope.models.batch import Batch
 from priorscope.models.conjugate import ConjugateModel
+from priorscope.models.inputs import BY, Input, raw_column, way_in
 from priorscope.models.observations import Missing, Observations
 from priorscope.models.planning.sampling import Mean, Sampling, SumOfSquares
 from priorscope.models.scalar import ScalarModel
+from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, Numbers, anywhere
 from priorscope.numerics.distribution import Distribution
 from priorscope.numerics.exact import laws, normal
@@ -63,8 +65,12 @@ class NormalLocation(ScalarModel):
         return super().pair(first, second)
 
 
-class NormalMean(NormalLocation):
+class NormalMean(NormalLocation, command="normal-mean"):
     """The `mean` of `n` observations with known sd `sigma`. The parameter is the true mean."""
+
+    mean = Input("The sample mean.", outcome=True)
+    n = Input("The number of observations.", growth=1, size=True)
+    sigma = Input("The known sd of one observation.")
 
     parameter = "mean"
 
@@ -81,6 +87,7 @@ class NormalMean(NormalLocation):
         self.batch.require_positive("sigma")
 
     @classmethod
+    @way_in(values=raw_column(), by=BY)
     def from_data(
         cls, values: Any, sigma: Any, *, by: Any = None, missing: Missing = "refuse"
     ) -> Self:
@@ -97,17 +104,24 @@ class NormalMean(NormalLocation):
         return Mean(self.size, float(self.sigma))
 
 
-class Estimate(NormalLocation):
+class Estimate(NormalLocation, command="estimate"):
     """A published `value` with its standard error `se`, taken as a normal likelihood."""
 
+    value = Input("The estimate.", outcome=True)
+    se = Input("Its standard error.", growth=-0.5)
+
     parameter = "effect"
-    growth: ClassVar = {"se": -0.5}
 
     def __init__(self, value: ArrayLike, se: ArrayLike, *, labels: Sequence[Any] | None = None):
         super().__init__(labels, value=value, se=se)
         self.batch.require_positive("se")
 
     @staticmethod
+    @way_in(
+        ratio=Input("A hazard, odds or risk ratio, in place of --value."),
+        low=Input("The lower end of the ratio's 95% interval."),
+        high=Input("Its upper end."),
+    )
     def from_ratio(
         ratio: ArrayLike,
         low: ArrayLike,
@@ -128,14 +142,12 @@ class Estimate(NormalLocation):
         model = LogRatio(centre, se, labels=given.labels)
         model.batch.on_dask = given.on_dask
         if anywhere(lopsided := abs(centre - (start + end) / 2) > 0.3 * se):
-            where = f" in {given.name_row(int(lopsided.argmax()))}" if given.shape else ""
-            return model.with_notes(
-                f"The interval{where} is not symmetric about the ratio on the log scale, so a "
-                "normal likelihood fits it only roughly. Check the figures."
-            )
+            row = given.name_row(int(lopsided.argmax())) if given.shape else None
+            return model.with_notes(Note("lopsided_interval", row=row))
         return model
 
     @classmethod
+    @way_in(values=raw_column(), by=BY)
     def from_data(cls, values: Any, *, by: Any = None, missing: Missing = "refuse") -> Self:
         """The sample mean, with its estimated standard error taken as known."""
         data = Observations({"values": values}, by, missing)
@@ -145,7 +157,7 @@ class Estimate(NormalLocation):
         sums.require_positive("sum of squares")
         se = np.sqrt(sums.values["sum of squares"] / (n - 1) / n)
         return cls(data.mean(values), se, labels=data.labels).with_notes(
-            *data.notes, "The standard error is estimated from the data and treated as known."
+            *data.notes, Note("se_taken_as_known")
         )
 
     @staticmethod
@@ -153,7 +165,7 @@ class Estimate(NormalLocation):
         return summaries["value"], summaries["se"]
 
     def sampling(self) -> Sampling:
-        return Mean(1.0, float(self.se), "value")
+        return Mean(1.0, float(self.se))
 
 
 class LogRatio(Estimate):
@@ -200,6 +212,10 @@ def _refuse_if_for_the_ratio(family: Family) -> None:
 
 
 class _NormalSpread(ScalarModel):
+    sum_sq = Input("The sum of squares about the known mean.", growth=1, outcome=True)
+    n = Input("The number of observations.", growth=1, size=True)
+    rows_add_up = True
+
     support = POSITIVE
 
     def __init__(self, sum_sq: ArrayLike, n: ArrayLike, *, labels: Sequence[Any] | None = None):
@@ -208,6 +224,7 @@ class _NormalSpread(ScalarModel):
         self.batch.require_count("n", 1)
 
     @classmethod
+    @way_in(values=raw_column(), mean=Input("With --column, the known mean."), by=BY)
     def from_data(
         cls, values: Any, mean: Any, *, by: Any = None, missing: Missing = "refuse"
     ) -> Self:
@@ -217,7 +234,7 @@ class _NormalSpread(ScalarModel):
         return cls(sum_sq, data.count(), labels=data.labels).with_notes(*data.notes)
 
 
-class NormalVariance(_NormalSpread, ConjugateModel):
+class NormalVariance(_NormalSpread, ConjugateModel, command="normal-variance"):
     """`sum_sq` about a known mean, from `n` observations. The parameter is the variance."""
 
     parameter = "variance"
@@ -241,7 +258,7 @@ class NormalVariance(_NormalSpread, ConjugateModel):
         return (alpha * half_sum + (k + 2 * alpha) * beta) / (k + alpha) / k
 
 
-class NormalSD(_NormalSpread):
+class NormalSD(_NormalSpread, command="normal-sd"):
     """`sum_sq` about a known mean, from `n` observations. The parameter is the sd."""
 
     parameter = "standard deviation"

@@ -8,6 +8,7 @@ import numpy as np
 
 from priorscope.errors import InputError
 from priorscope.models.batch import shared_index
+from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, Numbers
 from priorscope.tables.cells import YES_NO
 from priorscope.tables.frames import as_list, as_numbers, is_frame, is_missing
@@ -25,8 +26,12 @@ def as_outcomes(values: Any) -> Any:
     ]
     for row, value in enumerate(outcomes):
         if isinstance(value, str):
-            raise InputError(f"In row {row} (counting from 0): {value!r} is not yes or no.", row)
+            raise _in_row(row, f"{value!r} is not yes or no.")
     return [np.nan if is_missing(value) else value for value in outcomes]
+
+
+def _in_row(row: int, cause: str) -> InputError:
+    return InputError(f"In row {row} (counting from 0): {cause}", row, cause)
 
 
 class Observations:
@@ -37,39 +42,35 @@ class Observations:
             raise InputError(f"missing must be 'refuse' or 'drop'; got {missing!r}.")
         shared_index({**columns, "by": by})
         arrays = {name: as_numbers(values, name) for name, values in columns.items()}
-        name, first = next(iter(arrays.items()))
-        if first.ndim != 1 or not first.size:
-            raise InputError(
-                f"{name} must be a non-empty list of observations. Use `by` for groups."
-            )
         by = None if by is None else _group_labels(by)
-        shapes = [(k, v.shape) for k, v in arrays.items()]
-        for other, shape in [*shapes, ("by", () if by is None else (len(by),))]:
-            if shape not in ((), first.shape):
-                raise InputError(f"{other} has shape {shape}, but {name} has {first.size} values.")
-        gaps = {key: np.broadcast_to(np.isnan(v), first.shape) for key, v in arrays.items()}
+        size = _shared_length(arrays, by)
+        gaps = {name: np.broadcast_to(np.isnan(values), size) for name, values in arrays.items()}
         if by is not None:
             labels, group = _groups(by)
             gaps["by"] = np.array([is_missing(label) for label in labels])[group]
         self._rows = np.flatnonzero(~np.any(list(gaps.values()), axis=0))
-        self.notes = self._account_for(gaps, missing, first.size)
-        self.columns = {k: np.broadcast_to(v, first.shape)[self._rows] for k, v in arrays.items()}
-        for key, values in self.columns.items():
-            self.require(key, np.isfinite(values), "finite")
+        self.notes = self._account_for(gaps, missing, size)
+        self.columns = {k: np.broadcast_to(v, size)[self._rows] for k, v in arrays.items()}
+        for name, values in self.columns.items():
+            self.require(name, np.isfinite(values), "finite")
         self.labels: list[Any] | None = None
         self.group = np.zeros(self._rows.size, dtype=int)
         if by is not None:
-            kept, self.group = _coded(group[self._rows].tolist())
-            self.labels = [labels[code] for code in kept]
-            if len({_composed(str(label).casefold()) for label in self.labels}) < len(kept):
-                self.notes += ("Some group names differ only in letter case. They are kept apart.",)
-            lost = np.setdiff1d(group[~gaps["by"]], kept)
-            if empty := [str(labels[code]) for code in lost]:
-                self.notes += (f"Groups with no usable rows were left out: {', '.join(empty)}.",)
+            self._keep_groups(labels, group)
+
+    def _keep_groups(self, labels: list[Any], group: Array) -> None:
+        """Number the groups that still have rows, and note those that don't."""
+        kept, self.group = _coded(group[self._rows].tolist())
+        self.labels = [labels[code] for code in kept]
+        if len({_composed(str(label).casefold()) for label in self.labels}) < len(kept):
+            self.notes += (Note("groups_differ_in_case"),)
+        lost = [labels[code] for code in np.setdiff1d(group, kept)]
+        if names := [str(label) for label in lost if not is_missing(label)]:
+            self.notes += (Note("groups_left_out", names=names),)
 
     def _account_for(
         self, gaps: Mapping[str, Array], missing: Missing, size: int
-    ) -> tuple[str, ...]:
+    ) -> tuple[Note, ...]:
         dropped = size - self._rows.size
         if dropped and missing == "refuse":
             name, gap = next((name, gap) for name, gap in gaps.items() if gap.any())
@@ -80,15 +81,13 @@ class Observations:
             )
         if dropped == size:
             raise InputError(f"All {size} rows have a missing value.")
-        return (f"Left out {dropped} of {size} rows for missing values.",) if dropped else ()
+        return (Note("rows_left_out", count=dropped, total=size),) if dropped else ()
 
     def require(self, name: str, valid: Array, rule: str) -> None:
         if not valid.all():
             row = int(self._rows[valid.argmin()])
             value = self.columns[name][valid.argmin()]
-            raise InputError(
-                f"In row {row} (counting from 0): {name} must be {rule}; got {value:.15g}.", row
-            )
+            raise _in_row(row, f"{name} must be {rule}; got {value:.15g}.")
 
     def total(self, values: Array) -> Numbers:
         return values.sum() if self.labels is None else np.bincount(self.group, values)
@@ -110,6 +109,18 @@ class Observations:
         firsts = self.columns[name][np.unique(self.group, return_index=True)[1]]
         self.require(name, self.columns[name] == firsts[self.group], "the same throughout a group")
         return firsts[0] if self.labels is None else firsts
+
+
+def _shared_length(arrays: Mapping[str, Numbers], by: list[Any] | None) -> int:
+    """The first column's length. Each other has the same, or is one number for all rows."""
+    name, first = next(iter(arrays.items()))
+    if first.ndim != 1 or not first.size:
+        raise InputError(f"{name} must be a non-empty list of observations. Use `by` for groups.")
+    shapes = [(other, values.shape) for other, values in arrays.items()]
+    for other, shape in [*shapes, ("by", () if by is None else (len(by),))]:
+        if shape not in ((), first.shape):
+            raise InputError(f"{other} has shape {shape}, but {name} has {first.size} values.")
+    return first.size
 
 
 def _coded(values: Any) -> tuple[list[Any], Array]:

@@ -9,17 +9,26 @@ from numpy.typing import ArrayLike
 from priorscope.errors import InputError
 from priorscope.models.base import Evidence, require_no_null
 from priorscope.models.batch import SummaryModel, shared_index
+from priorscope.models.inputs import Input, Kind, raw_column, way_in
 from priorscope.models.observations import Missing, Observations
+from priorscope.notes import Note
 from priorscope.numerics.arrays import Array
 from priorscope.priors import build
 from priorscope.priors.g_priors import GPrior, linear_log_bayes_factor
 from priorscope.tables.frames import as_numbers, columns_of, is_frame
 
 _MEDIUM = 2**0.5 / 4
+PREDICTORS = Input(
+    "The predictors' columns. By default, all but --column.", Kind.PREDICTORS, option="predictors"
+)
 
 
-class Regression(SummaryModel):
+class Regression(SummaryModel, command="regression"):
     """`r2` from `p` predictors and an intercept, on `n` observations. The null is the intercept alone."""
+
+    r2 = Input("R squared.")
+    n = Input("The number of observations.", growth=1, size=True)
+    p = Input("The number of predictors.")
 
     default_prior = "jzs"
 
@@ -35,6 +44,7 @@ class Regression(SummaryModel):
         self.batch.require(self.n > self.p + 1, "n must exceed p + 1", "n", "p")
 
     @classmethod
+    @way_in(X=PREDICTORS, y=raw_column("The column of the response."))
     def from_data(cls, X: Any, y: Any, *, missing: Missing = "refuse") -> Self:
         """`X` has one column a predictor, and none for the intercept."""
         data = Design.of(X, y, missing)
@@ -68,7 +78,7 @@ class Design(NamedTuple):
     names: list[str]
     rows: int
     triangle: Array
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
     @classmethod
     def of(cls, X: Any, y: Any, missing: Missing, most: float = np.inf) -> "Design":

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,8 +12,10 @@ from priorscope.errors import InputError
 from priorscope.language.arithmetic import evaluate
 from priorscope.language.syntax import Call, Number
 from priorscope.models.base import Evidence
+from priorscope.models.inputs import GROUPS, Input, Kind, raw_column, way_in
 from priorscope.models.observations import Missing, Observations
 from priorscope.models.scalar import ScalarModel
+from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, Numbers
 from priorscope.numerics.kernel import REAL, Kernel, Landmark, Points
 from priorscope.numerics.special import log_tilted_chi
@@ -24,19 +26,23 @@ from priorscope.priors.scalar import Component, ScalarPrior
 from priorscope.tables.frames import as_numbers
 
 _MEDIUM, _UNIT_JZS = 0.5**0.5, GPrior("jzs", 1.0)
+_NULL_MEAN = Input("With --column, the mean or difference under the null.", Kind.CONSTANT)
 
 
-class TTest(ScalarModel):
+class TTest(ScalarModel, command="t-test"):
     """A `t` statistic from `n` observations or pairs, or from two groups of `n` and `n2`.
 
     The groups share one variance. `jzs(r)` is `cauchy(0, r)` on the effect, as in R's BayesFactor.
     """
 
+    t = Input("The t statistic.", growth=0.5)
+    n = Input("The number of observations or pairs, or the first group's.", growth=1, size=True)
+    n2 = Input("The second group's size.", growth=1)
+
     parameter = "standardised effect"
     support = REAL
     no_effect = 0.0
     default_prior = "jzs"
-    growth: ClassVar = {"t": 0.5, "n": 1, "n2": 1}
 
     def __init__(
         self,
@@ -82,6 +88,37 @@ class TTest(ScalarModel):
         model = cls(difference / sd * np.sqrt(size), *sizes)
         return model.with_notes(*(note for data in observed for note in data.notes))
 
+    @classmethod
+    @way_in(
+        x=raw_column(),
+        paired_with=Input("The column to subtract from --column.", Kind.COLUMN),
+        null_mean=_NULL_MEAN,
+    )
+    def _from_columns(
+        cls, x: Array, paired_with: Array | None = None, null_mean: float = 0.0
+    ) -> Self:
+        return cls.from_data(x, paired_with, paired_with is not None, null_mean, missing="drop")
+
+    @classmethod
+    @way_in(values=raw_column(), groups=GROUPS, null_mean=_NULL_MEAN)
+    def _from_groups(cls, values: Array, groups: list[str | None], null_mean: float = 0.0) -> Self:
+        data = Observations({"values": values}, groups, "drop")
+        names = list(dict.fromkeys(filter(None, groups)))
+        if len(names) != 2:
+            raise InputError(f"A two-sample t test needs two groups; --group has {len(names)}.")
+        usable = ~np.isnan(values)
+        x, y = (values[usable & (np.array(groups) == name)] for name in names)
+        if not (x.size and y.size):
+            raise InputError(f"The group {names[bool(x.size)]!r} has no usable rows.")
+        model = cls.from_data(x, y, null_mean=null_mean)
+        return model.with_notes(*data.notes, Note("effect_order", first=names[0], second=names[1]))
+
+    def scaled(self, factor: float) -> Self:
+        model = super().scaled(factor)
+        if _size_and_df(model.n, model.n2)[1] < 1 - 1e-9:
+            raise InputError("There are too few observations to estimate a variance.")
+        return model
+
     def kernel(self, **row: float) -> Kernel:
         return _NoncentralT(row["t"], *_size_and_df(row["n"], row.get("n2")))
 
@@ -115,7 +152,7 @@ class TTest(ScalarModel):
         return super().evidence_along(formula, values, null)
 
     def _for_cauchy(self, scale: Numbers) -> tuple[Numbers, Numbers]:
-        size, df = _size_and_df(self.n, self.batch.values.get("n2"))
+        size, df = _size_and_df(self.n, self.n2)
         # Only size · scale² matters.
         square = self.t**2
         total = df + square

@@ -12,6 +12,7 @@ from unicodedata import normalize
 import numpy as np
 
 from priorscope.errors import InputError, suggest
+from priorscope.notes import Note
 from priorscope.numerics.arrays import Array
 from priorscope.tables.cells import (
     MISSING,
@@ -96,13 +97,11 @@ class Table:
     def last_row_is_whole(self) -> bool:
         return len(self._rows[-1]) >= len(self._rows[0])
 
-    def notes(self) -> list[str]:
-        notes = [
-            f"Skipped line {line}, which summarises the others." for line in self._summaries[::-1]
-        ]
+    def notes(self) -> list[Note]:
+        notes = [Note("summary_line_skipped", line=line) for line in self._summaries[::-1]]
         # In a file of one column, a missing cell is an empty row.
         if len(self.header) == 1 and self._empty_rows:
-            notes.append(f"Skipped {self._empty_rows} empty row(s), which may be missing values.")
+            notes.append(Note("empty_rows_skipped", count=self._empty_rows))
         return notes
 
     def heading(self, column: str) -> str:

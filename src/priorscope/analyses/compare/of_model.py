@@ -201,7 +201,7 @@ class Comparison(Decided, Result):
             for name, values in zip(("mean", "sd", "low", "high"), summary, strict=True):
                 columns[f"{name}_{when}"] = select(self.reliable, values, np.nan)
         columns |= self._decision_columns()
-        return columns | {k: v for k, v in self.model.batch.values.items() if k != "function"}
+        return columns | self.model.table_columns()
 
     def _context(self) -> Mapping[str, Any]:
         return {

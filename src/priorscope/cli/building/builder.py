@@ -25,6 +25,7 @@ from priorscope.models.normal import Estimate, NormalSD, NormalVariance
 from priorscope.models.observations import Observations
 from priorscope.models.regression import Regression
 from priorscope.models.t_test import TTest
+from priorscope.notes import Note
 from priorscope.tables.table import Table
 
 _WHOLE_COLUMNS = {
@@ -111,7 +112,7 @@ class _Builder:
             raise InputError(
                 "Give --first and --second, as in 'successes=14 n=24', or --data and a --group with two values."
             )
-        note = "The difference is {} minus {}.".format(*both.batch.labels)
+        note = Note("difference_order", first=both.batch.labels[0], second=both.batch.labels[1])
         return Difference(both.row(0).with_notes(note), both.row(1))
 
     def _from_observations(self, by: str | None) -> Any:

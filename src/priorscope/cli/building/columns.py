@@ -10,7 +10,7 @@ from priorscope.models.t_test import TTest
 from priorscope.numerics.arrays import Array
 
 
-def _values_and_groups(data: Data) -> tuple[Array, list[str | None], list[str]]:
+def _values_and_groups(data: Data) -> tuple[Array, list[str | None], list[Any]]:
     group = data.group or data.by
     if group is None or data.column is None:
         raise InputError("Name the column of groups with --group.")
@@ -67,7 +67,7 @@ def t_test_from_observations(data: Data) -> TTest:
     return TTest.from_data(x, y, null_mean=null_mean, missing="drop").with_notes(*notes)
 
 
-def predictors_and_response(data: Data) -> tuple[dict[str, Array], Array, list[str]]:
+def predictors_and_response(data: Data) -> tuple[dict[str, Array], Array, list[Any]]:
     data.allow("a regression", "column", "predictors")
     if data.column is None:
         raise InputError("Name the response with --column, and the file with --data.")

@@ -13,6 +13,7 @@ from priorscope.errors import InputError
 from priorscope.models.base import Evidence, require_no_null
 from priorscope.models.batch import Batch
 from priorscope.models.groups.base import GroupModel, components_at, predictive_cdf, sum_over_groups
+from priorscope.models.inputs import GROUPS, Input, Kind, raw_column, way_in
 from priorscope.models.observations import Missing, Observations
 from priorscope.numerics.arrays import Array, Numbers, anywhere
 from priorscope.numerics.chi_squares import either, score_tests, spread_test
@@ -26,7 +27,7 @@ from priorscope.priors.marginal import log_marginals
 from priorscope.priors.scalar import ScalarPrior
 
 
-class OneWay(GroupModel):
+class OneWay(GroupModel, command="one-way"):
     """Group `means` from `sizes` observations. The groups must be independent: no subject in two.
 
     The prior is on each group's effect, its mean less the null mean.
@@ -37,6 +38,15 @@ class OneWay(GroupModel):
         null_mean: The mean of all groups under the null, or None if it is unknown.
         standardized: Confirms that priors are in units of sigma.
     """
+
+    means = Input(
+        "The groups' means: a column, or a quoted list such as '1.2 0.8 1.5'.", Kind.BY_GROUP
+    )
+    sizes = Input("The groups' sizes, likewise.", Kind.BY_GROUP)
+    sigma = Input("The known sd of one observation.", Kind.CONSTANT)
+    sds = Input("The groups' sds, if --sigma is not known.", Kind.BY_GROUP)
+    null_mean = Input("The mean of all groups under the null, if it is known.", Kind.CONSTANT)
+    standardized = Input("The prior is in units of sigma.", Kind.FLAG)
 
     support = REAL
     default_prior = "jzs"
@@ -84,6 +94,7 @@ class OneWay(GroupModel):
         self._scores = (self.means - origin) / self._unit
 
     @classmethod
+    @way_in(values=raw_column(), groups=GROUPS)
     def from_data(
         cls,
         values: Any,

@@ -10,6 +10,7 @@ from scipy import special
 from priorscope.errors import InputError
 from priorscope.models.base import Evidence, require_no_null
 from priorscope.models.groups.base import GroupModel, components_at, predictive_cdf, sum_over_groups
+from priorscope.models.inputs import GROUPS, Input, Kind, raw_column, way_in
 from priorscope.models.observations import Missing, Observations
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.chi_squares import either, score_tests
@@ -22,11 +23,15 @@ from priorscope.priors.marginal import log_marginals
 from priorscope.priors.scalar import ScalarPrior
 
 
-class GroupVariances(GroupModel):
+class GroupVariances(GroupModel, command="group-variances"):
     """Each group's sum of squares `sum_sq`, on `df` degrees of freedom. Priors are on variances.
 
     `null_prior` is the prior of the one common variance; by default, any one group's own.
     """
+
+    sum_sq = Input("The groups' sums of squares: a column, or a quoted list.", Kind.BY_GROUP)
+    df = Input("The degrees of freedom of each.", Kind.BY_GROUP)
+    null_prior = Input("The prior of the common variance.", Kind.TEXT)
 
     support = POSITIVE
 
@@ -50,6 +55,7 @@ class GroupVariances(GroupModel):
         self.null_prior = null_prior
 
     @classmethod
+    @way_in(values=raw_column(), groups=GROUPS)
     def from_data(
         cls, values: Any, groups: Any, null_prior: Any = None, *, missing: Missing = "refuse"
     ) -> Self:

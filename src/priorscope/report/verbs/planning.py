@@ -88,7 +88,7 @@ def _draw_conflict(result: Conflict, figure: Any) -> None:
         label=f"as surprising: p = {number(result.p_value, 2)}",
     )
     axes.axvline(observed, label="observed", **figures.AFTER)
-    axes.set(xlabel=result.model.sampling().statistic, ylabel="relative likelihood", ylim=(0, None))
+    axes.set(xlabel=result.model.statistic(), ylabel="relative likelihood", ylim=(0, None))
     figures.legend_below(figure, 3)
 
 
