@@ -10,7 +10,7 @@ from priorscope.errors import InputError
 from priorscope.models.inputs import Declared
 from priorscope.numerics.arrays import Array, Numbers
 from priorscope.priors.formula import Formula
-from priorscope.priors.scalar import ScalarPrior
+from priorscope.priors.prior import Prior
 
 
 class Evidence(NamedTuple):
@@ -52,7 +52,7 @@ class Model(Declared, ABC):
         return ()
 
 
-def require_proper(prior: ScalarPrior) -> None:
+def require_proper(prior: Prior) -> None:
     if not prior.proper:
         raise InputError(
             f"A Bayes factor needs a proper prior on what is tested, and {prior} is improper. "

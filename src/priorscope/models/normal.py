@@ -24,9 +24,9 @@ from priorscope.numerics.kernel import POSITIVE, REAL, Interval, Kernel, Landmar
 from priorscope.numerics.pair import Pair
 from priorscope.priors import families
 from priorscope.priors.build import PriorLike
-from priorscope.priors.family import Family
-from priorscope.priors.scalar import Component, ScalarPrior
-from priorscope.priors.special import Custom
+from priorscope.priors.family import Custom, Family
+from priorscope.priors.mixture import Component
+from priorscope.priors.scalar import ScalarPrior
 
 # Whoever writes one of these has chosen its lower end.
 _ONE_SIDED_BY_DESIGN = (

@@ -22,7 +22,8 @@ from priorscope.numerics.special import log_tilted_chi
 from priorscope.priors import build, families
 from priorscope.priors.formula import Formula
 from priorscope.priors.g_priors import GPrior, linear_log_bayes_factor
-from priorscope.priors.scalar import Component, ScalarPrior
+from priorscope.priors.mixture import Component
+from priorscope.priors.scalar import ScalarPrior
 from priorscope.tables.frames import as_numbers
 
 _MEDIUM, _UNIT_JZS = 0.5**0.5, GPrior("jzs", 1.0)

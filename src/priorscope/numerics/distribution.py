@@ -48,6 +48,10 @@ class Distribution(ABC):
     def _stein_kernel(self, theta: Array) -> Numbers:
         raise InputError("This distribution is not a posterior, so it has no Stein kernel.")
 
+    def map_parameters(self, change: Callable[[Numbers], Numbers]) -> "Distribution":
+        """The batch, with `change` made to each array of parameters that it has."""
+        return self
+
     def var(self) -> Numbers:
         return self.std() ** 2
 

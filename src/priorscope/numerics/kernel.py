@@ -92,6 +92,11 @@ class Kernel(ABC):
     def log_kernel(self, points: Points) -> Array:
         """The log of the function, near 0 in its bulk. Values outside the support are ignored."""
 
+    @property
+    def located_at(self) -> Numbers | None:
+        """Its one mode or kink, if a parameter gives it. Unlike a landmark, it may be an array."""
+        return None
+
     def log_error(self, points: Points) -> Array | float:
         """A bound on the error of `log_kernel`, apart from rounding."""
         return 0.0

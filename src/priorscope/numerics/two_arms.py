@@ -1,7 +1,6 @@
 """The difference of two independent arms: its law, its tails, and the distance between two such laws."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import fields, replace
 from functools import cached_property
 from itertools import product
 from typing import Any, NamedTuple
@@ -12,8 +11,6 @@ from scipy import special
 from priorscope.numerics.arrays import Array, Numbers, revise, take
 from priorscope.numerics.blocks import map_blocks
 from priorscope.numerics.distribution import Distribution
-from priorscope.numerics.exact.laws import Law
-from priorscope.numerics.exact.normal import Normal
 from priorscope.numerics.pair import Distance
 from priorscope.numerics.quadrature import chebyshev
 
@@ -55,10 +52,8 @@ def _changed(change: Callable[[Numbers], Numbers], part: Any) -> Any:
         return change(part)
     if isinstance(part, Line):
         return Line(part.slope, change(part.intercept))
-    if isinstance(part, Law | Normal):
-        return replace(
-            part, **{field.name: change(getattr(part, field.name)) for field in fields(part)}
-        )
+    if isinstance(part, Distribution):
+        return part.map_parameters(change)
     return part
 
 

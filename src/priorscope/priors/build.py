@@ -11,11 +11,12 @@ from priorscope.language.syntax import parse
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.kernel import Interval
 from priorscope.numerics.quadrature.opaque import Opaque
+from priorscope.priors.family import Custom
 from priorscope.priors.foreign import from_object
 from priorscope.priors.formula import from_tree
+from priorscope.priors.mixture import Component
 from priorscope.priors.prior import Prior
-from priorscope.priors.scalar import Component, ScalarPrior
-from priorscope.priors.special import Custom
+from priorscope.priors.scalar import ScalarPrior
 
 # Text, a SciPy or PreliZ distribution, or a `Prior`.
 PriorLike = Any

@@ -306,7 +306,7 @@ class Gamma(_FromCentre):
         return power - self.rate * points.minus(centre) if anywhere(self.rate > 0) else power
 
     def conjugate(self, law: type[Distribution]) -> tuple[float, float] | None:
-        if law is laws.InverseGamma and self.rate == 0:
+        if law is laws.InverseGamma and everywhere(self.rate == 0):
             return -self.shape, 0.0
         return (self.shape, self.rate) if law is laws.Gamma else None
 
@@ -348,7 +348,7 @@ class InverseGamma(_FromCentre):
         return power - self.scale / centre * np.expm1(-logs) if anywhere(self.scale > 0) else power
 
     def conjugate(self, law: type[Distribution]) -> tuple[float, float] | None:
-        if law is laws.Gamma and self.scale == 0:
+        if law is laws.Gamma and everywhere(self.scale == 0):
             return -self.shape, 0.0
         return (self.shape, self.scale) if law is laws.InverseGamma else None
 

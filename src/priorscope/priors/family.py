@@ -1,16 +1,17 @@
-"""What a prior family is, and how its arguments are spelled and checked."""
+"""What a prior family is and how its arguments are spelled, with two kinds that have no formula."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NoReturn, Self
 
 import numpy as np
 
 from priorscope.errors import InputError
-from priorscope.numerics.arrays import Numbers, anywhere, everywhere, quiet
+from priorscope.numerics.arrays import Array, Numbers, anywhere, everywhere, quiet
 from priorscope.numerics.distribution import Distribution
-from priorscope.numerics.kernel import Kernel
+from priorscope.numerics.kernel import REAL, Interval, Kernel, Landmark, Points
+from priorscope.numerics.quadrature.opaque import Opaque
 
 FAMILIES: dict[str, type["Family"]] = {}
 
@@ -53,6 +54,19 @@ class Family(Kernel):
     @property
     def proper(self) -> bool:
         return not any(anywhere(getattr(self, name) == 0) for name in self.may_be_zero)
+
+    @property
+    def located_at(self) -> Numbers | None:
+        return getattr(self, self.location_name) if self.location_name else None
+
+    @property
+    def whole(self) -> "Family":
+        """The family whose formula this one follows, as a half-normal does a normal's."""
+        return self
+
+    def resolved(self, references: Mapping[str, "Family"]) -> "Family":
+        """What it means for a model that has these reference priors."""
+        return self
 
     def conjugate(self, law: type[Distribution]) -> tuple[float, float] | None:
         """Its two parameters as a member of that law's family, if it is one."""
@@ -125,3 +139,64 @@ class Family(Kernel):
         forms = [f"{cls.names[0]}({', '.join(cls.parameters())})"]
         forms += [f"{cls.names[0]}({'=, '.join(keys)}=)" for keys in cls.conversions]
         return f"Write {' or '.join(forms)}, with a point for decimals."
+
+
+class Reference(Family):
+    """A name whose density depends on the model."""
+
+    support = REAL
+    landmarks = ()
+    log_constant = 0.0
+    proper = False
+
+    def resolved(self, references: Mapping[str, Family]) -> Family:
+        if (name := self.names[0]) not in references:
+            raise InputError(
+                f"The {name} prior is not defined for this model. "
+                f"Use {' or '.join(['flat', *references])}, or write out its density."
+            )
+        return references[name]
+
+    def log_kernel(self, points: Points) -> NoReturn:
+        raise InputError(
+            f"The {self.names[0]} prior has no density without a model that defines it."
+        )
+
+
+@dataclass(frozen=True)
+class Jeffreys(Reference):
+    names = ("jeffreys",)
+
+
+@dataclass(frozen=True)
+class Haldane(Reference):
+    names = ("haldane",)
+
+
+@dataclass(frozen=True)
+class Custom(Family):
+    """A density that is known only as a function. Its constant is found by integration."""
+
+    function: Opaque
+    label: str
+
+    opaque, smooth = True, False
+    log_constant = 0.0
+    proper = False  # not known to be; `ScalarPrior.proper` integrates it
+
+    @property
+    def support(self) -> Interval:
+        return self.function.support
+
+    @property
+    def landmarks(self) -> tuple[Landmark, ...]:
+        return self.function.landmarks
+
+    def log_kernel(self, points: Points) -> Array:
+        return self.function.log_kernel(points)
+
+    def log_error(self, points: Points) -> Array | float:
+        return self.function.log_error(points)
+
+    def describe(self, *extra: str) -> str:
+        return ", ".join([self.label, *extra])

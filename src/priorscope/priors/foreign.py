@@ -14,9 +14,9 @@ from priorscope.errors import InputError
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.quadrature.opaque import Opaque
 from priorscope.priors import families as f
-from priorscope.priors.family import Family
-from priorscope.priors.scalar import Component, ScalarPrior
-from priorscope.priors.special import Custom
+from priorscope.priors.family import Custom, Family
+from priorscope.priors.mixture import Component
+from priorscope.priors.scalar import ScalarPrior
 
 # Some libraries' densities are themselves numerical, and good to only a few digits more.
 _MASS_TOLERANCE = 1e-4

@@ -11,11 +11,12 @@ from priorscope.language.arithmetic import CONSTANTS, FUNCTIONS, evaluate
 from priorscope.language.syntax import Call, Chain, Name, Node, Number, unparse, walk
 from priorscope.numerics.arrays import Array, Numbers
 from priorscope.numerics.kernel import REAL, Interval
-from priorscope.priors.density import mixture_log_density
+from priorscope.numerics.quadrature.target import Term
 from priorscope.priors.family import plain_name
-from priorscope.priors.hierarchy import marginal_log_density
+from priorscope.priors.hierarchy import conditional_log_density, marginal_log_density
+from priorscope.priors.mixture import Component, array_terms
 from priorscope.priors.prior import NOTHING, STANDALONE, Given, Prior
-from priorscope.priors.scalar import Component, ScalarPrior
+from priorscope.priors.scalar import ScalarPrior
 from priorscope.priors.text import components, family_named, is_distribution
 
 
@@ -47,6 +48,14 @@ class Formula(Prior):
             raise InputError(f"The hyperprior {improper[0]} in {self} must be proper.")
         return priors
 
+    @cached_property
+    def proper(self) -> bool:
+        """As far as is known while it has names."""
+        if self.names:
+            return True
+        typical = [hyper.centre[0] for hyper in self.hypers]
+        return all(part.family.proper for part in self.components_at(hypers=typical))
+
     def bind(self, values: Mapping[str, float]) -> Prior:
         bound = from_tree(_substituted(self.tree, values))
         return bound if self.limits == REAL else bound.cut(self.limits)
@@ -60,12 +69,15 @@ class Formula(Prior):
         numbered = {f"#{i}": value for i, value in enumerate(hypers)}
         return components(self.body, {**given, **numbered})
 
+    def terms_at(self, given: Given = NOTHING, hypers: Sequence[Numbers] = ()) -> tuple[Term, ...]:
+        return array_terms(self.components_at(given, hypers), self.limits)
+
     def log_density(
         self, theta: Array, given: Given = NOTHING, hypers: Sequence[Array] = ()
     ) -> Array:
         if self.hypers and not hypers:
-            return marginal_log_density(self, theta, given, self.limits)
-        return mixture_log_density(self.components_at(given, hypers), theta, self.limits)
+            return marginal_log_density(self, theta, given)
+        return conditional_log_density(self, theta, given, hypers)
 
     def support(self) -> Interval:
         return self.limits if self.names else self.support_given(NOTHING)

@@ -8,11 +8,13 @@ from priorscope.errors import InputError
 from priorscope.numerics.arrays import Array, Numbers
 from priorscope.numerics.distribution import Distribution
 from priorscope.numerics.kernel import REAL, Interval
+from priorscope.numerics.quadrature.target import Term
 from priorscope.numerics.transforms import Transform
 from priorscope.priors.family import plain_name
+from priorscope.priors.mixture import Component
 
 if TYPE_CHECKING:
-    from priorscope.priors.scalar import Component, ScalarPrior
+    from priorscope.priors.scalar import ScalarPrior
 
 # Values for the names that a prior depends on.
 Given = Mapping[str, Numbers]
@@ -123,8 +125,12 @@ class Prior(Distribution):
 
     def components_at(
         self, given: Given = NOTHING, hypers: Sequence[Numbers] = ()
-    ) -> tuple["Component", ...]:
+    ) -> tuple[Component, ...]:
         """One element's prior as a mixture of families, whose parameters may be arrays."""
+        self._not_of_one_number()
+
+    def terms_at(self, given: Given = NOTHING, hypers: Sequence[Numbers] = ()) -> tuple[Term, ...]:
+        """That mixture as terms whose sum is the normalised density."""
         self._not_of_one_number()
 
     def support(self) -> Interval:

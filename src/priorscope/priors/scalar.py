@@ -1,4 +1,8 @@
-"""A prior on one number: a weighted sum of families, each perhaps truncated."""
+"""A prior on one number: a weighted sum of families, each perhaps truncated.
+
+Its density is the sum of its `terms`, divided by exp(`log_mass`). The two are kept apart because a
+posterior needs only the first, and the second may take an integral or be infinite.
+"""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -9,96 +13,51 @@ import numpy as np
 from scipy import special
 
 from priorscope.errors import InputError
-from priorscope.numerics.arrays import Array, Numbers, quiet, select
+from priorscope.numerics.arrays import Array, Numbers, quiet
 from priorscope.numerics.distribution import Distribution
 from priorscope.numerics.kernel import REAL, UNIT, Interval, Kernel, Points
-from priorscope.numerics.quadrature.mesh import Divergent
 from priorscope.numerics.quadrature.tabulated import Tabulated, tabulate
-from priorscope.numerics.quadrature.target import FAR, Target, Term
+from priorscope.numerics.quadrature.target import Target, Term
 from priorscope.priors.families import Beta
 from priorscope.priors.family import Family
+from priorscope.priors.mixture import Component, log_integral
 from priorscope.priors.prior import NOTHING, WIDTH, Given, Prior
-from priorscope.priors.special import Reference
-
-
-@dataclass(frozen=True)
-class Component:
-    """A family, truncated and renormalised, and its weight in a mixture."""
-
-    family: Family
-    weight: Numbers = 1.0
-    lower: Numbers = -math.inf
-    upper: Numbers = math.inf
-
-    @property
-    def support(self) -> tuple[Numbers, Numbers]:
-        low, high = self.family.support
-        return select(low > self.lower, low, self.lower), select(
-            high < self.upper, high, self.upper
-        )
-
-    @property
-    def is_whole(self) -> bool:
-        """Whether it is a proper family, untruncated, so that its constant is known."""
-        return self.family.proper and self.support == self.family.support
-
-    def truncation(self, digits: int = 12) -> list[str]:
-        """Its finite ends, as a prior's text has them."""
-        ends = {"lower": self.lower, "upper": self.upper}
-        return [f"{name}={end:.{digits}g}" for name, end in ends.items() if abs(end) < np.inf]
-
-    def widened_text(self) -> str | None:
-        if not (arguments := self.family.widened_arguments(WIDTH)):
-            return None
-        arguments += self.truncation(17)  # a rounded end could widen the support
-        return f"{self.family.names[0]}({', '.join(arguments)})"
-
-    def __str__(self) -> str:
-        return self.family.describe(*self.truncation())
 
 
 @dataclass(frozen=True, repr=False)
 class ScalarPrior(Prior):
-    """What `priorscope.prior` returns. If proper, it has a SciPy distribution's methods."""
+    """One fixed distribution of one number. If proper, it has a SciPy distribution's methods."""
 
     components: tuple[Component, ...]
     # The parameter's range. The mixture as a whole is cut to it and renormalised.
     limits: Interval = REAL
+    # The name that the user wrote, such as "jeffreys".
     alias: str = ""
 
     def __repr__(self) -> str:
-        parts = self.components
-        text = " + ".join(f"{c.weight:.12g}*{c}" for c in parts) if parts[1:] else str(parts[0])
+        text = self._as_sum([str(component) for component in self.components], digits=12)
         return f"{self.alias} = {text}" if self.alias else text
+
+    def _as_sum(self, texts: Sequence[str], digits: int) -> str:
+        if not self.is_mixture:
+            return texts[0]
+        pairs = zip(self.components, texts, strict=True)
+        return " + ".join(f"{component.weight:.{digits}g}*{text}" for component, text in pairs)
 
     @property
     def scalar(self) -> "ScalarPrior":
         return self
+
+    @property
+    def is_mixture(self) -> bool:
+        return len(self.components) > 1
 
     def components_at(
         self, given: Given = NOTHING, hypers: Sequence[Numbers] = ()
     ) -> tuple[Component, ...]:
         return self.components
 
-    def _widened_text(self) -> str | None:
-        texts = [component.widened_text() for component in self.components]
-        if not (self.proper and all(texts)):
-            return None
-        if len(texts) == 1:
-            return texts[0]
-        weights = [component.weight for component in self.components]
-        return " + ".join(f"{w:.15g}*{text}" for w, text in zip(weights, texts, strict=True))
-
-    def _heavier_tailed(self) -> Prior | None:
-        only, *others = self.components
-        if others or not (wide := self.rescaled(4)):
-            return None
-        if robust := only.family.heavier_tailed():
-            return ScalarPrior((replace(only, family=robust),))
-        if not only.family.widening:
-            return None
-        vague = Component(Beta(1.0, 1.0)) if self.support() == UNIT else wide.components_at()[0]
-        return ScalarPrior((replace(only, weight=0.8), replace(vague, weight=0.2)))
+    # On a model's parameter
 
     def cut(self, limits: Interval) -> "ScalarPrior":
         return self.for_parameter(limits, {})
@@ -107,18 +66,14 @@ class ScalarPrior(Prior):
         """This prior on a parameter with that range and those meanings for reference priors."""
         components, alias = [], self.alias
         for component in self.components:
-            if isinstance(component.family, Reference):
-                name = component.family.names[0]
-                if name not in references:
-                    raise InputError(
-                        f"The {name} prior is not defined for this model. "
-                        f"Use {' or '.join(['flat', *references])}, or write out its density."
-                    )
-                component = replace(component, family=references[name])
-                alias = name if len(self.components) == 1 else ""
+            family = component.family.resolved(references)
+            if family is not component.family:
+                alias = "" if self.is_mixture else component.family.names[0]
+                component = replace(component, family=family)
             components.append(component)
         resolved = ScalarPrior(tuple(components), limits, alias)
-        resolved = self if resolved == self else resolved  # which keeps what it has worked out
+        if resolved == self:
+            resolved = self  # which keeps what it has worked out
         if not resolved.terms:
             raise InputError(
                 f"The prior {self} has no mass in the parameter's range, "
@@ -132,92 +87,101 @@ class ScalarPrior(Prior):
         low, high = self.limits
         return any(c.support[0] < low or c.support[1] > high for c in self.components)
 
-    @cached_property
-    def parts(self) -> tuple[tuple[float, "ScalarPrior"], ...]:
-        """Each component as a prior of its own, with its weight once the mixture is cut."""
-        if len(self.components) == 1:
-            return ((1.0, self),)
-        alone = [ScalarPrior((replace(c, weight=1.0),), self.limits) for c in self.components]
-        weights = np.array([c.weight for c in self.components])
-        if self.is_cut:
-            cut = (Target((term,)).between(*self.limits) for term in self._uncut_terms)
-            weights = special.softmax(
-                [tabulate(t).log_evidence if t.terms else -np.inf for t in cut]
-            )
-        return tuple((float(w), p) for w, p in zip(weights, alone, strict=True) if w > 0)
-
     def conjugate(self, law: type[Distribution]) -> tuple[float, float] | None:
+        """Its two parameters as a member of that law's family, if it is one."""
         only, *others = self.components
         if others or only.lower > self.limits[0] or only.upper < self.limits[1]:
             return None
         return only.family.conjugate(law)
 
-    def target(self, likelihood: Kernel | None = None) -> Target:
-        """The likelihood times this prior, which still has to be divided by exp(`log_mass`)."""
-        return Target(self.terms, likelihood=likelihood)
+    # The density
 
     @cached_property
     def terms(self) -> tuple[Term, ...]:
-        only, *others = self.components
-        if others:
-            terms = (t._replace(log_weight=t.log_weight - self._top) for t in self._uncut_terms)
-            return Target(tuple(terms)).between(*self.limits).terms
-        whole = Target((Term(0.0, only.family, *only.support),))
-        return tuple(map(_measured_from_its_bulk, whole.between(*self.limits).terms))
-
-    @cached_property
-    def _top(self) -> float:
-        return max(term.log_weight for term in self._uncut_terms)
+        """One for each component that has mass within the limits."""
+        if not self.is_mixture:
+            return self.components[0].bare_terms(self.limits)
+        scaled = tuple(term.scaled(-self._largest_log_weight) for term in self._weighted_terms)
+        return Target(scaled).between(*self.limits).terms
 
     @cached_property
     @quiet
-    def _uncut_terms(self) -> tuple[Term, ...]:
-        """A mixture's components, each normalised and weighted."""
-        terms = []
-        for component in self.components:
-            if component.is_whole:
-                log_weight = math.log(component.weight) + float(component.family.log_constant)
-                terms.append(Term(log_weight, component.family, *component.support))
-                continue
-            alone = ScalarPrior((replace(component, weight=1.0),))
-            if not alone.proper:
-                alone = replace(alone, limits=self.limits)  # flat, say, on a probability
-            if not alone.proper:
-                raise InputError(
-                    f"The mixture component {component} is improper, so its weight has no meaning. "
-                    "Use a wide proper prior in its place."
-                )
-            terms += [
-                t._replace(log_weight=math.log(component.weight) - alone.log_mass)
-                for t in alone.terms
-            ]
-        return tuple(terms)
+    def _weighted_terms(self) -> tuple[Term, ...]:
+        """A mixture's terms before it is cut. Each integrates to its component's weight."""
+        return tuple(component.weighted_term(self.limits) for component in self.components)
+
+    @cached_property
+    def _largest_log_weight(self) -> float:
+        """`terms` leaves this out, since the quadrature wants logs near 0."""
+        return max(term.log_weight for term in self._weighted_terms)
 
     @cached_property
     @quiet
     def log_mass(self) -> float:
         """The log integral of `terms`; infinite for an improper prior."""
-        only, *others = self.components
-        if not self.is_cut and others and all(c.family.proper for c in self.components):
-            return -self._top
-        if only.is_whole and not (self.is_cut or others):
-            return -float(only.family.log_constant)
-        try:
-            return tabulate(self.target()).log_evidence
-        except Divergent:
-            return math.inf
+        if not self.is_cut:
+            if self.is_mixture and self._has_proper_families:
+                return -self._largest_log_weight
+            if not self.is_mixture and self.components[0].is_whole:
+                return -float(self.components[0].family.log_constant)
+        return log_integral(self.terms)
+
+    @property
+    def _has_proper_families(self) -> bool:
+        return all(component.family.proper for component in self.components)
 
     @property
     def proper(self) -> bool:
-        return all(c.family.proper for c in self.components) or self.log_mass < math.inf
+        return self._has_proper_families or self.log_mass < math.inf
+
+    def terms_at(self, given: Given = NOTHING, hypers: Sequence[Numbers] = ()) -> tuple[Term, ...]:
+        return tuple(term.scaled(-self.log_mass) for term in self.terms)
+
+    def target(self, likelihood: Kernel | None = None) -> Target:
+        """The likelihood times this prior, which still has to be divided by exp(`log_mass`)."""
+        return Target(self.terms, likelihood=likelihood)
 
     @quiet
     def log_density(
         self, theta: Array, given: Given = NOTHING, hypers: Sequence[Array] = ()
     ) -> Array:
-        """The normalised log density; for an improper prior, up to a constant."""
         logs = self.target().log_prior(Points.at(theta))
         return logs - self.log_mass if self.proper else logs
+
+    @cached_property
+    def parts(self) -> tuple[tuple[float, "ScalarPrior"], ...]:
+        """Each component as a prior of its own, with its weight once the mixture is cut."""
+        if not self.is_mixture:
+            return ((1.0, self),)
+        weights = np.array([component.weight for component in self.components])
+        if self.is_cut:
+            kept = (Target((term,)).between(*self.limits).terms for term in self._weighted_terms)
+            weights = special.softmax([log_integral(terms) for terms in kept])
+        return tuple(
+            (float(weight), ScalarPrior((replace(component, weight=1.0),), self.limits))
+            for weight, component in zip(weights, self.components, strict=True)
+            if weight > 0
+        )
+
+    # Its neighbours
+
+    def _widened_text(self) -> str | None:
+        texts = [component.widened_text(WIDTH) or "" for component in self.components]
+        return self._as_sum(texts, digits=15) if self.proper and all(texts) else None
+
+    def _heavier_tailed(self) -> Prior | None:
+        """The family's robust stand-in, or else a mixture with a vague part."""
+        if self.is_mixture or not (wide := self.rescaled(4)):
+            return None
+        only = self.components[0]
+        if robust := only.family.heavier_tailed():
+            return ScalarPrior((replace(only, family=robust),))
+        if not only.family.widening:
+            return None
+        vague = Component(Beta(1.0, 1.0)) if self.support() == UNIT else wide.components_at()[0]
+        return ScalarPrior((replace(only, weight=0.8), replace(vague, weight=0.2)))
+
+    # As a distribution, from a table of the density
 
     @cached_property
     def _table(self) -> Tabulated:
@@ -268,15 +232,3 @@ class ScalarPrior(Prior):
 
     def _quantile(self, p: Array) -> Array:
         return self._table._quantile(p)
-
-
-@quiet
-def _measured_from_its_bulk(term: Term) -> Term:
-    """Truncation far out in a tail leaves only huge log densities, whose differences would be lost."""
-    cuts = [end for end in (term.lower, term.upper) if end not in term.kernel.support]
-    if not cuts or term.kernel.opaque or not (term.log_value(Points.at(cuts)) < -FAR).all():
-        return term
-    try:
-        return tabulate(Target((term,))).target.terms[0]
-    except Divergent:
-        return term

@@ -10,8 +10,8 @@ from priorscope.language.arithmetic import FUNCTIONS, evaluate
 from priorscope.language.syntax import Call, Chain, Name, Node, Number, children
 from priorscope.numerics.arrays import Numbers, anywhere, everywhere
 from priorscope.priors.family import FAMILIES, Family, plain_name
+from priorscope.priors.mixture import Component
 from priorscope.priors.prior import STANDALONE
-from priorscope.priors.scalar import Component
 
 MOST_COMPONENTS = 200
 

@@ -16,7 +16,8 @@ from priorscope.analyses.sweep.template import Setting, Template
 from priorscope.errors import InputError
 from priorscope.fits.fit import Fit
 from priorscope.numerics.kernel import Landmark
-from priorscope.priors.scalar import Component, ScalarPrior
+from priorscope.priors.mixture import Component
+from priorscope.priors.scalar import ScalarPrior
 
 Readings = dict[Hashable, float]
 Gauges = Callable[[Setting], Readings]

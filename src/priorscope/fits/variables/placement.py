@@ -96,10 +96,11 @@ class PriorFactor:
                 yield np.sort(self.selection[event.ravel()]), prior.log_density(theta[event])[None]
         elif prior.hypers:
             given = self.arguments(quantities, self.selection)
-            yield self.selection, prior.log_density(quantities.values(self.selection), given)[None]
+            theta = _off_the_ends(quantities.values(self.selection), *self.limits)
+            yield self.selection, prior.log_density(theta, given)[None]
         else:
             for numbers, theta in quantities.blocks(self.selection):
-                inside = _off_the_ends(theta, *prior.support()) if prior.scalar else theta
+                inside = _off_the_ends(theta, *prior.support())
                 yield numbers, prior.log_density(inside, self.arguments(quantities, numbers))
 
     def events(self, quantities: Quantities) -> list[Array]:

@@ -13,8 +13,8 @@ from priorscope.numerics.arrays import Array
 from priorscope.numerics.blocks import map_blocks
 from priorscope.numerics.kernel import Interval
 from priorscope.priors import build
-from priorscope.priors.formula import Formula
-from priorscope.priors.scalar import Component, ScalarPrior
+from priorscope.priors.prior import Prior
+from priorscope.priors.scalar import ScalarPrior
 
 _BLOCK_ENTRIES = 2**12
 
@@ -48,28 +48,18 @@ class GroupModel(SummaryModel):
     def hierarchical_form(self, prior: ScalarPrior) -> str:
         """A prior like this one that learns those from the data."""
 
-    def resolve(self, prior: Any) -> ScalarPrior | Formula:
+    def resolve(self, prior: Any) -> Prior:
         built = build.prior(prior)
-        if isinstance(built, ScalarPrior):
-            built = built.for_parameter(self.support, {})
-            require_proper(built)
-        elif not isinstance(built, Formula):
+        if not (built.scalar or built.hypers):
             raise InputError(f"{built} is not a prior for {type(self).__name__}.")
-        return built
+        resolved = built.cut(self.support)
+        require_proper(resolved)
+        return resolved
 
 
-def components_at(
-    prior: ScalarPrior | Formula, hypers: Sequence[Array], axes: int
-) -> tuple[Component, ...]:
-    """The prior's components, whose parameters end in that many further axes of length 1."""
-    if isinstance(prior, ScalarPrior):
-        return prior.components
-    parts = prior.components_at(hypers=[value[(..., *[None] * axes)] for value in hypers])
-    if not all(part.family.proper for part in parts):
-        raise InputError(
-            f"A Bayes factor needs a proper prior on what is tested, and {prior} is improper."
-        )
-    return parts
+def for_each_group(hypers: Sequence[Array]) -> list[Array]:
+    """Hyperparameters with two more axes: one for the groups, and one to integrate over."""
+    return [value[..., None, None] for value in hypers]
 
 
 def sum_over_groups(

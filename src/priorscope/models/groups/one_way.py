@@ -12,18 +12,23 @@ from scipy import special
 from priorscope.errors import InputError
 from priorscope.models.base import Evidence, require_no_null
 from priorscope.models.batch import Batch
-from priorscope.models.groups.base import GroupModel, components_at, predictive_cdf, sum_over_groups
+from priorscope.models.groups.base import (
+    GroupModel,
+    for_each_group,
+    predictive_cdf,
+    sum_over_groups,
+)
 from priorscope.models.inputs import GROUPS, Input, Kind, raw_column, way_in
 from priorscope.models.observations import Missing, Observations
 from priorscope.numerics.arrays import Array, Numbers, anywhere
 from priorscope.numerics.chi_squares import either, score_tests, spread_test
 from priorscope.numerics.kernel import REAL
+from priorscope.numerics.quadrature.windows import log_marginals
 from priorscope.numerics.special import log_tilted_chi
 from priorscope.priors import build
-from priorscope.priors.formula import Formula
 from priorscope.priors.g_priors import GPrior
-from priorscope.priors.hierarchy import Axis, integrate_hypers, plain_normal
-from priorscope.priors.marginal import log_marginals
+from priorscope.priors.hierarchy import Axis, hyper_axes, integrate_hypers, plain_normal
+from priorscope.priors.prior import Prior
 from priorscope.priors.scalar import ScalarPrior
 
 
@@ -150,16 +155,16 @@ class OneWay(GroupModel, command="one-way"):
                 "If you mean that, pass standardized=True."
             )
         hypers = prior.hypers
-        if plain_normal(components_at(prior, [np.array(hyper.median()) for hyper in hypers], 0)):
+        if plain_normal(prior.components_at(hypers=[hyper.median() for hyper in hypers])):
 
             def given(*values: Array) -> Array:
-                normal = plain_normal(components_at(prior, values, 0))
+                normal = plain_normal(prior.components_at(hypers=values))
                 assert normal
                 return self._for_normal(
                     normal.mean / self._prior_unit, (normal.sd / self._prior_unit) ** 2
                 )
 
-            value, error = integrate_hypers(hypers, given, 1, 1e-9)
+            value, error = integrate_hypers(hyper_axes(prior), given, 1, 1e-9)
             return Evidence(value[0], error[0], prior, None)
         return Evidence(*self._for_any(prior), prior, None)
 
@@ -207,7 +212,7 @@ class OneWay(GroupModel, command="one-way"):
             + (np.maximum(tilt, 0) ** 2 - total * location**2) / 2
         )
 
-    def _for_any(self, prior: ScalarPrior | Formula) -> tuple[float, float]:
+    def _for_any(self, prior: Prior) -> tuple[float, float]:
         """Effects integrated numerically, inside integrals over whatever else is unknown."""
         hypers, unit, total = prior.hypers, self._prior_unit, self.sizes.sum()
         reach = (np.var(self._scores) / self.groups + 1 / total) ** 0.5
@@ -233,11 +238,10 @@ class OneWay(GroupModel, command="one-way"):
                 se = unit / np.sqrt(self.sizes[rows, None])
                 if null:
                     return -((peak / se)[..., 0] ** 2) / 2
-                parts: Any = components_at(prior, values[: len(hypers)], 2) if hypers else prior
+                terms = prior.terms_at(hypers=for_each_group(values[: len(hypers)]))
                 shape = np.broadcast_shapes(peak.shape, *((*v.shape, 1, 1) for v in values))
                 return log_marginals(
-                    parts,
-                    self.support,
+                    terms,
                     lambda x: -(((x - peak) / se) ** 2) / 2,
                     np.broadcast_to(peak, shape),
                     se,
@@ -250,7 +254,9 @@ class OneWay(GroupModel, command="one-way"):
             )
             return sum_over_groups(by_group, self.groups, values) - within
 
-        value, error = integrate_hypers([*hypers, *unknowns.values()], log_likelihood, 1, 1e-6)
+        value, error = integrate_hypers(
+            [*hyper_axes(prior), *unknowns.values()], log_likelihood, 1, 1e-6
+        )
         null, null_error = integrate_hypers(
             [*unknowns.values()], lambda *v: log_likelihood(*v, null=True), 1, 1e-8
         )

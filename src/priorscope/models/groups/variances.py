@@ -9,24 +9,46 @@ from scipy import special
 
 from priorscope.errors import InputError
 from priorscope.models.base import Evidence, require_no_null
-from priorscope.models.groups.base import GroupModel, components_at, predictive_cdf, sum_over_groups
+from priorscope.models.groups.base import (
+    GroupModel,
+    for_each_group,
+    predictive_cdf,
+    sum_over_groups,
+)
 from priorscope.models.inputs import GROUPS, Input, Kind, raw_column, way_in
 from priorscope.models.observations import Missing, Observations
+from priorscope.models.planning.sampling import SumOfSquares
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.chi_squares import either, score_tests
 from priorscope.numerics.exact import laws
 from priorscope.numerics.kernel import POSITIVE
-from priorscope.priors import families
-from priorscope.priors.formula import Formula
-from priorscope.priors.hierarchy import integrate_hypers
-from priorscope.priors.marginal import log_marginals
+from priorscope.numerics.quadrature.windows import log_marginals
+from priorscope.priors.hierarchy import hyper_axes, integrate_hypers
+from priorscope.priors.mixture import sole_family
+from priorscope.priors.prior import Prior
 from priorscope.priors.scalar import ScalarPrior
 
 
 class GroupVariances(GroupModel, command="group-variances"):
-    """Each group's sum of squares `sum_sq`, on `df` degrees of freedom. Priors are on variances.
+    """One variance for each group, against one for all. Priors are on variances.
 
-    `null_prior` is the prior of the one common variance; by default, any one group's own.
+    Parameters
+    ----------
+    sum_sq : array_like
+        Each group's sum of squares about its own mean.
+    df : array_like
+        Its degrees of freedom.
+    null_prior : prior, optional
+        The prior of the one common variance; by default, any one group's own.
+    labels : sequence, optional
+        The groups' names.
+
+    Examples
+    --------
+    >>> import priorscope as ps
+    >>> model = ps.GroupVariances(sum_sq=[9.0, 11.0, 80.0], df=[10, 10, 10])
+    >>> round(float(ps.bayes_factor(model, "inv_gamma(2, 2)").log_bf10), 2)
+    5.64
     """
 
     sum_sq = Input("The groups' sums of squares: a column, or a quoted list.", Kind.BY_GROUP)
@@ -59,7 +81,29 @@ class GroupVariances(GroupModel, command="group-variances"):
     def from_data(
         cls, values: Any, groups: Any, null_prior: Any = None, *, missing: Missing = "refuse"
     ) -> Self:
-        """About each group's own mean."""
+        """From observations, taken about each group's own mean.
+
+        Parameters
+        ----------
+        values : array_like
+            The observations.
+        groups : array_like
+            The group of each.
+        null_prior : prior, optional
+            The prior of the one common variance.
+        missing : {"refuse", "drop"}
+            What to do with rows that have a missing value.
+
+        Returns
+        -------
+        GroupVariances
+
+        Examples
+        --------
+        >>> import priorscope as ps
+        >>> ps.GroupVariances.from_data([1, 2, 3, 2, 6, 10], list("aaabbb")).sum_sq.tolist()
+        [2.0, 32.0]
+        """
         data = Observations({"values": values}, groups, missing)
         model = cls(
             data.sum_of_squares(data.columns["values"]),
@@ -73,17 +117,22 @@ class GroupVariances(GroupModel, command="group-variances"):
         require_no_null(self, null, " The common variance's prior is null_prior.")
         prior = self.resolve(prior)
         common = prior if self.null_prior is None else self.resolve(self.null_prior)
-        sum_sq, df = self.sum_sq[self.df > 0], self.df[self.df > 0]
-        apart, error = _log_marginal(prior, sum_sq, df)
-        pooled, pooled_error = _log_marginal(
-            common, sum_sq.sum(keepdims=True), df.sum(keepdims=True)
-        )
-        # Each marginal is relative to its own maximum likelihood.
-        gain = df @ np.log(sum_sq.sum() / df.sum() / (sum_sq / df)) / 2
-        return Evidence(apart - pooled + gain, error + pooled_error, prior, None)
+        sum_sq, df = self._informative
+        apart, apart_error = _log_marginal(prior, sum_sq, df)
+        total_sq, total_df = sum_sq.sum(keepdims=True), df.sum(keepdims=True)
+        pooled, pooled_error = _log_marginal(common, total_sq, total_df)
+        # Each marginal is relative to its own maximum likelihood, so their ratio goes back in.
+        log_likelihood_ratio = df @ np.log((total_sq / total_df) / (sum_sq / df)) / 2
+        log_bf10 = apart - pooled + log_likelihood_ratio
+        return Evidence(log_bf10, apart_error + pooled_error, prior, None)
+
+    @property
+    def _informative(self) -> tuple[Array, Array]:
+        """`sum_sq` and `df` of the groups that say anything about a variance."""
+        return self.sum_sq[self.df > 0], self.df[self.df > 0]
 
     def spread_p_value(self, prior: ScalarPrior) -> float:
-        sum_sq, df = self.sum_sq[self.df > 0], self.df[self.df > 0]
+        sum_sq, df = self._informative
         levels = predictive_cdf(prior, lambda variance: special.chdtr(df, sum_sq / variance))
         return float(either(*score_tests(special.ndtri(levels))))
 
@@ -92,44 +141,38 @@ class GroupVariances(GroupModel, command="group-variances"):
         return f"inv_gamma(mean=lognormal({np.log(middle):.3g}, 2), sd=half_cauchy({width:.3g}))"
 
 
-def _log_marginal(prior: ScalarPrior | Formula, sum_sq: Array, df: Array) -> tuple[float, float]:
-    def given(*hypers: Array) -> Array:
+def _log_marginal(prior: Prior, sum_sq: Array, df: Array) -> tuple[float, float]:
+    """The groups' log marginal likelihood, relative to their maximum likelihood; and its error.
+
+    Given the hyperparameters, groups are independent. So each has its own integral, inside one
+    integral over the hyperparameters.
+    """
+
+    def given_hypers(*hypers: Array) -> Array:
         def by_group(rows: slice) -> Array:
-            estimate, half = (sum_sq[rows] / df[rows])[:, None], df[rows, None] / 2
-
-            def log_likelihood(variance: Array) -> Array:
-                return half * (np.log(estimate / variance) + 1 - estimate / variance)
-
-            parts = components_at(prior, hypers, 2)
-            family = parts[0].family
-            if (
-                isinstance(family, families.InverseGamma)
-                and not parts[1:]
-                and parts[0].support == POSITIVE
-            ):
-                after = laws.InverseGamma(family.shape + half - 1, family.scale + half * estimate)
-                mode = after.b / (after.a + 1)
-                before = laws.InverseGamma(family.shape - 1, family.scale)
-                return (
-                    log_likelihood(mode)
-                    + before.log_density_inside(mode)
-                    - after.log_density_inside(mode)
-                )[..., 0]
-            if len(hypers) > 1:
-                raise InputError(
-                    f"{prior} has two hyperparameters, which only an inv_gamma prior may have here, as in "
-                    "inv_gamma(mean=lognormal(0, 2), sd=half_cauchy(1)). Or fit the model and use Fit."
-                )
-            shape = np.broadcast_shapes(estimate.shape, *((*value.shape, 1, 1) for value in hypers))
-            return log_marginals(
-                prior if isinstance(prior, ScalarPrior) else parts,
-                POSITIVE,
-                log_likelihood,
-                np.broadcast_to(estimate, shape),
-                estimate / np.sqrt(half),
-            )
+            return _each_group(prior, for_each_group(hypers), sum_sq[rows, None], df[rows, None])
 
         return sum_over_groups(by_group, df.size, hypers)
 
-    value, error = integrate_hypers(prior.hypers, given, 1, 1e-7)
+    value, error = integrate_hypers(hyper_axes(prior), given_hypers, 1, 1e-7)
     return value[0], error[0] + 1e-9 * df.size
+
+
+def _each_group(prior: Prior, hypers: list[Array], sum_sq: Array, df: Array) -> Array:
+    """Each group's integral over its variance: a formula for an inverse gamma, or else quadrature."""
+    estimate = sum_sq / df
+
+    def log_likelihood(variance: Array) -> Array:
+        return df / 2 * (np.log(estimate / variance) + 1 - estimate / variance)
+
+    family = sole_family(prior.components_at(hypers=hypers))
+    if family and (shapes := family.conjugate(laws.InverseGamma)):
+        sampling = SumOfSquares(df, power=1)
+        return sampling.conjugate_log_marginal(*shapes, sum_sq, log_likelihood)[..., 0]
+    if len(hypers) > 1:
+        raise InputError(
+            f"{prior} has two hyperparameters, which only an inv_gamma prior may have here, as in "
+            "inv_gamma(mean=lognormal(0, 2), sd=half_cauchy(1)). Or fit the model and use Fit."
+        )
+    peak, width = np.broadcast_arrays(estimate, *hypers)[0], estimate / np.sqrt(df / 2)
+    return log_marginals(prior.terms_at(hypers=hypers), log_likelihood, peak, width)

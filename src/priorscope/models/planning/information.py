@@ -5,16 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from priorscope.models.planning.sampling import Sampling, Successes, SumOfSquares, WaitingTime
+from priorscope.models.planning.sampling import Sampling
 from priorscope.numerics.arrays import Array, Numbers, column, log_sum_exp, runs
-from priorscope.numerics.exact import laws
-from priorscope.numerics.kernel import POSITIVE, UNIT, Interval, Points
-from priorscope.numerics.quadrature.windows import log_integrals
-from priorscope.priors import families
+from priorscope.numerics.kernel import Interval, Points
+from priorscope.numerics.quadrature.windows import log_integrals, spaced_out
 from priorscope.priors.scalar import ScalarPrior
 
-# Morita's comparison prior has this many times the variance, as in RBesT.
-_FLATTENING = 100
 _STENCIL = np.arange(-2.0, 3)
 _SLOPE, _BEND = np.array([1, -8, 0, 8, -1]) / 12, np.array([-1, 16, -30, 16, -1]) / 12
 
@@ -34,9 +30,7 @@ class Information:
         mean, variance = self._prior.mean(), self._prior.std() ** 2
         if not (np.isfinite(mean) and np.isfinite(variance)):
             return np.nan
-        if isinstance(self._sampling, SumOfSquares):
-            return 2 * (mean**2 / variance + 2) if self._sampling.power == 1 else np.nan
-        return self._sampling.unit_variance(mean) / variance - isinstance(self._sampling, Successes)
+        return self._sampling.moment_size(mean, variance)
 
     def elir(self) -> float:
         """The prior mean of −(log prior)″ over one observation's information.
@@ -87,23 +81,10 @@ class Information:
         return cost
 
     def _own_elir(self, part: ScalarPrior) -> float:
-        family, sampling = part.components[0].family, self._sampling
-        if (
-            isinstance(family, families.Beta)
-            and part.support() == UNIT
-            and isinstance(sampling, Successes)
-        ):
-            # The integral is discontinuous at a shape of 1, and diverges below.
-            a, b = family.alpha, family.beta
-            return b * (a > 1) + a * (b > 1) if min(a, b) >= 1 else np.nan
-
-        if (
-            isinstance(family, families.Gamma)
-            and part.support() == POSITIVE
-            and sampling.law is laws.Gamma
-        ):
-            size = family.rate * (family.shape > 1) if sampling.discrete else family.shape - 1
-            return size if family.shape >= 1 else np.nan
+        law = self._sampling.law
+        shapes = part.conjugate(law) if law else None
+        if shapes and (exact := self._sampling.conjugate_elir(*shapes)) is not None:
+            return exact
 
         def one_sign(sign: float) -> float:
             def integrand(points: Points) -> Array:
@@ -117,9 +98,7 @@ class Information:
 
     def _log_lever(self, points: Points, unit: Array) -> Array:
         """The log of the unit variance over unit²."""
-        if isinstance(self._sampling, Successes):
-            return points.log_distance(0.0) + points.log_distance(1.0) - 2 * np.log(unit)
-        return np.log(self._sampling.unit_variance(points.value)) - 2 * np.log(unit)
+        return self._sampling.log_unit_variance(points) - 2 * np.log(unit)
 
     def _log_disagreement(self, points: Points) -> Array:
         logs = np.array(
@@ -134,8 +113,7 @@ class Information:
 
     def _derivatives(self, part: ScalarPrior, points: Points) -> tuple[Array, Array, Array]:
         """The log density's first two derivatives, in a unit of length that is also returned."""
-        family = part.components[0].family
-        family = getattr(family, "whole", family)  # a half-normal's formula holds past its end
+        family = part.components[0].family.whole  # a half-normal's formula holds past its end
         unit: Numbers = np.inf
         if family.location_name:
             unit = (
@@ -168,10 +146,11 @@ class Information:
         log_reach, masses = np.log(np.where(finite, np.abs(middle - ends), width)), []
 
         def integrand(t: Array) -> Array:
-            y = np.clip(3 * np.sinh(t / 3), -690, 300)
+            y, log_slope = spaced_out(t)
+            y = np.clip(y, -690, 300)
             share = -np.logaddexp(0, -y)
             points = Points(anchor, side, log_reach + np.where(finite, share, y))
-            stretch = points.log_offset + finite * (share - y) + np.log(np.cosh(t / 3))
+            stretch = points.log_offset + finite * (share - y) + log_slope
             log_mass = part.target().log_prior(points) - part.log_mass + stretch
             masses.append(np.nansum(np.exp(log_mass) * (t[:, 1:2] - t[:, :1])))
             return np.fmax(log_function(points) + log_mass, -np.inf)
@@ -184,26 +163,11 @@ class Information:
 
     def morita(self) -> float:
         """The sample size at which a flattened prior's posterior is as curved as the prior's mode."""
-        mean, sampling = self._prior.mean(), self._sampling
-        if np.isnan(mean) or (isinstance(sampling, SumOfSquares) and sampling.power == 2):
+        if np.isnan(self._prior.mean()):
             return np.nan
         mode: Numbers = np.float64(self._mode(self._prior.support()))
         bend = self._mixture_bend(mode)[1]
-        if isinstance(sampling, Successes):
-            flattened = (mode / _FLATTENING - 1) / mode**2 + ((1 - mode) / _FLATTENING - 1) / (
-                1 - mode
-            ) ** 2
-            each = mean / mode**2 + (1 - mean) / (1 - mode) ** 2
-        elif sampling.discrete:
-            flattened, each = (mode / _FLATTENING - 1) / mode**2, mean / mode**2
-        elif isinstance(sampling, WaitingTime):
-            flattened, each = (1 / _FLATTENING - 1) / mode**2, 1 / mode**2
-        elif isinstance(sampling, SumOfSquares):
-            flattened, each = (1 / _FLATTENING - 1) / mode**2, (mean / mode - 0.5) / mode**2
-        else:
-            widest = max(part.std() for _, part in self._prior.parts)
-            flattened = 1 / (_FLATTENING * widest**2)
-            each = 1 / sampling.unit_variance(mode)
+        flattened, each = self._sampling.morita_curvatures(self._prior, mode)
         return float((-bend - flattened) / each)
 
     def _mixture_bend(self, theta: float) -> tuple[float, float]:

@@ -1,16 +1,16 @@
 """The prior-predictive law of a model's statistic."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import special
 
 from priorscope.errors import InputError
-from priorscope.models.planning.sampling import Sampling, Successes
+from priorscope.models.planning.sampling import Sampling
 from priorscope.numerics.arrays import Array, Numbers, log_sum_exp
 from priorscope.numerics.blocks import map_blocks
-from priorscope.priors.marginal import log_marginals
+from priorscope.numerics.quadrature.windows import log_marginals
 from priorscope.priors.scalar import ScalarPrior
 
 _SCORES = np.linspace(-6.5, 6.5, 41)
@@ -48,20 +48,17 @@ class Predictive:
 
     def _exact_log_density(self, t: Array) -> Array:
         weight, a, b = self._conjugates
-        before, after = self.sampling.updated(a, b, t)
-        # It is prior · likelihood / posterior at any θ, and nothing cancels in the posterior's bulk.
-        theta = after.typical_value()
-        logs = before.log_density_inside(theta) - after.log_density_inside(theta)
-        logs += self.sampling.log_density(t, theta)
+        logs = self.sampling.conjugate_log_marginal(a, b, t, partial(self.sampling.log_density, t))
         return log_sum_exp(logs + np.log(weight), axis=0) if logs.ndim > 1 else logs
 
     def cdf(self, t: Array) -> Array:
         def log_cdf(t: Array, theta: Array) -> Array:
             return np.log(np.maximum(self.sampling.cdf(t, theta), 1e-300))
 
-        if self._conjugates and not isinstance(self.sampling, Successes):
+        if self._conjugates:
             weight, a, b = self._conjugates
-            return np.atleast_2d(weight * self.sampling.predictive_cdf(a, b, t)).sum(axis=0)
+            if (exact := self.sampling.predictive_cdf(a, b, t)) is not None:
+                return np.atleast_2d(weight * exact).sum(axis=0)
         return np.exp(self._integrated(log_cdf, t) + self._missed)
 
     @cached_property
@@ -83,13 +80,8 @@ class Predictive:
         def one_block(rows: slice) -> Array:
             peak = self.sampling.estimate(t[rows, None])
             width = np.sqrt(self.sampling.unit_variance(peak) / self.sampling.n)
-            return log_marginals(
-                self._prior,
-                self._prior.limits,
-                lambda x: log_function(t[rows, None], x),
-                peak,
-                width,
-            )
+            log_likelihood = partial(log_function, t[rows, None])
+            return log_marginals(self._prior.terms_at(), log_likelihood, peak, width)
 
         return np.concatenate(map_blocks(one_block, t.size, 256))
 

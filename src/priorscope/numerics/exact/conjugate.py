@@ -1,6 +1,7 @@
 """Two beta, gamma or inverse gamma posteriors that share their data."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from priorscope.numerics.arrays import EPS, Numbers, revise, select
 from priorscope.numerics.blocks import map_blocks
 from priorscope.numerics.exact.crossing import Nested, crossing_distance
-from priorscope.numerics.exact.laws import Beta, InverseGamma, Law
+from priorscope.numerics.exact.laws import Law
 from priorscope.numerics.pair import Distance, Pair, UpperBounds
 
 _BLOCK = 8192
@@ -55,18 +56,15 @@ class ConjugatePair(Pair):
         # term is much larger than the answer. Priors get here only if proper.
         pair, priors = self._nested(self._data), self._oriented(self._data)
         wide, narrow = (
-            self._prior_law(*prior).log_density_inside(pair.narrow.mean()) for prior in priors
+            self._law.of_prior(*prior).log_density_inside(pair.narrow.mean()) for prior in priors
         )
         ratio = narrow - wide + pair.reversed().log_ratio_at_mean()
         return -ratio if self._swapped else ratio
 
-    def _prior_law(self, a: Numbers, b: Numbers) -> Law:
-        return self._law(a - 1, b) if self._law is InverseGamma else self._law(a, b)
-
     def _oriented(self, data: Sequence[Numbers]) -> list[Sequence[Numbers]]:
         """The wide prior, the narrow one and the data; a beta is mirrored to lean towards 0."""
         parts: list[Sequence[Numbers]] = [self._wide, self._narrow]
-        if self._law is not Beta:
+        if not self._law.has_mirror_image:
             return parts
         mirror = self._mirrored(data)
         return [(select(mirror, b, a), select(mirror, a, b)) for a, b in parts]
@@ -76,7 +74,7 @@ class ConjugatePair(Pair):
 
     def _nested(self, data: Sequence[Numbers]) -> Nested:
         (a1, b1), (a2, b2) = self._oriented(data)
-        if self._law is Beta:
+        if self._law.has_mirror_image:
             mirror = self._mirrored(data)
             data = select(mirror, data[1], data[0]), select(mirror, data[0], data[1])
         wide, narrow = self._law(data[0] + a1, data[1] + b1), self._law(data[0] + a2, data[1] + b2)
@@ -126,14 +124,14 @@ class ConjugatePair(Pair):
 def variance_bound(pair: Nested) -> Numbers:
     """The bound with `pair.wide` as the base."""
     base, da, db = pair.wide, pair.da, pair.db
-    if isinstance(base, Beta):
+    if base.has_mirror_image:
         # Each half is searched from its own end, where floats are dense.
-        mirror = Beta(base.b, base.a)
+        mirror = replace(base, a=base.b, b=base.a)
         steepest = np.fmax(_log_steepest(base, da, db, 0.5), _log_steepest(mirror, db, da, 0.5))
     else:
         steepest = _log_steepest(base, da, db, np.inf)
     bound = np.exp(steepest + pair.log_ratio_at_mean() + 2 * np.log(base.std()))
-    bound = select(_slope_is_unbounded(base, da, db), np.inf + 0 * base.a, bound)
+    bound = select(base.slope_is_unbounded(da, db), np.inf + 0 * base.a, bound)
     return select((da == 0) & (db == 0), 0 * base.a, bound)
 
 
@@ -148,25 +146,7 @@ def _log_steepest(base: Law, da: Numbers, db: Numbers, limit: float) -> Numbers:
     steepest = -np.inf
     for candidate in (root / a, c / root, 1e-200, 1e200):
         x = np.minimum(select(candidate > 0, candidate, 1.0), limit / mean)
-        first, second = _statistics_at(base, x)
+        first, second = base.statistics_at(x)
         log_slope = np.log(abs(m / x - k)) - np.log(linear + s * x)
         steepest = np.fmax(steepest, da * first + select(db == 0, 0.0, db * second) + log_slope)
     return steepest - np.log(mean)
-
-
-def _statistics_at(law: Law, x: Numbers) -> tuple[Numbers, Numbers]:
-    """`Law.statistics` at x times the mean, where x may be too small to add to 1."""
-    if isinstance(law, InverseGamma):
-        return -np.log(x), (1 - 1 / x) / law.mean()
-    return np.log(x), law.statistics((x - 1) * law.mean())[1]
-
-
-def _slope_is_unbounded(law: Law, da: Numbers, db: Numbers) -> Numbers:
-    def at_zero(power: Numbers) -> Numbers:
-        return (power < 1) & (power != 0)
-
-    if isinstance(law, Beta):
-        return at_zero(da) | at_zero(db)
-    if isinstance(law, InverseGamma):
-        return (db < 0) | (da < -1) | ((db == 0) & at_zero(-da))
-    return at_zero(da) | (db < 0) | ((db == 0) & (da > 1))

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import special
 
 from priorscope.numerics.arrays import EPS, Numbers, revise, select, take
-from priorscope.numerics.exact.laws import InverseGamma, Law
+from priorscope.numerics.exact.laws import Law
 from priorscope.numerics.special import LOG_ROOT_TWO_PI
 
 _MOST_STEPS = 60
@@ -50,7 +50,7 @@ def crossing_distance(pair: Nested) -> Sequence[Numbers]:
     close = (wide.least_shape > 1e3) & (gain < 0.05) & (abs(pair.shift) < 0.5 * wide.std())
     results: Sequence[Numbers] = abs(pair.shift), np.inf + 0 * pair.shift
     results = revise(results, close, lambda rows: _from_ratio(pair.take(rows)))
-    if isinstance(wide, InverseGamma):
+    if wide.has_power_tail:
         results = revise(results, wide.a < 1, lambda rows: _from_power_tails(pair.take(rows)))
     return revise(results, results[1] == np.inf, lambda rows: _from_cdfs(pair.take(rows)))
 

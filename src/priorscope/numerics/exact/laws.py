@@ -6,6 +6,7 @@ is nearly normal.
 """
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -37,9 +38,21 @@ class Law(Distribution):
     # The coefficients of θ and θ² in w.
     quadratic: ClassVar[tuple[float, float]]
     upper_end: ClassVar[float] = np.inf
+    # Whether swapping a and b gives the law of 1 − θ.
+    has_mirror_image: ClassVar[bool] = False
+    # Whether the upper tail falls only as a power, so that the mean may be barely finite.
+    has_power_tail: ClassVar[bool] = False
+
+    @classmethod
+    def of_prior(cls, a: Numbers, b: Numbers) -> Self:
+        """From a prior's two parameters as textbooks give them."""
+        return cls(a, b)
 
     def support(self) -> tuple[float, float]:
         return 0.0, self.upper_end
+
+    def map_parameters(self, change: Callable[[Numbers], Numbers]) -> Self:
+        return type(self)(change(self.a), change(self.b))
 
     def take(self, rows: Any) -> Self:
         return type(self)(take(self.a, rows), take(self.b, rows))
@@ -68,6 +81,15 @@ class Law(Distribution):
     @abstractmethod
     def statistics(self, offset: Numbers) -> tuple[Numbers, Numbers]:
         """The change, from the mean, in what multiplies a and b in the log density."""
+
+    def statistics_at(self, x: Numbers) -> tuple[Numbers, Numbers]:
+        """`statistics` at x times the mean, where x may be too small to add to 1."""
+        return np.log(x), self.statistics((x - 1) * self.mean())[1]
+
+    @staticmethod
+    @abstractmethod
+    def slope_is_unbounded(da: Numbers, db: Numbers) -> Numbers:
+        """Whether that of the ratio of two laws is, when their parameters differ by these."""
 
     @staticmethod
     def from_axis(y: Numbers) -> Numbers:
@@ -118,9 +140,18 @@ class Law(Distribution):
         return theta / self.strength * (self.quadratic[0] + self.quadratic[1] * theta)
 
 
+def _steep_at_zero(power: Numbers) -> Numbers:
+    return (power < 1) & (power != 0)
+
+
 class Beta(Law):
     quadratic = (1.0, -1.0)
     upper_end = 1.0
+    has_mirror_image = True
+
+    @staticmethod
+    def slope_is_unbounded(da: Numbers, db: Numbers) -> Numbers:
+        return _steep_at_zero(da) | _steep_at_zero(db)
 
     @staticmethod
     def natural(a: Numbers, b: Numbers) -> tuple[Numbers, Numbers]:
@@ -211,6 +242,10 @@ class Gamma(Law):
     quadratic = (1.0, 0.0)
 
     @staticmethod
+    def slope_is_unbounded(da: Numbers, db: Numbers) -> Numbers:
+        return _steep_at_zero(da) | (db < 0) | ((db == 0) & (da > 1))
+
+    @staticmethod
     def natural(a: Numbers, b: Numbers) -> tuple[Numbers, Numbers]:
         return a, b
 
@@ -243,6 +278,18 @@ class InverseGamma(Law):
     """Shape a + 1 and scale b. The mean is b/a, and a may be too small to survive adding 1."""
 
     quadratic = (0.0, 1.0)
+    has_power_tail = True
+
+    @classmethod
+    def of_prior(cls, a: Numbers, b: Numbers) -> Self:
+        return cls(a - 1, b)
+
+    @staticmethod
+    def slope_is_unbounded(da: Numbers, db: Numbers) -> Numbers:
+        return (db < 0) | (da < -1) | ((db == 0) & _steep_at_zero(-da))
+
+    def statistics_at(self, x: Numbers) -> tuple[Numbers, Numbers]:
+        return -np.log(x), (1 - 1 / x) / self.mean()
 
     @staticmethod
     def natural(a: Numbers, b: Numbers) -> tuple[Numbers, Numbers]:

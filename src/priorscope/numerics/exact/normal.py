@@ -1,5 +1,6 @@
 """Two normal posteriors for one normal estimate. Everything has a short formula."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -25,6 +26,9 @@ class Normal(Distribution):
 
     def support(self) -> tuple[float, float]:
         return -np.inf, np.inf
+
+    def map_parameters(self, change: Callable[[Numbers], Numbers]) -> "Normal":
+        return Normal(change(self.location), change(self.scale))
 
     def _logpdf(self, theta: Array) -> Numbers:
         z = (theta - self.location) / self.scale

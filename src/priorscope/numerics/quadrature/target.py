@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priorscope.numerics.arrays import Array, log_sum_exp
+from priorscope.numerics.arrays import Array, Numbers, everywhere, log_sum_exp
 from priorscope.numerics.kernel import Kernel, Points
 
 # A log kernel beyond this size has lost digits that the tolerance needs.
@@ -15,17 +15,23 @@ _BLOCK = 16
 
 
 class Term(NamedTuple):
-    """One component of a prior: exp(log_weight) · kernel, between two ends."""
+    """One component of a prior: exp(log_weight) · kernel, between two ends.
 
-    log_weight: float
+    Its numbers may be arrays where it is only evaluated, and not tabulated.
+    """
+
+    log_weight: Numbers
     kernel: Kernel
-    lower: float
-    upper: float
+    lower: Numbers
+    upper: Numbers
     centre: float | None = None
+
+    def scaled(self, log_factor: Numbers) -> "Term":
+        return self._replace(log_weight=self.log_weight + log_factor)
 
     def log_value(self, points: Points) -> Array:
         values = _log_kernel(self.kernel, points, self.centre) + self.log_weight
-        if self.lower == -np.inf and self.upper == np.inf:
+        if everywhere((self.lower == -np.inf) & (self.upper == np.inf)):
             return values
         return np.where(points.within(self.lower, self.upper), values, -np.inf)
 
@@ -59,10 +65,7 @@ class Target:
             return self.terms[0].log_value(points)
         # A few terms at a time, so that a large mixture's memory grows only with its mesh.
         blocks = (self.terms[i : i + _BLOCK] for i in range(0, len(self.terms), _BLOCK))
-        sums = (
-            log_sum_exp(np.array([t.log_value(points) for t in block]), axis=0) for block in blocks
-        )
-        return reduce(np.logaddexp, sums)
+        return reduce(np.logaddexp, (_log_sum(block, points) for block in blocks))
 
     def log_value(self, points: Points) -> Array:
         prior = self.log_prior(points)
@@ -124,6 +127,11 @@ def log_prior_ratio(first: Target, second: Target, points: Points) -> Array:
         for logs, target in zip(kernels, targets, strict=True)
     )
     return after - before
+
+
+def _log_sum(terms: tuple[Term, ...], points: Points) -> Array:
+    logs = np.broadcast_arrays(*(term.log_value(points) for term in terms))
+    return log_sum_exp(np.array(logs), axis=0)
 
 
 def _log_kernel(kernel: Kernel, points: Points, centre: float | None) -> Array:

@@ -3,12 +3,24 @@
 For an analytic integrand that decays at both ends, the trapezoid rule converges geometrically.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 
-from priorscope.numerics.arrays import Array, Numbers, anywhere, column, everywhere, select
+from priorscope.numerics.arrays import (
+    Array,
+    Numbers,
+    anywhere,
+    column,
+    everywhere,
+    log_sum_exp,
+    select,
+)
+from priorscope.numerics.kernel import Points
+from priorscope.numerics.quadrature.target import Term
+from priorscope.numerics.transforms import from_line
 
 _MOST_POINTS = 4097
 _MOST_ENTRIES = 2**25
@@ -70,3 +82,51 @@ def _grid(points: int) -> tuple[Array, Array]:
     return places, np.column_stack(
         [places >= 0, places % 2 == 0, places == 0, places == points - 1]
     ) * 1.0
+
+
+def spaced_out(t: Array) -> tuple[Array, Array]:
+    """From a grid to a log or logit axis, whose tails are exponential and so long; and the log slope."""
+    return 3 * np.sinh(t / 3), np.log(np.cosh(t / 3))
+
+
+def log_marginals(
+    terms: Sequence[Term], log_likelihood: Callable[[Array], Array], peak: Array, width: Array
+) -> Array:
+    """log ∫ likelihood · Σ terms, for each entry of `peak`. NaN where it did not converge.
+
+    Every array, the terms' parameters too, ends in an axis of length 1 for the integration. The
+    line is cut at each term's centre and at the likelihood's peak, so that kinks and both bumps
+    are at the ends of pieces, where a log or logit axis resolves them.
+    """
+    logs, errors = [], []
+    for term in terms:
+        for start, stop in pairwise(_cuts(term, peak)):
+            if anywhere(start < stop):
+                value, error = _piece(term, log_likelihood, start, stop, width)
+                logs.append(value)
+                errors.append(np.log(np.minimum(error, 1)) + value)
+    total = log_sum_exp(np.array(np.broadcast_arrays(*logs)), axis=0)
+    return np.where(np.max(np.broadcast_arrays(*errors), axis=0) < total - 14, total, np.nan)
+
+
+def _cuts(term: Term, peak: Array) -> list[Numbers]:
+    centre = peak if term.kernel.located_at is None else term.kernel.located_at
+    inner = np.minimum(centre, peak), np.maximum(centre, peak)
+    return [term.lower, *(np.clip(cut, term.lower, term.upper) for cut in inner), term.upper]
+
+
+def _piece(
+    term: Term,
+    log_likelihood: Callable[[Array], Array],
+    start: Numbers,
+    stop: Numbers,
+    width: Array,
+) -> tuple[Array, Array]:
+    def integrand(t: Array) -> Array:
+        y, log_slope = spaced_out(t)
+        theta, log_jacobian = from_line(np.clip(y, -700, 700), start, stop, width)
+        logs = term.log_value(Points.at(theta)) + log_likelihood(theta) + log_jacobian + log_slope
+        return np.where((theta > start) & (theta < stop) & (np.abs(y) < 700), logs, -np.inf)
+
+    reach = np.full(np.broadcast_shapes(np.shape(start), np.shape(stop), width.shape)[:-1], 9.5)
+    return log_integrals(integrand, -reach, reach, 1e-7, 129)
