@@ -88,7 +88,7 @@ class Binomial(ConjugateModel, command="binomial"):
 
     @property
     def increments(self) -> tuple[Numbers, Numbers]:
-        return self.successes, self.n - self.successes
+        return Successes.increments(self.n, self.successes)
 
     def kernel(self, **row: float) -> Kernel:
         return families.Beta(row["successes"] + 1, row["n"] - row["successes"] + 1)
@@ -140,7 +140,7 @@ class Poisson(ConjugateModel, command="poisson"):
 
     @property
     def increments(self) -> tuple[Numbers, Numbers]:
-        return self.total, self.n
+        return Count.increments(self.n, self.total)
 
     def kernel(self, **row: float) -> Kernel:
         return families.Gamma(row["total"] + 1, row["n"])
@@ -192,7 +192,7 @@ class Exponential(ConjugateModel, command="exponential"):
 
     @property
     def increments(self) -> tuple[Numbers, Numbers]:
-        return self.n, self.total
+        return WaitingTime.increments(self.n, self.total)
 
     def kernel(self, **row: float) -> Kernel:
         return families.Gamma(row["n"] + 1, row["total"])

@@ -243,7 +243,7 @@ class NormalVariance(_NormalSpread, ConjugateModel, command="normal-variance"):
 
     @property
     def increments(self) -> tuple[Numbers, Numbers]:
-        return self.n / 2 - 1, self.sum_sq / 2
+        return SumOfSquares.increments(self.n, self.sum_sq)
 
     def kernel(self, **row: float) -> Kernel:
         return families.InverseGamma(row["n"] / 2 - 1, row["sum_sq"] / 2)
