@@ -30,11 +30,22 @@ _RANGES = ("implied_mean_low", "implied_mean_high", "implied_sd_low", "implied_s
 
 @dataclass(frozen=True, repr=False, eq=False)
 class IndependenceCheck(FitResult):
-    """One row for each vector that has an independent prior.
+    """What `check_iid` found, with one row for each vector that has an independent prior.
 
-    `supported_sd` is the spread of the true values that the data support, against `prior_sd`.
-    `relative_shift` is how far the typical element would move, in posterior sds, under that
-    spread. `hierarchical` is a prior to use instead.
+    Attributes
+    ----------
+    flagged : pandas.Series
+        Whether the data contradict the mean or spread that the prior all but fixes.
+    p_value : pandas.Series
+        That of the check.
+    prior_sd, supported_sd : pandas.Series
+        The spread of the true values under the prior, and the one that the data support.
+    relative_shift : pandas.Series
+        How far the typical element would move under that spread, in posterior sds.
+    hierarchical : pandas.Series
+        A prior to use instead.
+    reliable : pandas.Series
+        False where the numbers are withheld.
     """
 
     fit: Fit
@@ -62,13 +73,8 @@ class IndependenceCheck(FitResult):
 def independent_vectors(fit: Fit) -> list[PriorFactor]:
     """Sets of quantities that share one proper prior with fixed arguments."""
     pieces = fit.fitted.on(fit.fitted.known)
-    return [
-        p
-        for p in pieces
-        if isinstance(p.prior, ScalarPrior)
-        and p.selection.size >= LEAST_ELEMENTS
-        and p.prior.proper
-    ]
+    vectors = [piece for piece in pieces if piece.selection.size >= LEAST_ELEMENTS]
+    return [piece for piece in vectors if piece.prior.scalar and piece.prior.proper]
 
 
 @quiet
@@ -77,8 +83,27 @@ def check_iid(fit: Fit, *, level: float = 0.05) -> IndependenceCheck:
 
     Such a prior all but fixes the vector's mean and spread, however vague it is about one element.
 
-    Args:
-        level: The p-value below which a vector is flagged.
+    Parameters
+    ----------
+    fit : Fit
+        A fit whose priors are stated or stored.
+    level : float
+        The p-value below which a vector is flagged.
+
+    Returns
+    -------
+    IndependenceCheck
+
+    Examples
+    --------
+    Thirty effects that are all close to 0, under a prior that says they are spread out:
+
+    >>> import priorscope as ps
+    >>> import numpy as np
+    >>> draws = np.random.default_rng(0).normal(0, 0.1, (4, 250, 30))
+    >>> fit = ps.Fit({"mu": draws}, priors={"mu": "normal(0, 1)"})
+    >>> ps.check_iid(fit).flagged.to_dict()
+    {'mu': True}
     """
     if not isinstance(fit, Fit):
         raise wrong_model("check_iid", fit, "a Fit")
@@ -96,56 +121,66 @@ def check_iid(fit: Fit, *, level: float = 0.05) -> IndependenceCheck:
 
 
 def _check(fit: Fit, placed: PriorFactor, level: float) -> dict[str, Any]:
-    prior = placed.prior
-    assert isinstance(prior, ScalarPrior)
+    prior = placed.prior.scalar
+    assert prior is not None
     chosen = placed.selection[:: 1 + placed.selection.size // _MOST_ELEMENTS]
     values = fit.quantities.values(chosen)
-    found = fit.health(chosen)
-    row = {
+    withheld = {
         "variable": fit.quantities.describe(placed.selection),
         "prior": str(prior),
         "elements": placed.selection.size,
-    }
-    row |= {
         "flagged": False,
         **dict.fromkeys(_NUMBERS + _RANGES, np.nan),
         "hierarchical": "",
         "reliable": False,
     }
-    if (
-        not found["finite"].all()
-        or np.mean(found["r_hat"] > limits.MOST_R_HAT) > limits.MOST_UNCONVERGED_SHARE
-        or not np.ptp(values, axis=1).all()
-    ):
-        return row
+    if not _are_usable(values, fit.health(chosen)):
+        return withheld
     # Under a right prior, one posterior draw is distributed as the prior.
     quantiles = prior.ppf(special.ndtr(_SCORES))
-    p_values = score_tests(np.interp(values[:, :: 1 + values.shape[1] // 500], quantiles, _SCORES))
-    p_mean, p_spread = np.median(p_values, axis=1)
+    scores = np.interp(values[:, :: 1 + values.shape[1] // 500], quantiles, _SCORES)
+    p_mean, p_spread = np.median(score_tests(scores), axis=1)
     p_value = float(either(p_mean, p_spread))
-    simulated = np.interp(
-        np.random.default_rng(0).normal(size=(len(values), 400)), _SCORES, quantiles
-    )
-    ranges = np.quantile(
-        [simulated.mean(axis=0), simulated.std(axis=0, ddof=1)], [0.025, 0.975], axis=1
-    )
-    numbers = p_value, prior.typical_width(), *_supported(values, prior, quantiles[::8])
-    row |= dict(zip(_NUMBERS + _RANGES, (*numbers, *ranges.T.ravel()), strict=True))
-    return row | {
+    sd, mean, shift = _supported(values, prior, quantiles[::8])
+    return withheld | {
         "flagged": p_value < level,
+        "p_value": p_value,
+        "prior_sd": prior.typical_width(),
+        "supported_sd": sd,
+        "supported_mean": mean,
+        "relative_shift": shift,
+        **_implied_ranges(quantiles, len(values)),
         "hierarchical": _hierarchical(prior, p_mean < level),
         "reliable": True,
     }
 
 
+def _are_usable(values: Array, health: Mapping[str, Array]) -> bool:
+    converged = np.mean(health["r_hat"] > limits.MOST_R_HAT) <= limits.MOST_UNCONVERGED_SHARE
+    return bool(health["finite"].all() and converged and np.ptp(values, axis=1).all())
+
+
+def _implied_ranges(quantiles: Array, elements: int) -> dict[str, float]:
+    """The prior's 95% intervals for the mean and the sd of so many elements."""
+    simulated = np.interp(np.random.default_rng(0).normal(size=(elements, 400)), _SCORES, quantiles)
+    statistics = simulated.mean(axis=0), simulated.std(axis=0, ddof=1)
+    ends = np.quantile(statistics, [0.025, 0.975], axis=1)
+    return dict(zip(_RANGES, ends.T.ravel(), strict=True))
+
+
 def _supported(values: Array, prior: ScalarPrior, marks: Array) -> tuple[float, float, float]:
-    """The sd and mean of the true values by maximum likelihood, once the prior is divided out."""
-    if prior.support() in (POSITIVE, UNIT):
-        mean, sd, shifts = ImpliedLikelihood(
-            values[:300], prior.log_density, prior.support(), marks
-        ).population()
-        return sd, mean, float(np.median(np.abs(shifts)))
-    marks = np.append(marks, prior.support())
+    """The true values' sd and mean once the prior is divided out, and the typical relative shift."""
+    if prior.support() not in (POSITIVE, UNIT):
+        return _normal_population(values, prior, np.append(marks, prior.support()))
+    implied = ImpliedLikelihood(values[:300], prior.log_density, prior.support(), marks)
+    mean, sd, shifts = implied.population()
+    return sd, mean, float(np.median(np.abs(shifts)))
+
+
+def _normal_population(
+    values: Array, prior: ScalarPrior, marks: Array
+) -> tuple[float, float, float]:
+    """As a random-effects meta-analysis, by restricted maximum likelihood on a grid of sds."""
 
     def divided_out(rows: slice) -> Array:
         implied = ImpliedLikelihood(values[rows], prior.log_density, REAL, marks)
@@ -154,21 +189,19 @@ def _supported(values: Array, prior: ScalarPrior, marks: Array) -> tuple[float, 
     centre, scale, pull, curvature = np.hstack(map_blocks(divided_out, len(values), 64))
     precision = np.maximum(curvature, 1e-6) / scale**2
     estimate = centre + pull / scale / precision
-    sds = np.geomspace(scale.min() / 100, 30 * (centre.std() + scale.max()), 600)[:, None]
-    weights = 1 / (sds**2 + 1 / precision)
-    means = (weights @ estimate / weights.sum(axis=1))[:, None]
-    fits = (np.log(weights) - weights * (estimate - means) ** 2).sum(axis=1) - np.log(
-        weights.sum(axis=1)
-    )
-    best = int(fits.argmax())
-    sd, mean = sds[best, 0] * (best > 0), means[best, 0]
-    kept = sd**2 * weights[best]
-    moved = mean_size(
-        mean + kept * (estimate - mean) - centre,
-        abs(np.sqrt(kept / precision) - scale),
-    )
+
+    sds = np.geomspace(scale.min() / 100, 30 * (centre.std() + scale.max()), 600)
+    weights = 1 / (sds[:, None] ** 2 + 1 / precision)
+    means = weights @ estimate / weights.sum(axis=1)
+    squares = weights * (estimate - means[:, None]) ** 2
+    best = int(np.argmax((np.log(weights) - squares).sum(axis=1) - np.log(weights.sum(axis=1))))
     if best == len(sds) - 1 or np.median(curvature) < 0.05:  # the data say next to nothing
         return np.nan, np.nan, np.nan
+
+    sd, mean = sds[best] if best else 0.0, means[best]
+    kept = sd**2 * weights[best]
+    new_centre, new_scale = mean + kept * (estimate - mean), np.sqrt(kept / precision)
+    moved = mean_size(new_centre - centre, abs(new_scale - scale))
     return sd, mean, float(np.median(moved / scale))
 
 

@@ -133,9 +133,22 @@ def _score_block(
 class PowerScaling(FitResult):
     """How much each quantity responds when the prior, or the likelihood, is raised to a power.
 
-    `prior` and `likelihood` are ArviZ's and priorsense's scores. `prior_shift` and
-    `likelihood_shift` are Wasserstein distances in the quantity's own units, per doubling of the
-    power. `scaled` lists the priors that were scaled together.
+    Attributes
+    ----------
+    prior, likelihood : pandas.Series
+        Each quantity's sensitivity scores, as in ArviZ and priorsense.
+    diagnosis : pandas.Series
+        What the two scores suggest together.
+    prior_shift, likelihood_shift : pandas.Series
+        Wasserstein distances in the quantity's own units, per doubling of the power.
+    prior_reliable, likelihood_reliable, reliable : pandas.Series
+        False where a score is withheld. `notes` then says why.
+    scaled : tuple of str
+        The priors that were scaled together.
+    threshold : float
+        The score from which a quantity counts as sensitive.
+    pareto_k : dict
+        The diagnostic of the prior's weights, and of the likelihood's.
     """
 
     fit: Fit
@@ -201,11 +214,34 @@ def power_scale(
 ) -> PowerScaling:
     """Screen every quantity in a fit for sensitivity to the prior and to the likelihood.
 
-    Args:
-        fit: A fit whose priors are stated or stored.
-        only: The variables, elements or patterns whose priors to scale. By default the
-            top-level ones.
-        threshold: The score from which a quantity counts as sensitive.
+    Parameters
+    ----------
+    fit : Fit
+        A fit whose priors are stated or stored.
+    only : str or list of str, optional
+        The variables, elements or patterns whose priors to scale. By default the top-level ones.
+    threshold : float
+        The score from which a quantity counts as sensitive.
+
+    Returns
+    -------
+    PowerScaling
+
+    References
+    ----------
+    Kallioinen, N., Paananen, T., Bürkner, P.-C. and Vehtari, A. (2024). Detecting and diagnosing
+    prior and likelihood sensitivity with power-scaling. Statistics and Computing 34, 57.
+
+    Examples
+    --------
+    An estimate of 4 with standard error 1, under a standard normal prior:
+
+    >>> import priorscope as ps
+    >>> import numpy as np
+    >>> draws = {"b": np.random.default_rng(0).normal(2, 0.5**0.5, (4, 1000))}
+    >>> fit = ps.Fit(draws, {"b": "normal(0, 1)"}, log_likelihood=lambda d: -((d["b"] - 4) ** 2) / 2)
+    >>> ps.power_scale(fit).diagnosis["b"]
+    'potential prior-data conflict'
     """
     if not isinstance(fit, Fit):
         raise wrong_model("power_scale", fit, "a Fit")

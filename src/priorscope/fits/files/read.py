@@ -1,7 +1,7 @@
 """The one entrance for draws: it tells the kinds of object and file apart."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,55 +18,74 @@ from priorscope.tables.read import read_table
 
 
 def read_draws(source: Any, weights: Any = None) -> Draws:
-    return equally_weighted(_read(source), weights)
-
-
-def _read(source: Any) -> Draws:
-    if isinstance(source, Draws):
-        return source
-    if hasattr(source, "runset"):  # CmdStanPy
-        source = source.runset.csv_files
-    if isinstance(source, str | os.PathLike):
-        source = [source]
-    if isinstance(source, list | tuple) and source and isinstance(source[0], str | os.PathLike):
-        try:
-            return _read_paths([Path(path) for path in source])
-        except OSError as error:
-            raise InputError(f"Can't read {error.filename}: {error.strerror}.") from None
-    if is_frame(source):
-        return from_frame(source)
-    if hasattr(source, "data_vars") or hasattr(source, "groups"):
-        return from_tree(source)
-    if isinstance(source, Mapping):
-        return assemble({str(name): from_array(name, values) for name, values in source.items()})
+    """Equally weighted draws, from anything that `Fit` takes."""
+    for accepts, read in READERS:
+        if accepts(source):
+            return equally_weighted(read(source), weights)
     raise InputError(
         "draws must be a path, an ArviZ object, a CmdStanPy fit, a data frame, or a dict of arrays "
         f"shaped (chain, draw, ...); got {type(source).__name__}."
     )
 
 
-def _read_paths(paths: list[Path]) -> Draws:
-    path = paths[0]
-    if paths[1:]:
-        return stan.read_stan(paths)
-    if path.is_dir():
-        if (path / "zarr.json").exists() or (path / ".zgroup").exists():
-            return read_tree(path, "zarr")
-        # A folder may also hold data and profiles, but an empty CSV is a chain that died.
-        files = [f for f in sorted(path.glob("*.csv")) if stan.settings(f) or not f.stat().st_size]
-        if not files:
-            raise InputError(f"The folder {path} is not a Zarr store and has no CmdStan CSV files.")
-        return stan.read_stan(files)
-    if str(path) != "-":
-        with path.open("rb") as file:
-            start = file.read(4)
-        if start == b"\x89HDF" or (start and path.suffix == ".nc"):
-            return read_tree(path, "netcdf")
-        if start == b"PK\x03\x04" and path.suffix != ".xlsx":
-            return read_tree(path, "zip")
-        if stan.settings(path):
+def _is_path(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def _are_paths(source: Any) -> bool:
+    return isinstance(source, list | tuple) and bool(source) and _is_path(source[0])
+
+
+def _is_tree(source: Any) -> bool:
+    return hasattr(source, "data_vars") or hasattr(source, "groups")
+
+
+def _from_dict(arrays: Mapping[Any, Any]) -> Draws:
+    return assemble({str(name): from_array(name, values) for name, values in arrays.items()})
+
+
+def _read_paths(given: Sequence[Any]) -> Draws:
+    path, *others = paths = [Path(each) for each in given]
+    try:
+        if others:
             return stan.read_stan(paths)
-    return _read_table(path)
+        return _read_folder(path) if path.is_dir() else _read_file(path)
+    except OSError as error:
+        raise InputError(f"Can't read {error.filename}: {error.strerror}.") from None
+
+
+# The first that accepts a source reads it.
+READERS: list[tuple[Callable[[Any], bool], Callable[[Any], Draws]]] = [
+    (lambda source: isinstance(source, Draws), lambda draws: draws),
+    (lambda source: hasattr(source, "runset"), lambda fit: _read_paths(fit.runset.csv_files)),
+    (_is_path, lambda path: _read_paths([path])),
+    (_are_paths, _read_paths),
+    (is_frame, from_frame),
+    (_is_tree, from_tree),
+    (lambda source: isinstance(source, Mapping), _from_dict),
+]
+
+
+def _read_folder(path: Path) -> Draws:
+    if (path / "zarr.json").exists() or (path / ".zgroup").exists():
+        return read_tree(path, "zarr")
+    # A folder may also hold data and profiles, but an empty CSV is a chain that died.
+    files = [f for f in sorted(path.glob("*.csv")) if stan.settings(f) or not f.stat().st_size]
+    if not files:
+        raise InputError(f"The folder {path} is not a Zarr store and has no CmdStan CSV files.")
+    return stan.read_stan(files)
+
+
+def _read_file(path: Path) -> Draws:
+    if str(path) == "-":  # standard input can be read only once
+        return _read_table(path)
+    with path.open("rb") as file:
+        start = file.read(4)
+    if start == b"\x89HDF" or (start and path.suffix == ".nc"):
+        return read_tree(path, "netcdf")
+    if start == b"PK\x03\x04" and path.suffix != ".xlsx":
+        return read_tree(path, "zip")
+    return stan.read_stan([path]) if stan.settings(path) else _read_table(path)
 
 
 def _read_table(path: Path) -> Draws:

@@ -7,6 +7,8 @@ import numpy as np
 from priorscope.errors import InputError
 from priorscope.fits.routes.reweighting import Reweighting
 from priorscope.fits.runs.bounds import likely_limits
+from priorscope.fits.variables.placement import PriorFactor
+from priorscope.numerics.arrays import Array
 from priorscope.numerics.draws.forecast import (
     Forecast,
     ImpliedLikelihood,
@@ -14,7 +16,6 @@ from priorscope.numerics.draws.forecast import (
     quadratic_forecast,
 )
 from priorscope.numerics.kernel import Interval
-from priorscope.priors.formula import Formula
 from priorscope.priors.hierarchy import unreached_share
 from priorscope.priors.scalar import ScalarPrior
 
@@ -27,7 +28,8 @@ class NormalApproximation:
     """`sample` holds the draws of the inputs that the forecasts describe."""
 
     def __init__(self, change: Reweighting) -> None:
-        self._change, inputs, quantities = change, change.inputs, change.run.quantities
+        self._change = change
+        inputs, quantities = change.inputs, change.run.quantities
         most = min(_MOST_QUANTITIES, max(change.run.draws.size // 20, 1))
         chosen = inputs[np.unique(np.linspace(0, inputs.size - 1, most).astype(int))]
         values = quantities.values(chosen)
@@ -45,24 +47,25 @@ class NormalApproximation:
     @property
     def unreached(self) -> float:
         """Under new hierarchical priors, the posterior's share in a neck where there are no draws."""
-        total, draws = 0.0, self._change.run.draws.size
-        for new, olds in self._change.swaps.items():
-            rows = np.isin(self._chosen, new.selection)
-            if new.hypers and isinstance(new.prior, Formula) and rows.any():
-                theta = np.quantile(self.sample[rows], _LEVELS, axis=1).T
-                old = olds[0].prior if len(olds) == 1 else None
-                # An unknown old prior is taken as flat over the draws.
-                log_old = old.log_density(theta) if isinstance(old, ScalarPrior) else 0 * theta
-                repeats = new.selection.size / len(theta)
-                arguments = new.arguments(self._change.run.quantities, self._chosen[rows])
-                named = {
-                    k: np.broadcast_to(np.median(v, axis=-1), len(theta))
-                    for k, v in arguments.items()
-                }
-                total += unreached_share(
-                    new.prior, named, theta, log_old, new.limits, repeats, draws
-                )
-        return total
+        swaps = self._change.swaps.items()
+        return sum(self._unreached_under(new, olds) for new, olds in swaps if new.hypers)
+
+    def _unreached_under(self, new: PriorFactor, olds: list[PriorFactor]) -> float:
+        run, rows = self._change.run, np.isin(self._chosen, new.selection)
+        if not rows.any():
+            return 0.0
+        theta = np.quantile(self.sample[rows], _LEVELS, axis=1).T
+        old = olds[0].prior.scalar if len(olds) == 1 else None
+        # An unknown old prior is taken as flat over the draws.
+        log_old = old.log_density(theta) if old else np.zeros_like(theta)
+        typical = {
+            name: np.broadcast_to(np.median(draws, axis=-1), len(theta))
+            for name, draws in new.arguments(run.quantities, self._chosen[rows]).items()
+        }
+        repeats = new.selection.size / len(theta)
+        return unreached_share(
+            new.prior, typical, theta, log_old, new.limits, repeats, run.draws.size
+        )
 
     def forecast(self, widens: bool) -> Forecast | None:
         log_ratio = self._change.weights.log_ratio
@@ -75,22 +78,22 @@ class NormalApproximation:
         """Element by element with the priors' true shapes, if all are plain and independent."""
         log_cost, mean, sd = 0.0, np.zeros(self._chosen.size), np.ones(self._chosen.size)
         for old, new in self._change.pairs:
-            if not (isinstance(old.prior, ScalarPrior) and isinstance(new.prior, ScalarPrior)):
+            if not ((before := old.prior.scalar) and (after := new.prior.scalar)):
                 return None
             if (rows := np.isin(self._chosen, old.selection)).any():
                 limits = likely_limits(self._change.run, old)
-                before, after = _cut(old.prior, limits), _cut(new.prior, limits)
-                marks = [p.quantile_marks if p.proper else p.support() for p in (before, after)]
-                ends = [*before.support(), *after.support()]
-                implied = ImpliedLikelihood(
-                    self.sample[rows],
-                    before.log_density,
-                    (min(ends), max(ends)),
-                    np.concatenate(marks),
+                cost, mean[rows], sd[rows] = _by_element(
+                    self.sample[rows], _cut(before, limits), _cut(after, limits)
                 )
-                cost, mean[rows], sd[rows] = implied.forecast(after.log_density)
                 log_cost += cost * old.selection.size / rows.sum()
         return Forecast(log_cost, mean, sd)
+
+
+def _by_element(values: Array, before: ScalarPrior, after: ScalarPrior) -> Forecast:
+    marks = np.concatenate([p.quantile_marks if p.proper else p.support() for p in (before, after)])
+    ends = [*before.support(), *after.support()]
+    implied = ImpliedLikelihood(values, before.log_density, (min(ends), max(ends)), marks)
+    return implied.forecast(after.log_density)
 
 
 def _cut(prior: ScalarPrior, limits: Interval) -> ScalarPrior:

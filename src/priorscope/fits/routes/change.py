@@ -15,7 +15,6 @@ from priorscope.fits.runs.constants import why_no_ratio
 from priorscope.fits.runs.run import Run
 from priorscope.fits.samplers.backend import Terms, point_totals
 from priorscope.fits.samplers.joint import Joint
-from priorscope.fits.variables.placement import PriorFactor
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.draws.forecast import Forecast
@@ -41,7 +40,7 @@ def draw(target: Target) -> Sample | Note:
     return Note("no_route", failures=tuple(target.failures))
 
 
-class Change(Target):
+class Change(Reweighting):
     """A run's posterior under new priors. Call it with floating-point warnings off.
 
     Parameters
@@ -54,15 +53,6 @@ class Change(Target):
     after : Change, optional
         Its priors hold where `priors` are silent.
     seed : int
-
-    Attributes
-    ----------
-    asked : list of PriorFactor
-        The new priors, placed.
-    fitted : dict
-        For each of those, the fitted priors that it replaces.
-    swaps : dict
-        The part of `fitted` in which the priors really differ.
     """
 
     def __init__(
@@ -78,34 +68,12 @@ class Change(Target):
         for piece in after.asked if after else ():
             if (rest := np.setdiff1d(piece.selection, named)).size:
                 asked.append(piece.on(rest))
-        self._ratio = ratio = Reweighting(run, asked)
-        self.asked: list[PriorFactor] = asked
-        self.fitted, self.swaps = ratio.fitted, ratio.swaps
+        super().__init__(run, asked, seed)
         self._vouched = not self.swaps
-        super().__init__(run, ratio.weights, seed)
-
-    @property
-    def inputs(self) -> Array:
-        """The quantities that the weights depend on, as far as is known."""
-        return self._ratio.inputs
-
-    @property
-    def is_function_of_inputs(self) -> bool:
-        return all(old.prior.known for old, _ in self._ratio.pairs)
-
-    @property
-    def usable(self) -> bool:
-        """Whether there are weights at all."""
-        return self._ratio.usable
 
     @cached_property
     def approximation(self) -> NormalApproximation:
-        return NormalApproximation(self._ratio)
-
-    @cached_property
-    def joint(self) -> Joint | None:
-        attachment = self.run.attachment
-        return attachment.with_changes(self.swaps) if attachment else None
+        return NormalApproximation(self)
 
     @property
     def widens(self) -> bool:
@@ -161,7 +129,7 @@ class Change(Target):
     @cached_property
     def _flaw(self) -> Note | None:
         """Why the draws can't be trusted at all. No route would mend that."""
-        return trust.unsound_inputs(self._ratio) or self._bound_doubts.weights
+        return trust.unsound_inputs(self) or self._bound_doubts.weights
 
     @cached_property
     def _problem(self) -> Note | None:
@@ -169,16 +137,16 @@ class Change(Target):
             self._widening
             or trust.uneven(self.weights)
             or trust.out_of_reach(self.approximation)
-            or trust.far_mode(self._ratio, self)
+            or trust.far_mode(self)
         )
 
     @cached_property
     def _widening(self) -> Note | None:
-        return trust.wider_support(self._ratio)
+        return trust.wider_support(self)
 
     @cached_property
     def _bound_doubts(self) -> trust.Doubts:
-        return trust.unstated_bounds(self._ratio)
+        return trust.unstated_bounds(self)
 
 
 class Power(Target):

@@ -4,7 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
+from priorscope.fits.routes.route import Target
 from priorscope.fits.runs.run import Run
+from priorscope.fits.samplers.joint import Joint
 from priorscope.fits.variables.placement import PriorFactor
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.draws.weights import Weights
@@ -12,25 +14,41 @@ from priorscope.numerics.draws.weights import Weights
 Swaps = dict[PriorFactor, list[PriorFactor]]
 
 
-class Reweighting:
-    """Call its methods with floating-point warnings off."""
+def log_ratio(run: Run, swaps: Swaps) -> Array:
+    """At each draw, the new priors over those that they replace."""
+    total = np.zeros(run.draws.size)
+    for new, olds in swaps.items():
+        total += new.log_density(run.quantities) - run.fitted.log_density(olds)
+    return total
 
-    def __init__(self, run: Run, asked: list[PriorFactor]) -> None:
-        self.run, self.asked = run, asked
+
+class Reweighting(Target):
+    """What follows from new priors before anything is judged.
+
+    Attributes
+    ----------
+    asked : list of PriorFactor
+        The new priors, placed.
+    fitted : dict
+        For each of those, the fitted priors that it replaces.
+    swaps : dict
+        The part of `fitted` in which the priors really differ.
+    """
+
+    def __init__(self, run: Run, asked: list[PriorFactor], seed: int) -> None:
+        self.asked = asked
         self.fitted = {new: run.fitted.on(new.selection) for new in asked}
-        # Priors that really differ, each with the fitted ones that it replaces.
         self.swaps: Swaps = {
             new: olds
             for new, olds in self.fitted.items()
             if any(old.prior != new.prior for old in olds)
         }
-        self.weights = Weights(self.log_ratio(self.swaps), run.draws.chains)
+        super().__init__(run, Weights(log_ratio(run, self.swaps), run.draws.chains), seed)
 
-    def log_ratio(self, swaps: Swaps) -> Array:
-        total = np.zeros(self.run.draws.size)
-        for new, olds in swaps.items():
-            total += new.log_density(self.run.quantities) - self.run.fitted.log_density(olds)
-        return total
+    @cached_property
+    def joint(self) -> Joint | None:
+        attachment = self.run.attachment
+        return attachment.with_changes(self.swaps) if attachment else None
 
     @property
     def pairs(self) -> list[tuple[PriorFactor, PriorFactor]]:
@@ -47,6 +65,10 @@ class Reweighting:
         """The quantities that the weights depend on, as far as is known."""
         inputs = [piece.inputs(self.run.quantities) for piece in self.pieces]
         return np.unique(np.concatenate([[], *inputs])).astype(int)
+
+    @property
+    def is_function_of_inputs(self) -> bool:
+        return all(old.prior.known for old, _ in self.pairs)
 
     @property
     def usable(self) -> bool:

@@ -6,16 +6,15 @@ import numpy as np
 
 from priorscope.errors import InputError
 from priorscope.fits.routes.approximation import NormalApproximation
-from priorscope.fits.routes.reweighting import Reweighting
-from priorscope.fits.routes.route import Target
+from priorscope.fits.routes.reweighting import Reweighting, log_ratio
 from priorscope.fits.runs.bounds import hard_edges, likely_limits, unstated_bound
 from priorscope.fits.runs.run import Run
 from priorscope.fits.variables.placement import PriorFactor
 from priorscope.notes import Note
+from priorscope.numerics.arrays import Array
 from priorscope.numerics.draws import limits
 from priorscope.numerics.draws.ordered import is_sound
 from priorscope.numerics.draws.weights import Weights, systematic_resample
-from priorscope.priors.scalar import ScalarPrior
 
 
 def unsound_inputs(change: Reweighting) -> Note | None:
@@ -53,7 +52,7 @@ def unstated_bounds(change: Reweighting) -> Doubts:
     if not cut or not change.usable:
         return Doubts()
     uncut = {new: change.swaps[new] for new in cut}
-    gap = change.log_ratio(dict(cut.values())) - change.log_ratio(uncut)
+    gap = log_ratio(change.run, dict(cut.values())) - log_ratio(change.run, uncut)
     gap = gap[np.isfinite(gap)]
     return Doubts(
         weights=None if gap.size and np.ptp(gap) < 1e-6 else questions[0],
@@ -69,23 +68,25 @@ def wider_support(change: Reweighting) -> Note | None:
 
 
 def _widens(run: Run, old: PriorFactor, new: PriorFactor) -> bool:
-    if isinstance(old.prior, ScalarPrior) and isinstance(new.prior, ScalarPrior):
-        return not old.prior.target().covers(new.prior.target())
+    if (before := old.prior.scalar) and (after := new.prior.scalar):
+        return not before.target().covers(after.target())  # which sees gaps in a mixture too
     low, high = old.support(run.quantities)
     new_low, new_high = new.support(run.quantities)
-    if old.prior.known:
-        return bool(np.any(new_low < low) or np.any(new_high > high))
-    name = next(run.quantities.split(old.selection))[0]
-    if run.attachment and (ends := run.attachment.support(name)):
-        return bool(np.any(new_low < max(ends[0], low)) or np.any(new_high > min(ends[1], high)))
-    # A stored log prior does not say where it ends, so the draws must.
-    for _, block in run.quantities.blocks(old.selection):
+    if not old.prior.known:
+        name = next(run.quantities.split(old.selection))[0]
+        if not (run.attachment and (ends := run.attachment.support(name))):
+            return _passes_an_edge(run, old.selection, np.min(new_low), np.max(new_high))
+        low, high = max(ends[0], low), min(ends[1], high)
+    return bool(np.any(new_low < low) or np.any(new_high > high))
+
+
+def _passes_an_edge(run: Run, selection: Array, low: float, high: float) -> bool:
+    """A stored log prior does not say where it ends, so the draws must."""
+    for _, block in run.quantities.blocks(selection):
         below, above = hard_edges(block)
         least, most = np.quantile(block, [0.001, 0.999], axis=1)
         margin = 0.05 * block.std(axis=1)
-        below &= np.min(new_low) < least - margin
-        above &= np.max(new_high) > most + margin
-        if below.any() or above.any():
+        if (below & (low < least - margin)).any() or (above & (high > most + margin)).any():
             return True
     return False
 
@@ -115,13 +116,13 @@ def too_few_predicted(draws: float) -> Note | None:
     return Note("few_predicted_draws", draws=draws, needed=limits.LEAST_PREDICTED_DRAWS)
 
 
-def far_mode(change: Reweighting, target: Target) -> Note | None:
+def far_mode(change: Reweighting) -> Note | None:
     """Weights can't show one, but the model can."""
     attachment, split = change.run.attachment, change.run.quantities.split
     changed = {name for new in change.swaps for name, _ in split(new.selection)}
-    if not (attachment and changed <= attachment.backend.shapes.keys() and (joint := target.joint)):
+    if not (attachment and changed <= attachment.backend.shapes.keys() and (joint := change.joint)):
         return None
-    chosen = systematic_resample(target.weights.values, np.random.default_rng(target.seed))
+    chosen = systematic_resample(change.weights.values, np.random.default_rng(change.seed))
     if joint.hypers or not joint.has_mass_beyond(joint.start[chosen]):
         return None
     return Note("far_mode")

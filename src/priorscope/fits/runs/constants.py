@@ -9,7 +9,6 @@ from priorscope.fits.runs.run import Run
 from priorscope.fits.samplers.attachment import Attachment
 from priorscope.fits.variables.placement import PriorFactor
 from priorscope.notes import Note
-from priorscope.priors.scalar import ScalarPrior
 
 
 def why_no_evidence(run: Run, attachment: Attachment) -> Note | None:
@@ -27,15 +26,32 @@ def why_no_evidence(run: Run, attachment: Attachment) -> Note | None:
 def why_no_ratio(run: Run, new: PriorFactor, olds: list[PriorFactor]) -> Note | None:
     """For the evidence under one new prior, over that under those it replaces."""
     for piece in (new, *olds):
-        if isinstance(piece.prior, ScalarPrior) and not piece.prior.proper:
-            return Note("ratio_of_improper_prior", prior=piece.prior)
-        if not piece.prior.known and not (run.attachment and run.attachment.terms.log_priors):
-            name = run.quantities.describe(piece.selection)
-            return Note("stored_prior_lacks_constant", name=name)
+        if cause := _lacks_its_constant(run, piece):
+            return cause
     names = [name for name, _ in run.quantities.split(new.selection)]
+    by_a_prior = any(piece.prior.constraint for piece in (new, *olds))
     for name in names:
-        if _is_constrained(run, name) and not _share_a_constant(run, name, new, olds):
+        constrained = by_a_prior or _is_constrained(run, name)
+        if constrained and not _share_a_constant(run, name, new, olds):
             return Note("constrained_values", name=name)
+    return _why_not_in_the_model(run, names)
+
+
+def _lacks_its_constant(run: Run, piece: PriorFactor) -> Note | None:
+    prior = piece.prior
+    if prior.normalised:
+        return None
+    if not prior.proper:
+        return Note("ratio_of_improper_prior", prior=prior)
+    name = run.quantities.describe(piece.selection)
+    if prior.known:
+        return None if run.normalised else Note("unknown_constant", name=name)
+    if run.attachment and run.attachment.terms.log_priors:
+        return None  # it is the model's own, and the model is asked in its turn
+    return Note("stored_prior_lacks_constant", name=name)
+
+
+def _why_not_in_the_model(run: Run, names: list[str]) -> Note | None:
     if not ((attachment := run.attachment) and attachment.terms.log_priors):
         return None
     if improper := [name for name in names if name in attachment.backend.improper]:
@@ -43,7 +59,7 @@ def why_no_ratio(run: Run, new: PriorFactor, olds: list[PriorFactor]) -> Note | 
     # A missing constant in a lower level may depend on the changed parameter.
     unknown = attachment.terms.log_priors.keys() - attachment.backend.normalised
     if unknown and set(names) & set(attachment.parents):
-        names += attachment.centred
+        names = names + attachment.centred
     return _unknown_constant(run, attachment, names)
 
 
@@ -69,16 +85,13 @@ def _is_constrained(run: Run, name: str) -> bool:
 
 
 def _share_a_constant(run: Run, name: str, new: PriorFactor, olds: list[PriorFactor]) -> bool:
-    """Dirichlet priors lose nothing to a simplex, and like elements lose 1/K! to an order."""
+    """Priors made for a constraint lose nothing to it, and like elements lose 1/K! to an order."""
     if constraint := new.prior.constraint:
         return all(old.prior.constraint == constraint for old in olds if old.prior.known)
     if not (run.attachment and name in run.attachment.backend.ordered):
         return False
     whole = run.quantities.of(name)
     old = next((old for old in olds if np.isin(whole, old.selection).all()), None)
-    return (
-        old is not None
-        and isinstance(old.prior, ScalarPrior)
-        and isinstance(new.prior, ScalarPrior)
-        and old.prior.support() == new.prior.support()
-    )
+    if not (old and old.prior.scalar and new.prior.scalar):
+        return False
+    return old.prior.support() == new.prior.support()

@@ -8,7 +8,6 @@ from priorscope.fits.runs.run import Run
 from priorscope.fits.variables.decomposition import Decomposition, is_constant, is_function_of
 from priorscope.fits.variables.placement import PriorFactor
 from priorscope.numerics.arrays import Array
-from priorscope.priors.formula import Formula
 
 
 class Levels(NamedTuple):
@@ -23,36 +22,45 @@ class Levels(NamedTuple):
 
 def log_priors(run: Run, selection: Array) -> dict[str, Array]:
     """By variable."""
-    parts = (run.quantities.of(name)[places] for name, places in run.quantities.split(selection))
     return {
-        run.quantities.describe(part): run.fitted.log_density(run.fitted.on(part, False))
-        for part in parts
+        run.quantities.describe(part): run.fitted.log_density(
+            run.fitted.on(part, recognising=False)
+        )
+        for part in run.fitted.by_variable(selection)
     }
 
 
 def levels(run: Run) -> Levels:
     """An attached model says which is which. Without one, the draws must."""
     if run.attachment and (names := run.attachment.top_level):
-        return Levels(log_priors(run, np.sort(np.hstack([*map(run.quantities.of, names)]))), {}, {})
-    found, fitted, quantities = Levels({}, {}, {}), run.fitted, run.quantities
-    whole = fitted.summed is not None and not fitted.stated_explain_summed
-    for name, places in quantities.split(fitted.known):
-        if whole and name not in run.draws.log_prior:
-            continue
-        by_level: dict[str, list[PriorFactor]] = {}
-        for piece in fitted.on(quantities.of(name)[places], recognising=False):
-            by_level.setdefault(_level(run, name, piece), []).append(piece)
-        for level, pieces in by_level.items():
-            selection = np.sort(np.hstack([piece.selection for piece in pieces]))
-            getattr(found, level)[quantities.describe(selection)] = fitted.log_density(pieces)
-    if whole:
+        return Levels(log_priors(run, _elements(run, names)), {}, {})
+    found, fitted = Levels({}, {}, {}), run.fitted
+    needs_summed = fitted.summed is not None and not fitted.stated_explain_summed
+    for part in fitted.by_variable(fitted.known):
+        name = next(run.quantities.split(part))[0]
+        if name in run.draws.log_prior or not needs_summed:
+            _add_variable(run, name, part, found)
+    if needs_summed:
         _split_summed(run, found)
     # With nothing above them, they are the top level.
     return found if found.top else Levels(found.unclear, found.lower, {})
 
 
+def _elements(run: Run, names: list[str]) -> Array:
+    return np.sort(np.hstack([run.quantities.of(name) for name in names]))
+
+
+def _add_variable(run: Run, name: str, part: Array, found: Levels) -> None:
+    by_level: dict[str, list[PriorFactor]] = {}
+    for piece in run.fitted.on(part, recognising=False):
+        by_level.setdefault(_level(run, name, piece), []).append(piece)
+    for level, pieces in by_level.items():
+        selection = np.sort(np.hstack([piece.selection for piece in pieces]))
+        getattr(found, level)[run.quantities.describe(selection)] = run.fitted.log_density(pieces)
+
+
 def _level(run: Run, name: str, piece: PriorFactor) -> str:
-    if isinstance(piece.prior, Formula):
+    if piece.prior.is_conditional:
         return "lower"
     quantities, selection = run.quantities, piece.selection
     if not piece.prior.known and (stored := run.fitted.stored_for(selection[0])) is not None:
@@ -69,8 +77,7 @@ def _joint_prior_stands_alone(run: Run, name: str, piece: PriorFactor) -> bool:
     logs = run.fitted.log_density([piece])
     if not np.isfinite(logs).all() or is_constant(logs, logs):
         return True
-    selection = np.sort(np.hstack([*map(run.quantities.of, own)]))
-    return Decomposition(logs, run.quantities, selection).is_complete
+    return Decomposition(logs, run.quantities, _elements(run, own)).is_complete
 
 
 def _is_standard_normal(run: Run, piece: PriorFactor) -> bool:

@@ -1,6 +1,6 @@
 """One run of a sampler: its draws, and what is known of the model behind them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -28,7 +28,21 @@ from priorscope.priors.build import PriorLike, checked_interval
 
 
 class Run:
-    """Its arguments are those of `Fit`."""
+    """Its arguments are those of `Fit`.
+
+    Attributes
+    ----------
+    draws : Draws
+    quantities : Quantities
+        The draws' variables, and then the derived ones.
+    parameters : Parameters
+        Which of those can have a prior.
+    fitted : FittedPriors
+    bounds : list of tuple
+        Selections with their ranges, the smallest selection first.
+    misplaced : list of str
+        Variables whose stored log prior is not the one that they were sampled under.
+    """
 
     def __init__(
         self,
@@ -43,36 +57,35 @@ class Run:
         uncentred: bool = False,
         normalised: bool = False,
     ) -> None:
-        for argument, given in (("bounds", bounds), ("derived", derived)):
-            if not isinstance(given, Mapping | None):
-                raise InputError(f"{argument} must be a dict by name; got {given!r}.")
-        if model is not None and log_likelihood is not None:
-            raise InputError("Give model or log_likelihood, not both.")
-        self.draws = read_draws(draws, weights)
-        self.normalised = normalised
-        self._health: dict[str, Array] = {}
-        if log_likelihood is not None and not callable(log_likelihood):
-            raise InputError("log_likelihood must be a function of a dict of arrays.")
-        self.likelihood_function = log_likelihood
+        _check_arguments(bounds, derived, log_likelihood, model)
+        self.likelihood_function, self.normalised = log_likelihood, normalised
         self.derived = dict(derived or {})
+        self._health: dict[str, Array] = {}
+
+        self.draws = read_draws(draws, weights)
         backend = None if model is None else backend_for(model, self.draws)
-        self.draws = backend.as_sampled(self.draws) if backend else self.draws
-        self.quantities = self.with_derived(self.draws.posterior)
-        self._given_model: Attachment | None = None
         if backend:
-            self._given_model = Attachment(backend, self.quantities, self.draws)
-            self.draws = self._given_model.completed()
+            self.draws = backend.as_sampled(self.draws)
             bounds = {**backend.bounds(), **(bounds or {})}
+        self.quantities = self._with_derived(self.draws.posterior)
+        self._given_model = Attachment(backend, self.quantities, self.draws) if backend else None
+        if self._given_model:
+            self.draws = self._given_model.completed()
+
         declared = backend.shapes if backend else None
         self.parameters = Parameters(self.draws, self.quantities, declared, uncentred)
-        # Bambi scores the intercept that it reports, so that is not the prior that it sampled under.
-        stored = self.draws.log_prior
-        self.misplaced = [name for name in stored if self.parameters.why_not(name)]
-        kept = {name: logs for name, logs in stored.items() if name not in self.misplaced}
-        self.draws = replace(self.draws, log_prior=kept)
+        self.misplaced = self._drop_misplaced_log_priors()
         self.bounds = self._checked_bounds(bounds or {})
         stated = self.place({} if priors is None else priors, "priors")
         self.fitted = FittedPriors(self.draws, self.parameters, stated, self.bounds)
+
+    def _drop_misplaced_log_priors(self) -> list[str]:
+        """Bambi scores the intercept that it reports, which is not the one that it sampled."""
+        stored = self.draws.log_prior
+        misplaced = [name for name in stored if self.parameters.why_not(name)]
+        kept = {name: logs for name, logs in stored.items() if name not in misplaced}
+        self.draws = replace(self.draws, log_prior=kept)
+        return misplaced
 
     def __repr__(self) -> str:
         size = f"{self.draws.chains} chain(s) of {self.draws.length:,} draws"
@@ -87,30 +100,28 @@ class Run:
         backend = FunctionBackend(self._log_likelihood_at, self.fitted.stated, self.quantities)
         if backend.shapes.keys() & self.derived.keys():
             return None  # such a prior is no density for the parameters that the likelihood takes
-        few = {name: self.quantities.by_point(name)[:5] for name in backend.shapes}
-        # Quantities without a prior are NaN here, so a likelihood that uses one shows it.
-        fitted = self.log_likelihood
-        uses_others = (
-            np.isnan(self._log_likelihood_at(few)).all()
-            and fitted is not None
-            and not np.isnan(fitted[:5]).all()
-        )
-        return (
-            Attachment(backend, self.quantities, self.draws)
-            if backend.complete and not uses_others
-            else None
-        )
+        if not backend.complete or self._likelihood_needs_more_than(backend.shapes):
+            return None
+        return Attachment(backend, self.quantities, self.draws)
+
+    def _likelihood_needs_more_than(self, names: Iterable[str]) -> bool:
+        """The other quantities are NaN at new points, so a likelihood that uses one shows it."""
+        assert self.log_likelihood is not None
+        few = {name: self.quantities.by_point(name)[:5] for name in names}
+        is_lost = np.isnan(self._log_likelihood_at(few)).all()
+        return bool(is_lost and not np.isnan(self.log_likelihood[:5]).all())
 
     def _log_likelihood_at(self, values: Mapping[str, Array]) -> Array:
+        return self._called_likelihood(self.quantities_at(values))
+
+    def _called_likelihood(self, quantities: Quantities) -> Array:
         assert self.likelihood_function
-        return point_totals(
-            call_on(self.likelihood_function, self.quantities_at(values), "log_likelihood")
-        )
+        return point_totals(call_on(self.likelihood_function, quantities, "log_likelihood"))
 
     def quantities_at(self, values: Mapping[str, Array]) -> Quantities:
         """Every quantity, derived ones too, at other values of the model's parameters."""
         moved = self.quantities.at(values).variables
-        return self.with_derived({name: moved[name] for name in self.draws.posterior})
+        return self._with_derived({name: moved[name] for name in self.draws.posterior})
 
     @property
     def notes(self) -> tuple[Note, ...]:
@@ -146,6 +157,7 @@ class Run:
         return found | known
 
     def health(self, selection: Array | None = None) -> dict[str, Array]:
+        """For each selected quantity, whether its draws are `finite`, and their `r_hat`."""
         if not self._health:
             return self.scan(_nothing, selection)
         return {k: v[... if selection is None else selection] for k, v in self._health.items()}
@@ -162,9 +174,10 @@ class Run:
         return event.holds(values) * (1.0 if usable else np.nan)
 
     def place(self, priors: Any, argument: str) -> list[PriorFactor]:
+        """Priors by name, on this run's quantities. `argument` names them in error messages."""
         return place(priors, self.parameters, self.bounds, argument)
 
-    def with_derived(self, variables: Mapping[str, Variable]) -> Quantities:
+    def _with_derived(self, variables: Mapping[str, Variable]) -> Quantities:
         quantities = Quantities(variables)
         for name, definition in self.derived.items():
             if name in quantities.variables:
@@ -182,9 +195,7 @@ class Run:
     def log_likelihood(self) -> Array | None:
         """The total at each draw, if it is known."""
         if self.likelihood_function:
-            return point_totals(
-                call_on(self.likelihood_function, self.quantities, "log_likelihood")
-            )
+            return self._called_likelihood(self.quantities)
         totals = [variable.total() for variable in self.draws.log_likelihood.values()]
         return np.sum(totals, axis=0) if totals else None
 
@@ -200,6 +211,16 @@ class Run:
                     )
             checked.append((selection, (low, high)))
         return sorted(checked, key=lambda entry: entry[0].size)
+
+
+def _check_arguments(bounds: Any, derived: Any, log_likelihood: Any, model: Any) -> None:
+    for argument, given in (("bounds", bounds), ("derived", derived)):
+        if not isinstance(given, Mapping | None):
+            raise InputError(f"{argument} must be a dict by name; got {given!r}.")
+    if model is not None and log_likelihood is not None:
+        raise InputError("Give model or log_likelihood, not both.")
+    if log_likelihood is not None and not callable(log_likelihood):
+        raise InputError("log_likelihood must be a function of a dict of arrays.")
 
 
 def _scanned(

@@ -1,17 +1,17 @@
 """A model joined to its draws, once they are shown to belong together."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy import special
 
 from priorscope.errors import InputError
 from priorscope.fits.files.draws import Draws, Variable, from_array
-from priorscope.fits.samplers.backend import Backend, Box, Terms, Values, point_totals
+from priorscope.fits.samplers.backend import MISMATCH, Backend, Box, Terms, Values, point_totals
 from priorscope.fits.samplers.joint import Joint
+from priorscope.fits.variables.placement import PriorFactor
 from priorscope.fits.variables.quantities import Quantities
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, quiet
@@ -19,34 +19,25 @@ from priorscope.numerics.draws.bridge import Bridge, bridge
 from priorscope.numerics.draws.density_checks import misfit
 from priorscope.numerics.draws.ordered import all_sound
 from priorscope.numerics.kernel import Interval
-
-_MISMATCH = "The model and the draws don't belong together"
+from priorscope.numerics.special import LOG_ROOT_TWO_PI
 
 
 class Attachment:
     @quiet
     def __init__(self, backend: Backend, quantities: Quantities, draws: Draws) -> None:
         self.backend, self._quantities, self._draws = backend, quantities, draws
-        for name, shape in backend.shapes.items():
-            if name not in quantities.variables:
-                raise InputError(f"{_MISMATCH}: the draws lack its parameter {name}.")
-            if quantities.variables[name].shape != shape:
-                raise InputError(
-                    f"{_MISMATCH}: {name} has shape {shape} in one and {quantities.variables[name].shape} in the other."
-                )
-        self.values = {name: quantities.by_point(name) for name in backend.shapes}
-        if broken := [
-            name for name, values in self.values.items() if not np.isfinite(values).all()
-        ]:
-            raise InputError(
-                f"Some draws of {broken[0]} are NaN or infinite, so the model can't be used with them."
-            )
+        self.values = {name: _draws_of(name, backend, quantities) for name in backend.shapes}
         self.joint = self.with_changes()
         values, self.terms, self.log_density = self.joint.evaluate(self.joint.start)
         self._check(values)
 
-    def with_changes(self, *arguments: Any, **options: Any) -> Joint:
-        return Joint(self.backend, self._quantities, self.values, *arguments, **options)
+    def with_changes(
+        self,
+        swaps: Mapping[PriorFactor, Sequence[PriorFactor]] | None = None,
+        extra: Callable[[Terms], Array] | None = None,
+    ) -> Joint:
+        """The model's density, with priors swapped or a term added as in `Joint`."""
+        return Joint(self.backend, self._quantities, self.values, swaps, extra)
 
     def _check(self, values: Values) -> None:
         if np.isnan(self.log_density).any():
@@ -54,17 +45,15 @@ class Attachment:
                 f"The model's log density is NaN at {np.isnan(self.log_density).sum():,} of the draws."
             )
         if not np.isfinite(self.log_density).all():
-            raise InputError(f"{_MISMATCH}: its density is zero or infinite at some of them.")
+            raise InputError(f"{MISMATCH}: its density is zero or infinite at some of them.")
         for name in values.keys() & self._quantities.variables.keys():
             stored = self._quantities.by_point(name)
             if stored.shape != values[name].shape or not _close(stored, values[name]):
-                raise InputError(f"{_MISMATCH}: it gives other values for {name}.")
-        if (
-            self.converged
-            and (column := misfit(self.joint.start, self.joint.log_density)) is not None
-        ):
+                raise InputError(f"{MISMATCH}: it gives other values for {name}.")
+        column = misfit(self.joint.start, self.joint.log_density) if self.converged else None
+        if column is not None:
             raise InputError(
-                f"{_MISMATCH}: the draws of {self.joint.layout.name_of(column)} are not distributed as it says. "
+                f"{MISMATCH}: the draws of {self.joint.layout.name_of(column)} are not distributed as it says. "
                 "Check that its data and priors are those that were fitted."
             )
 
@@ -89,18 +78,24 @@ class Attachment:
     def support(self, name: str) -> Interval | None:
         """Where the model's own prior on every element ends, if that is one fixed interval."""
         box = self.backend.coordinates.get(name)
-        return (
-            (float(box.ends[0].max()), float(box.ends[1].min())) if isinstance(box, Box) else None
-        )
+        if not isinstance(box, Box):
+            return None
+        low, high = box.ends
+        return float(low.max()), float(high.min())
 
     @cached_property
     def _few(self) -> Values:
         return {name: values[:: len(values) // 20] for name, values in self.values.items()}
 
-    def _terms_with(self, changes: Mapping[str, Callable[[Array], Array]]) -> Terms:
-        return self.backend.terms(
-            {name: changes.get(name, np.positive)(v) for name, v in self._few.items()}
-        )
+    @cached_property
+    def _few_terms(self) -> Terms:
+        return self.backend.terms(self._few)
+
+    def _priors_moved_by(self, shuffled: Iterable[str], priors: Iterable[str]) -> bool:
+        """Whether any of these priors changes when those parameters are taken from other draws."""
+        changes = {name: self._few[name][::-1] for name in shuffled}
+        before, after = self._few_terms, self.backend.terms({**self._few, **changes})
+        return not all(_close(after.log_priors[k], before.log_priors[k], 1e-9) for k in priors)
 
     @cached_property
     @quiet
@@ -108,27 +103,22 @@ class Attachment:
         """Parameters whose priors depend on other parameters; all of them if the model won't say."""
         if not self.terms.log_priors:
             return list(self.values)
-        base = self._terms_with({}).log_priors
 
         def depends(name: str) -> bool:
-            others = dict.fromkeys(self._few.keys() - {name}, lambda v: v[::-1])
-            return not _close(self._terms_with(others).log_priors[name], base[name], 1e-9)
+            return self._priors_moved_by(self.values.keys() - self.backend.drawn_with(name), [name])
 
-        return [name for name in self._few if depends(name)]
+        return list(filter(depends, self.values))
 
     @cached_property
     @quiet
     def parents(self) -> list[str]:
         """Parameters on which other parameters' priors depend."""
-        if not self.centred:
-            return []
-        base = self._terms_with({}).log_priors
 
         def governs(name: str) -> bool:
-            moved = self._terms_with({name: lambda v: v[::-1]}).log_priors
-            return any(not _close(moved[k], base[k], 1e-9) for k in self.centred if k != name)
+            own = self.backend.drawn_with(name)
+            return self._priors_moved_by(own, set(self.centred).difference(own))
 
-        return [name for name in self._few if governs(name)]
+        return list(filter(governs, self.values)) if self.centred else []
 
     @cached_property
     @quiet
@@ -136,44 +126,32 @@ class Attachment:
         """Parameters whose priors are choices, as opposed to the inner levels of a hierarchy."""
         if not self.terms.log_priors:
             return []
-        few, base = self._few, self._terms_with({})
+        uncentred = (name for name in self._few_terms.log_priors if name not in self.centred)
+        return [name for name in uncentred if not self._holds_standard_scores(name)]
 
-        def is_inner(name: str) -> bool:
-            if name in self.centred:
-                return True
-            # The standard scores of a non-centred hierarchy: halving them undoes doubling a scale.
-            scores = few[name].ndim > 1 and _close(
-                point_totals(base.log_priors[name]),
-                point_totals(-(few[name] ** 2) / 2 - 0.9189385),
-                1e-5,
-            )
-            scales = (other for other in few.keys() - {name} if scores and few[other].min() > 0)
-            return any(
-                _close(
-                    self._terms_with({name: lambda v: v / 2, scale: lambda v: 2 * v}).log_rest,
-                    base.log_rest,
-                    1e-9,
-                )
-                for scale in scales
-            )
-
-        return [name for name in base.log_priors if not is_inner(name)]
+    def _holds_standard_scores(self, name: str) -> bool:
+        """Those of a non-centred hierarchy: halving them undoes doubling some scale."""
+        few, base = self._few, self._few_terms
+        standard = point_totals(-(few[name] ** 2) / 2 - LOG_ROOT_TWO_PI)
+        if few[name].ndim == 1 or not _close(point_totals(base.log_priors[name]), standard, 1e-5):
+            return False
+        for scale in few.keys() - {name}:
+            if few[scale].min() > 0:
+                traded = self.backend.terms({**few, name: few[name] / 2, scale: 2 * few[scale]})
+                if _close(traded.log_rest, base.log_rest, 1e-9):
+                    return True
+        return False
 
     @cached_property
     def log_prior_mass(self) -> float:
         """What ordering leaves of the priors: 1/K! of a vector whose elements have the same one."""
         total = 0.0
         for name in self.backend.ordered if self.terms.log_priors else ():
-            *rows, length = self.backend.shapes[name]
-            rolled = self.backend.terms(
-                {**self.values, name: np.roll(self.values[name], 1, axis=-1)}
-            )
-            if not _close(
-                point_totals(rolled.log_priors[name]),
-                point_totals(self.terms.log_priors[name]),
-                1e-5,
-            ):
+            rolled = {**self.values, name: np.roll(self.values[name], 1, axis=-1)}
+            logs = point_totals(self.backend.terms(rolled).log_priors[name])
+            if not _close(logs, point_totals(self.terms.log_priors[name]), 1e-5):
                 return np.nan
+            *rows, length = self.backend.shapes[name]
             total -= np.prod(rows) * special.gammaln(length + 1)
         return float(total)
 
@@ -182,6 +160,21 @@ class Attachment:
         if not self.converged:
             return Bridge(np.nan, np.nan, Note("bridge_not_converged"))
         return bridge(self.joint.start, self.joint.log_density, np.random.default_rng(seed))
+
+
+def _draws_of(name: str, backend: Backend, quantities: Quantities) -> Array:
+    """One of the model's parameters, shaped (points, ...)."""
+    if name not in quantities.variables:
+        raise InputError(f"{MISMATCH}: the draws lack its parameter {name}.")
+    shape, drawn = backend.shapes[name], quantities.variables[name].shape
+    if drawn != shape:
+        raise InputError(f"{MISMATCH}: {name} has shape {shape} in one and {drawn} in the other.")
+    values = quantities.by_point(name)
+    if not np.isfinite(values).all():
+        raise InputError(
+            f"Some draws of {name} are NaN or infinite, so the model can't be used with them."
+        )
+    return values
 
 
 def _close(first: Array, second: Array, tolerance: float = 1e-3) -> bool:

@@ -7,15 +7,15 @@ from types import MappingProxyType
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from scipy import special
 
 from priorscope.fits.files.draws import Draws
 from priorscope.notes import Note
+from priorscope.numerics import transforms
 from priorscope.numerics.arrays import Array, Numbers
 from priorscope.numerics.kernel import Interval
-from priorscope.numerics.transforms import on_simplex
 
 Values = Mapping[str, Array]
+MISMATCH = "The model and the draws don't belong together"
 
 
 class Terms(NamedTuple):
@@ -35,6 +35,8 @@ class Coordinates(Protocol):
 
 
 class Backend(ABC):
+    """A sampler's model. A subclass sets `coordinates` and `shapes`, and gives `terms`."""
+
     # Keyed by a parameter's name, or by any name for coordinates that cover several.
     coordinates: dict[str, Coordinates]
     shapes: dict[str, tuple[int, ...]]
@@ -53,7 +55,11 @@ class Backend(ABC):
     @property
     def constrained(self) -> Collection[str]:
         """Parameters whose elements can't each take any value between its own ends."""
-        return [name for name in self.shapes if not isinstance(self.coordinates[name], Box)]
+        return [name for name in self.shapes if not isinstance(self.coordinates.get(name), Box)]
+
+    def drawn_with(self, name: str) -> Collection[str]:
+        """The parameters that share one joint prior with this one, itself included."""
+        return (name,)
 
     def bounds(self) -> dict[str, Interval]:
         """Declared ranges that the priors' own densities don't show."""
@@ -79,51 +85,33 @@ class Box:
 
     @property
     def ends(self) -> tuple[Array, Array]:
-        return np.broadcast_to(self.low, self.shape).ravel(), np.broadcast_to(
-            self.high, self.shape
-        ).ravel()
+        low, high = (np.broadcast_to(end, self.shape).ravel() for end in (self.low, self.high))
+        return low, high
 
     def forward(self, values: Values) -> Array:
-        low, high = self.ends
-        x = values[self.name].reshape(len(values[self.name]), -1)
-        # Rounding can put a draw on an end.
-        up, down = (
-            np.log(np.maximum(gap, 1e-16 * np.abs(x) + 1e-300)) for gap in (x - low, high - x)
-        )
-        return np.where(
-            np.isfinite(low),
-            np.where(np.isfinite(high), up - down, up),
-            np.where(np.isfinite(high), -down, x),
-        )
+        x = values[self.name]
+        return transforms.to_line(x.reshape(len(x), -1), *self.ends)
 
     def backward(self, rows: Array) -> tuple[Values, Array]:
-        (low, high), x, log_jacobian = self.ends, rows.copy(), np.zeros(len(rows))
-        below, above = np.isfinite(low), np.isfinite(high)
-        for mask, end, sign in ((below & ~above, low, 1), (above & ~below, high, -1)):
-            x[:, mask] = end[mask] + sign * np.exp(sign * rows[:, mask])
-            log_jacobian += sign * rows[:, mask].sum(axis=1)
-        both = below & above
-        width, u = (high - low)[both], rows[:, both]
-        x[:, both] = low[both] + width * special.expit(u)
-        log_jacobian += (np.log(width) + special.log_expit(u) + special.log_expit(-u)).sum(axis=1)
-        return {self.name: x.reshape(len(x), *self.shape)}, log_jacobian
+        x, log_jacobian = transforms.from_line(rows, *self.ends)
+        return {self.name: x.reshape(len(x), *self.shape)}, point_totals(log_jacobian)
 
 
 @dataclass(frozen=True)
 class Simplex:
-    """The logs of all elements but the last, over the last."""
+    """Each vector along the last axis sums to 1."""
 
     name: str
     shape: tuple[int, ...]
 
     def forward(self, values: Values) -> Array:
-        logs = np.log(on_simplex(values[self.name], axis=-1))
-        return (logs[..., :-1] - logs[..., -1:]).reshape(len(logs), -1)
+        x = values[self.name]
+        return transforms.Simplex().to_line(x.reshape(-1, self.shape[-1])).reshape(len(x), -1)
 
     def backward(self, rows: Array) -> tuple[Values, Array]:
-        logits = rows.reshape(len(rows), *self.shape[:-1], -1)
-        logs = special.log_softmax(np.concatenate([logits, 0 * logits[..., :1]], axis=-1), axis=-1)
-        return {self.name: np.exp(logs)}, logs.reshape(len(rows), -1).sum(axis=1)
+        x, log_jacobian = transforms.Simplex().from_line(rows.reshape(-1, self.shape[-1] - 1))
+        total = log_jacobian.reshape(len(rows), -1).sum(axis=1)
+        return {self.name: x.reshape(len(rows), *self.shape)}, total
 
 
 def point_totals(values: Array) -> Array:

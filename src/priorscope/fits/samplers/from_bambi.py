@@ -8,7 +8,7 @@ import numpy as np
 
 from priorscope.errors import InputError
 from priorscope.fits.files.draws import Draws, Variable
-from priorscope.fits.samplers.backend import Terms, Values
+from priorscope.fits.samplers.backend import MISMATCH, Terms, Values
 from priorscope.fits.samplers.from_pymc import PyMCBackend
 from priorscope.fits.variables.parameters import CENTRED
 from priorscope.numerics.arrays import Array
@@ -52,9 +52,7 @@ class BambiBackend(PyMCBackend):
 
         def points(name: str) -> Array:
             if name not in posterior:
-                raise InputError(
-                    f"The model and the draws don't belong together: the draws lack {name}."
-                )
+                raise InputError(f"{MISMATCH}: the draws lack {name}.")
             return np.asarray(posterior[name].values).reshape(draws.size, *posterior[name].shape)
 
         for name in (name for name in self.shapes if name not in draws.posterior):

@@ -1,7 +1,7 @@
 """A NumPyro model, evaluated at many points at once in double precision."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 
 from priorscope.errors import InputError, needs_extra
 from priorscope.fits.samplers.backend import (
+    MISMATCH,
     Backend,
     Box,
     Coordinates,
@@ -79,21 +80,9 @@ class NumPyroBackend(Backend):
                 f"The NumPyro model failed on these draws ({error!r}). Give it its data, as in "
                 "model=functools.partial(model, x, y), or pass the MCMC object."
             ) from error
-        free = {
-            name: site
-            for name, site in sites.items()
-            if site["type"] == "sample" and not site["is_observed"]
-        }
+        free = {name: site for name, site in sites.items() if _is_parameter(site)}
+        _require_sampled(free, draw)
         self.shapes = {name: tuple(site["fn"].shape()) for name, site in free.items()}
-        if discrete := [name for name, site in free.items() if site["fn"].support.is_discrete]:
-            raise InputError(
-                f"The model has discrete or unobserved sites ({discrete[0]}). Pass its data, or sum them out."
-            )
-        if unsampled := [name for name in free if name not in draw]:
-            raise InputError(
-                f"The model and the draws don't belong together: the draws lack {unsampled[0]}. If it "
-                "is data, bind it, as in model=functools.partial(model, x, y)."
-            )
         observed = [site for site in sites.values() if site.get("is_observed")]
         if not any(isinstance(site["fn"], distributions.Unit) for site in observed):
             self.observed = [np.asarray(site["value"]) for site in observed]
@@ -104,11 +93,7 @@ class NumPyroBackend(Backend):
             for name, site in free.items()
             if site["scale"] is None and _is_normalised(site["fn"])
         ]
-        self.improper = tuple(
-            name
-            for name, site in free.items()
-            if "Improper" in repr(_bare(site["fn"], "base_dist").__class__)
-        )
+        self.improper = tuple(name for name, site in free.items() if _is_improper(site["fn"]))
         self.coordinates = {
             name: self._coordinates(name, site, shifted[name]) for name, site in free.items()
         }
@@ -117,15 +102,10 @@ class NumPyroBackend(Backend):
     def _trace(self, values: Values) -> Any:
         # Only sample sites are set, since a saved deterministic would override the model's own.
         def fill(site: Any) -> Any:
-            return (
-                values.get(site["name"])
-                if site["type"] == "sample" and not site["is_observed"]
-                else None
-            )
+            return values.get(site["name"]) if _is_parameter(site) else None
 
-        return handlers.trace(
-            handlers.substitute(handlers.seed(self._model, 0), substitute_fn=fill)
-        ).get_trace()
+        model = handlers.substitute(handlers.seed(self._model, 0), substitute_fn=fill)
+        return handlers.trace(model).get_trace()
 
     def _data_are_in_support(self, draw: Values) -> bool:
         """If not, as with fractional counts, the model was sampled with NumPyro's checks off."""
@@ -142,17 +122,14 @@ class NumPyroBackend(Backend):
             for name, site in self._trace(values).items():
                 if site["type"] == "deterministic":
                     deterministics[name] = site["value"]
+                elif _is_parameter(site):
+                    inside = site["fn"].support(site["value"])
+                    priors[name] = jnp.where(inside, _log_density(site), -jnp.inf)
                 elif site["type"] == "sample":
-                    # A moving support can't be checked against NumPy's arrays while tracing.
-                    logs = site["fn"].log_prob(jnp.asarray(site["value"])) * (
-                        1.0 if site["scale"] is None else site["scale"]
-                    )
-                    if not site["is_observed"]:
-                        priors[name] = jnp.where(site["fn"].support(site["value"]), logs, -jnp.inf)
-                        continue
-                    rest += logs.sum()
+                    total = _log_density(site).sum()
+                    rest += total
                     if isinstance(site["fn"], distributions.Unit):
-                        factors[name] = logs.sum()
+                        factors[name] = total
         return priors, rest, deterministics, factors
 
     def terms(self, values: Values) -> Terms:
@@ -170,6 +147,33 @@ class NumPyroBackend(Backend):
             # An end that moves with other parameters is left to the density.
             ends.append(value if np.array_equal(value, getattr(other, end, infinite)) else infinite)
         return Box(name, self.shapes[name], *ends)
+
+
+def _is_parameter(site: Any) -> bool:
+    return site["type"] == "sample" and not site["is_observed"]
+
+
+def _require_sampled(parameters: Mapping[str, Any], draw: Values) -> None:
+    if discrete := [name for name, site in parameters.items() if site["fn"].support.is_discrete]:
+        raise InputError(
+            f"The model has discrete or unobserved sites ({discrete[0]}). Pass its data, or sum "
+            "them out."
+        )
+    if unsampled := [name for name in parameters if name not in draw]:
+        raise InputError(
+            f"{MISMATCH}: the draws lack {unsampled[0]}. If it is data, bind it, as in "
+            "model=functools.partial(model, x, y)."
+        )
+
+
+def _log_density(site: Any) -> Any:
+    # A moving support can't be checked against NumPy's arrays while tracing.
+    logs = site["fn"].log_prob(jnp.asarray(site["value"]))
+    return logs if site["scale"] is None else logs * site["scale"]
+
+
+def _is_improper(prior: Any) -> bool:
+    return isinstance(_bare(prior, "base_dist"), distributions.ImproperUniform)
 
 
 def _is_normalised(prior: Any) -> bool:

@@ -75,42 +75,41 @@ class PyMCBackend(Backend):
                 f"The model has discrete parameters ({discrete[0]}). Sum them out, or leave out model=."
             )
         plain = _without_transforms(model)
-        self._names = [variable.name for variable in plain.free_RVs]
         self._deterministics = [variable.name for variable in plain.deterministics]
-        lengths = model.eval_rv_shapes()
-        self.shapes = {name: tuple(map(int, lengths[name])) for name in self._names}
         self._potentials = [variable.name for variable in plain.potentials]
-        priors = {rv.name: PyMCPrior(model, rv, self.shapes[rv.name]) for rv in model.free_RVs}
-        self._priors = {self._renamed(name): prior for name, prior in priors.items()}
+        lengths = model.eval_rv_shapes()
+        self.shapes = {
+            self._renamed(rv.name): tuple(map(int, lengths[rv.name])) for rv in plain.free_RVs
+        }
+        self.coordinates = {}
+        self._priors: dict[str, PyMCPrior] = {}
+        for rv in model.free_RVs:
+            name = self._renamed(rv.name)
+            self._priors[name] = prior = PyMCPrior(model, rv, self.shapes[name])
+            self.coordinates[name] = _coordinates(name, self.shapes[name], rv, prior)
         self.improper = tuple(name for name, prior in self._priors.items() if prior.improper)
         self.normalised = [name for name, prior in self._priors.items() if prior.normalised]
         self.ordered = tuple(name for name, prior in self._priors.items() if prior.ordered)
-        self.coordinates = {
-            self._renamed(rv.name): self._coordinates(rv, priors[rv.name]) for rv in model.free_RVs
-        }
-        self.shapes = {self._renamed(name): shape for name, shape in self.shapes.items()}
         if model.potentials:
             self.notes = (Note("potentials"),)
         else:
-            self.observed = [
-                model.rvs_to_values[rv].eval(mode="FAST_COMPILE") for rv in model.observed_RVs
-            ]
-        logps = plain.logp(
-            vars=[*plain.free_RVs, *plain.observed_RVs, *plain.potentials],
-            sum=False,
-            jacobian=False,
-        )
-        rest = sum(
-            (term.sum() for term in logps[len(self._names) :]), pt.constant(0.0, dtype="float64")
-        )
-        cuts = [priors[name].log_mass for name in self._names]
-        outputs = [
-            rest,
-            *(logp - cut if np.any(cut) else logp for logp, cut in zip(logps, cuts, strict=False)),
-            *plain.replace_rvs_by_values(plain.deterministics),
-            *(term.sum() for term in logps[len(logps) - len(self._potentials) :]),
-        ]
-        self._function = _batched([plain.rvs_to_values[rv] for rv in plain.free_RVs], outputs)
+            data = (model.rvs_to_values[rv] for rv in model.observed_RVs)
+            self.observed = [values.eval(mode="FAST_COMPILE") for values in data]
+        inputs = [plain.rvs_to_values[rv] for rv in plain.free_RVs]
+        self._function = _batched(inputs, self._outputs(plain))
+
+    def _outputs(self, plain: Any) -> list[Any]:
+        """The graphs of the rest, each prior, each deterministic and each potential, in turn."""
+        variables = [*plain.free_RVs, *plain.observed_RVs, *plain.potentials]
+        logps = plain.logp(vars=variables, sum=False, jacobian=False)
+        priors = []
+        for name, logp in zip(self.shapes, logps, strict=False):
+            cut = self._priors[name].log_mass
+            priors.append(logp - cut if np.any(cut) else logp)
+        totals = [term.sum() for term in logps[len(priors) :]]
+        rest = sum(totals, pt.constant(0.0, dtype="float64"))
+        deterministics = plain.replace_rvs_by_values(plain.deterministics)
+        return [rest, *priors, *deterministics, *totals[len(plain.observed_RVs) :]]
 
     def _renamed(self, name: str) -> str:
         """What the draws call one of the model's parameters."""
@@ -133,22 +132,21 @@ class PyMCBackend(Backend):
         }
 
     def terms(self, values: Values) -> Terms:
-        names = [*map(self._renamed, self._names)]
-        found = iter(self._function(*(values[name] for name in names)))
+        found = iter(self._function(*(values[name] for name in self.shapes)))
         rest = next(found)
         priors, deterministics, potentials = (
             dict(zip(keys, found, strict=False))
-            for keys in (names, self._deterministics, self._potentials)
+            for keys in (self.shapes, self._deterministics, self._potentials)
         )
         return Terms(priors, rest, deterministics, potentials)
 
-    def _coordinates(self, rv: Any, prior: PyMCPrior) -> Coordinates:
-        name, shape = self._renamed(rv.name), self.shapes[rv.name]
-        if getattr(prior.transform, "name", None) == "simplex":
-            return Simplex(name, shape)
-        if prior.ends:
-            return Box(name, shape, *prior.ends)
-        return _OwnTransform(name, rv, prior.transform)
+
+def _coordinates(name: str, shape: tuple[int, ...], rv: Any, prior: PyMCPrior) -> Coordinates:
+    if getattr(prior.transform, "name", None) == "simplex":
+        return Simplex(name, shape)
+    if prior.ends:
+        return Box(name, shape, *prior.ends)
+    return _OwnTransform(name, rv, prior.transform)
 
 
 class _OwnTransform:

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from priorscope.errors import InputError
-from priorscope.fits.samplers.backend import Backend, Terms, Values
+from priorscope.fits.samplers.backend import MISMATCH, Backend, Terms, Values
 from priorscope.numerics.arrays import Array
-from priorscope.numerics.kernel import Interval
-from priorscope.numerics.transforms import on_simplex
+from priorscope.numerics.kernel import REAL, Interval
+from priorscope.numerics.transforms import ROUNDING, on_simplex
 
+# By variable: its shape, and its columns in Stan's flat order.
 _Layout = dict[str, tuple[tuple[int, ...], slice]]
 
 
@@ -26,60 +27,8 @@ class StanBackend(Backend):
         self._with_generated = _layout(model.param_names(include_tp=True, include_gq=True))
         self.shapes = {name: shape for name, (shape, _) in self._free.items()}
         self._width = model.param_num(include_tp=True)
-        # Stan does not say what constrains a parameter, so its map from the coordinates is probed.
-        self._base = np.random.default_rng(0).uniform(-1, 1, model.param_unc_num())
-        self._bounds: dict[str, Interval] = {}
-        start = 0
-        for name in self._free:
-            stop = self._end_of(name)
-            with suppress(RuntimeError):  # far out, some constraints can't be met
-                self._probe(name, np.arange(start, stop))
-            start = max(start, stop)
-
-    def _moved(
-        self, name: str, coordinates: Array | slice, step: float, others: float = 0
-    ) -> Array:
-        row = self._base + others
-        row[coordinates] = self._base[coordinates] + step
-        return self._model.param_constrain(row)[self._free[name][1]]
-
-    def _end_of(self, name: str) -> int:
-        """The first coordinate from which none moves this parameter."""
-        still = self._moved(name, slice(0), 0)
-        return bisect_left(
-            range(self._base.size),
-            True,
-            key=lambda i: np.array_equal(self._moved(name, slice(i, None), 0.1), still),
-        )
-
-    def _probe(self, name: str, own: Array) -> None:
-        still = self._moved(name, own, 0)
-        if own.size != still.size:
-            return
-        halves = (own[::2], own[1::2])
-        if any((self._moved(name, half, 0.1) != still).sum() != half.size for half in halves):
-            rising = np.diff(still.reshape(self.shapes[name], order="F")) > 0
-            self.ordered += (name,) * bool(rising.all() and abs(still @ still - 1) > 1e-9)
-            return
-        # An end is fixed if going further out, or moving the other parameters, leaves it.
-        far = np.sort(
-            [
-                [self._moved(name, own, sign * step, others) for sign in (-1, 1)]
-                for step, others in ((40, 0), (50, 0), (50, 0.1))
-            ],
-            axis=1,
-        )
-        ends = []
-        for (near, further, shifted), infinite in zip(
-            far.swapaxes(0, 1), (-np.inf, np.inf), strict=True
-        ):
-            if (np.abs(further - near) > 1e-6).all():
-                ends.append(infinite)
-            elif np.ptp([further, shifted]) < 1e-9:
-                ends.append(float(further[0].round(12)))
-            else:
-                return
-        self._bounds[name] = ends[0], ends[1]
+        probe = _Probe(model, self._free)
+        self._bounds, self.ordered = probe.bounds, tuple(probe.ordered)
 
     @property
     def constrained(self) -> Collection[str]:
@@ -89,26 +38,15 @@ class StanBackend(Backend):
         return self._bounds
 
     def forward(self, values: Values) -> Array:
-        columns = []
-        for name, (shape, _) in self._free.items():
-            value = values[name]
-            if (
-                shape
-                and shape[-1] > 1
-                and value.min() >= 0
-                and np.abs(value.sum(axis=-1) - 1).max() < 2e-5
-            ):
-                value = on_simplex(value, axis=-1)  # Stan's own files round past its tolerance
-            columns.append(value.reshape(len(value), -1, order="F"))
+        columns = [
+            _unrounded(values[name]).reshape(len(values[name]), -1, order="F")
+            for name in self._free
+        ]
+        rows = np.ascontiguousarray(np.hstack(columns))
         try:
-            return np.array(
-                [
-                    self._model.param_unconstrain(row)
-                    for row in np.ascontiguousarray(np.hstack(columns))
-                ]
-            )
+            return np.array([self._model.param_unconstrain(row) for row in rows])
         except RuntimeError as error:
-            raise InputError(f"The model and the draws don't belong together: {error}") from None
+            raise InputError(f"{MISMATCH}: {error}") from None
 
     def backward(self, rows: Array) -> tuple[Values, Array]:
         table, logs = np.full((len(rows), self._width), np.nan), np.full(len(rows), -np.inf)
@@ -136,14 +74,93 @@ class StanBackend(Backend):
         )
 
 
+class _Probe:
+    """Stan does not say what constrains a parameter, so its map from the coordinates is probed.
+
+    `bounds` has the parameters whose elements each lie between the same two fixed ends, and
+    `ordered` the increasing vectors.
+    """
+
+    def __init__(self, model: Any, parameters: _Layout) -> None:
+        self._model, self._parameters = model, parameters
+        self._base = np.random.default_rng(0).uniform(-1, 1, model.param_unc_num())
+        self.bounds: dict[str, Interval] = {}
+        self.ordered: list[str] = []
+        start = 0
+        for name in parameters:
+            stop = self._end_of(name)
+            with suppress(RuntimeError):  # far out, some constraints can't be met
+                self._classify(name, np.arange(start, stop))
+            start = max(start, stop)
+
+    def _at_base(self, name: str) -> Array:
+        return self._moved(name, slice(0), 0)
+
+    def _moved(self, name: str, chosen: Array | slice, step: float, others: float = 0) -> Array:
+        """The parameter once the chosen coordinates have moved by `step`, and the rest by `others`."""
+        row = self._base + others
+        row[chosen] = self._base[chosen] + step
+        return self._model.param_constrain(row)[self._parameters[name][1]]
+
+    def _end_of(self, name: str) -> int:
+        """The first coordinate from which none moves this parameter."""
+        still = self._at_base(name)
+
+        def is_past(first: int) -> bool:
+            return np.array_equal(self._moved(name, slice(first, None), 0.1), still)
+
+        return bisect_left(range(self._base.size), True, key=is_past)
+
+    def _classify(self, name: str, own: Array) -> None:
+        """`own` are the parameter's coordinates."""
+        values = self._at_base(name)
+        if own.size != values.size:  # a simplex, say
+            return
+        if self._is_elementwise(name, own):
+            low, high = (self._fixed_end(name, own, side) for side in (0, 1))
+            if low is not None and high is not None:
+                self.bounds[name] = low, high
+            return
+        rising = np.diff(values.reshape(self._parameters[name][0], order="F")) > 0
+        is_unit_vector = abs(values @ values - 1) <= 1e-9
+        if rising.all() and not is_unit_vector:
+            self.ordered.append(name)
+
+    def _is_elementwise(self, name: str, own: Array) -> bool:
+        """Whether moving every other coordinate moves just as many elements."""
+        still, halves = self._at_base(name), (own[::2], own[1::2])
+        return all((self._moved(name, half, 0.1) != still).sum() == half.size for half in halves)
+
+    def _fixed_end(self, name: str, own: Array, side: int) -> float | None:
+        """The lower end for side 0 and the upper for 1; None if it differs or moves."""
+
+        def outermost(step: float, others: float = 0) -> Array:
+            both_ways = [self._moved(name, own, sign * step, others) for sign in (-1, 1)]
+            return np.sort(both_ways, axis=0)[side]
+
+        far = outermost(50)
+        if (np.abs(far - outermost(40)) > 1e-6).all():
+            return REAL[side]
+        if np.ptp([far, outermost(50, others=0.1)]) < 1e-9:
+            return float(far[0].round(12))
+        return None
+
+
+def _unrounded(values: Array) -> Array:
+    """Stan's own files round a simplex past Stan's tolerance."""
+    is_vector = values.ndim > 1 and values.shape[-1] > 1
+    if is_vector and values.min() >= 0 and np.abs(values.sum(axis=-1) - 1).max() < ROUNDING:
+        return on_simplex(values, axis=-1)
+    return values
+
+
 def _layout(names: list[str]) -> _Layout:
+    """From names such as b.2.3. A variable's last element gives its shape."""
     layout: _Layout = {}
     for place, full in enumerate(names):
         name, *index = full.split(".")
-        layout[name] = (
-            tuple(map(int, index)),
-            slice(layout[name][1].start if name in layout else place, place + 1),
-        )
+        start = layout[name][1].start if name in layout else place
+        layout[name] = tuple(map(int, index)), slice(start, place + 1)
     return layout
 
 

@@ -12,7 +12,6 @@ from priorscope.fits.variables.quantities import Quantities
 from priorscope.numerics.arrays import Array, Numbers
 from priorscope.numerics.draws.density_checks import leaves_mass_out
 from priorscope.numerics.kernel import REAL
-from priorscope.priors.formula import Formula
 from priorscope.priors.hierarchy import to_axis
 
 _BLOCK = 1000
@@ -47,7 +46,7 @@ class Joint:
 
     @property
     def adds_a_level(self) -> bool:
-        return any(isinstance(new.prior, Formula) for new in self._swaps)
+        return any(new.prior.is_conditional for new in self._swaps)
 
     def funnel_axes(self, parents: Iterable[str]) -> Array:
         """The coordinates that set other parameters' priors, apart from those `_shrunk` allows for."""
@@ -106,7 +105,7 @@ class Joint:
 
     def _can_shrink(self, new: PriorFactor) -> bool:
         """For one uncut location-scale family with hyperparameters, on unbounded parameters."""
-        if not (new.hypers and isinstance(new.prior, Formula)) or new.prior.names:
+        if not new.hypers or new.prior.names:
             return False
         columns = self.layout.columns_of(new.selection)
         part, *others = new.prior.components_at(hypers=[hyper.centre[0] for hyper in new.hypers])
@@ -119,7 +118,7 @@ class Joint:
         As the shared scale falls, the posterior narrows to a funnel that no sampler enters. Shrinking
         as a normal model would keeps the coordinates' spread the same at every scale.
         """
-        if not (self._shrinks[new] and isinstance(new.prior, Formula)):
+        if not self._shrinks[new]:
             return rows, 0.0
         columns = self.layout.columns_of(new.selection)
         (part,) = new.prior.components_at(hypers=[value[:, None] for value in hypers])
@@ -154,19 +153,17 @@ class Layout:
         self._quantities, self._coordinates = quantities, dict(backend.coordinates)
         for new in changed:
             self._follow_support(new)
-        parts = {key: coordinates.forward(draws) for key, coordinates in self._coordinates.items()}
-        for key, box in self._coordinates.items():
-            if isinstance(box, Box) and box is not backend.coordinates[key]:
-                # Draws outside a narrower support have no coordinates in it, so they start anywhere.
-                (low, high), theta = box.ends, draws[key].reshape(parts[key].shape)
-                anywhere = np.random.default_rng(0).normal(size=theta.shape)
-                parts[key] = np.where((theta < low) | (theta > high), anywhere, parts[key])
-        stops = np.cumsum([part.shape[1] for part in parts.values()])
-        self._columns = {
-            key: slice(stop - parts[key].shape[1], stop)
-            for key, stop in zip(parts, stops, strict=True)
-        }
-        self.start, self.size = np.hstack(list(parts.values())), int(stops[-1])
+        parts = []
+        self._columns: dict[str, slice] = {}
+        self.size = 0
+        for key, coordinates in self._coordinates.items():
+            rows = coordinates.forward(draws)
+            if isinstance(coordinates, Box) and coordinates is not backend.coordinates[key]:
+                rows = _started_inside(rows, draws[key], coordinates)
+            parts.append(rows)
+            self._columns[key] = slice(self.size, self.size + rows.shape[1])
+            self.size += rows.shape[1]
+        self.start = np.hstack(parts)
 
     def _follow_support(self, new: PriorFactor) -> None:
         for name, places in self._quantities.split(new.selection):
@@ -192,30 +189,33 @@ class Layout:
         found = [np.array([], dtype=int)]
         for name, places in self._quantities.split(selection):
             columns = np.arange(self.size)[self._columns.get(name, slice(None))]
-            found.append(
-                columns[places] if isinstance(self._coordinates.get(name), Box) else columns
-            )
+            by_element = isinstance(self._coordinates.get(name), Box)
+            found.append(columns[places] if by_element else columns)
         return np.concatenate(found)
 
     def name_of(self, column: int) -> str:
-        return (
-            next(key for key, columns in self._columns.items() if column < columns.stop)
-            or "its parameters"
-        )
+        key = next(key for key, columns in self._columns.items() if column < columns.stop)
+        return key or "its parameters"
 
     @cached_property
     def bounded(self) -> Array:
         """The coordinates that are known to be logs or logits."""
         found = np.zeros(self.size, dtype=bool)
         for key, coordinates in self._coordinates.items():
-            found[self._columns[key]] = (
-                np.isfinite(coordinates.ends).any(axis=0)
-                if isinstance(coordinates, Box)
-                else key != ""
-            )
+            if isinstance(coordinates, Box):
+                found[self._columns[key]] = np.isfinite(coordinates.ends).any(axis=0)
+            elif key:  # Stan's have no name, and nothing is known of them
+                found[self._columns[key]] = True
         return found
 
     @cached_property
     def moments(self) -> tuple[Array, Array]:
         """Each coordinate's mean and variance over the draws."""
         return self.start.mean(axis=0), self.start.var(axis=0)
+
+
+def _started_inside(rows: Array, draws: Array, box: Box) -> Array:
+    """Draws outside a narrower support have no coordinates in it, so they start anywhere."""
+    (low, high), theta = box.ends, draws.reshape(rows.shape)
+    anywhere = np.random.default_rng(0).normal(size=theta.shape)
+    return np.where((theta < low) | (theta > high), anywhere, rows)

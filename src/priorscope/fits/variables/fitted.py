@@ -1,7 +1,7 @@
 """The priors that a fit was made under: stated, stored with the draws, or both."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -31,7 +31,8 @@ class FittedPriors:
         stated: list[PriorFactor],
         bounds: list[tuple[Array, Interval]],
     ) -> None:
-        self._draws, self._parameters, self.stated, self._bounds = draws, parameters, stated, bounds
+        self.stated = stated
+        self._draws, self._parameters, self._bounds = draws, parameters, bounds
         self._quantities = parameters.quantities
         self._stored = Quantities(draws.log_prior)
         self._recognised: dict[str, ScalarPrior | None] = {}
@@ -63,21 +64,36 @@ class FittedPriors:
             pieces.append(placed if shared.size == placed.selection.size else placed.on(shared))
         if (unknown := selection[owners == _UNKNOWN]).size:
             self._parameters.require(unknown)
-            name = next(self._quantities.split(unknown))[0]
-            summed = (
-                " A summed log prior can't stand in for it." if self._draws.summed_log_prior else ""
-            )
-            raise InputError(
-                f"The prior that {self._quantities.describe(unknown)} was fitted under is not known."
-                f"{summed} State it: priors={{{name!r}: 'normal(0, 1)'}} in Fit, or "
-                f"--fitted '{name} ~ normal(0, 1)'."
-            )
+            raise self._not_known(unknown)
         for name, places in self._quantities.split(selection[owners == _STORED]):
             prior = self._recognise(name) if recognising else None
             pieces += split_by_bounds(
                 PriorFactor(self._quantities.of(name)[places], prior or Stored()), self._bounds
             )
         return pieces
+
+    def by_variable(self, selection: Array) -> Iterator[Array]:
+        """The selection a variable at a time, except that those which one draw spans stay together."""
+        done: set[int] = set()
+        for name, places in self._quantities.split(selection):
+            part = self._quantities.of(name)[places]
+            if part[0] in done:
+                continue
+            if part[0] in self._spanning:
+                part = np.intersect1d(self._spanning[part[0]], selection)
+                done.update(part)
+            yield part
+
+    @cached_property
+    def _spanning(self) -> dict[int, Array]:
+        """By quantity, all that are drawn with it, if they are in several variables."""
+        found: dict[int, Array] = {}
+        for piece in self.stated:
+            for event in piece.events(self._quantities) if piece.prior.constraint else ():
+                together = np.unique(piece.selection[event])
+                if len(list(self._quantities.split(together))) > 1:
+                    found |= dict.fromkeys(together, together)
+        return found
 
     def log_density(self, pieces: Iterable[PriorFactor]) -> Array:
         total = np.zeros(self._draws.size)
@@ -128,14 +144,15 @@ class FittedPriors:
         return Decomposition(self.summed, self._quantities, candidates, self._judged)
 
     def _check_against_summed(self) -> None:
-        for piece, logs in self._judged.items() if self._judged and self.terms else ():
-            assert self.terms
+        if not (self._judged and self.terms):
+            return
+        for piece, logs in self._judged.items():
             name = next(self._quantities.split(piece.selection))[0]
             found = self.terms.judge(piece.selection, logs)
             if found == "other":
                 raise self._disagreement(piece, piece.selection, "the summed log prior")
             expected = self._parameters.is_from_brms and _IN_BRMS_LPRIOR.fullmatch(name)
-            if found == "out" and expected and isinstance(piece.prior, ScalarPrior):
+            if found == "out" and expected and piece.prior.scalar:
                 source = "brms's lprior, which has no term in it, as for a flat prior"
                 raise self._disagreement(piece, piece.selection, source)
 
@@ -178,17 +195,27 @@ class FittedPriors:
                 f"{outside.sum():,} draws of {names} lie outside the support of {placed.prior}, so "
                 "it can't be the prior that they were fitted under."
             )
+        self._check_against_stored(placed, logs)
+
+    def _check_against_stored(self, placed: PriorFactor, logs: Array) -> None:
         for name, places in self._quantities.split(placed.selection):
-            part = self._quantities.of(name)[places]
             whole = places.size == self._quantities.variables[name].size
-            if name in self._draws.log_prior and (whole or self._is_elementwise(name)):
-                stated = (
-                    logs
-                    if part.size == placed.selection.size
-                    else placed.on(part).log_density(self._quantities)
-                )
-                if not is_constant(stated - self._stored_sum(part), stated):
-                    raise self._disagreement(placed, part, "its stored log prior")
+            if name not in self._draws.log_prior or not (whole or self._is_elementwise(name)):
+                continue
+            part, stated = self._quantities.of(name)[places], logs
+            if part.size < placed.selection.size:
+                stated = placed.on(part).log_density(self._quantities)
+            if not is_constant(stated - self._stored_sum(part), stated):
+                raise self._disagreement(placed, part, "its stored log prior")
+
+    def _not_known(self, selection: Array) -> InputError:
+        name = next(self._quantities.split(selection))[0]
+        summed = " A summed log prior can't stand in for it."
+        return InputError(
+            f"The prior that {self._quantities.describe(selection)} was fitted under is not known."
+            f"{summed if self._draws.summed_log_prior else ''} State it: "
+            f"priors={{{name!r}: 'normal(0, 1)'}} in Fit, or --fitted '{name} ~ normal(0, 1)'."
+        )
 
     def _disagreement(self, placed: PriorFactor, part: Array, source: str) -> InputError:
         name = next(self._quantities.split(part))[0]

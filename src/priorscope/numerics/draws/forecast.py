@@ -2,7 +2,7 @@
 
 Pareto k passes many runs in which a prior was widened too far, because the draws that would
 raise the alarm were never made. A normal approximation stands in for them here, and an
-implied likelihood in `implied`.
+implied likelihood in `ImpliedLikelihood`.
 """
 
 from typing import NamedTuple

@@ -18,33 +18,34 @@ from priorscope.report.page import (
 from priorscope.report.wording import count, listing, number
 
 
+def _headline(result: PowerScaling, worst: int, culprit: str | None) -> str:
+    columns = result.columns()
+    if not columns["prior_reliable"].any():
+        untested = UNTESTED in columns["diagnosis"]
+        return (
+            "Power-scaling can't test these priors." if untested else "Unreliable: see the notes."
+        )
+    judged = count(int(columns["prior_reliable"].sum()), "quantity", "quantities")
+    if not (sensitive := np.sum(columns["prior"] >= result.threshold)):
+        return (
+            f"None of {judged} is sensitive to small changes in the priors' strength. That does not "
+            "show that the priors are right."
+        )
+    mainly = f", mainly to the prior on {culprit}" if culprit and result.scaled[1:] else ""
+    return (
+        f"Of {judged}, {sensitive:,} {'is' if sensitive == 1 else 'are'} sensitive to the prior. "
+        f"{result.names[worst]} is the most so{mainly}: doubling the priors' power moves it by "
+        f"about {number(columns['prior_shift'][worst], 2)}."
+    )
+
+
 @describe.register
 def _describe(result: PowerScaling) -> Iterator[Block]:
     columns = result.columns()
     rows = worst_first(columns["prior"], MOST_QUANTITIES)
-    sensitive = columns["prior"] >= result.threshold
-    flagged = rows[sensitive[rows]]
+    flagged = rows[columns["prior"][rows] >= result.threshold]
     culprits = dict(zip(flagged, result.responsible(flagged), strict=True))
-    judged = count(int(columns["prior_reliable"].sum()), "quantity", "quantities")
-    if flagged.size:
-        culprit = (
-            f", mainly to the prior on {culprits[rows[0]]}"
-            if culprits[rows[0]] and result.scaled[1:]
-            else ""
-        )
-        yield (
-            f"Of {judged}, {sensitive.sum():,} {'is' if sensitive.sum() == 1 else 'are'} sensitive to "
-            f"the prior. {result.names[rows[0]]} is the most so{culprit}: doubling the priors' power "
-            f"moves it by about {number(columns['prior_shift'][rows[0]], 2)}."
-        )
-    elif columns["prior_reliable"].any():
-        yield (
-            f"None of {judged} is sensitive to small changes in the priors' strength. That does not "
-            "show that the priors are right."
-        )
-    else:
-        untested = UNTESTED in columns["diagnosis"]
-        yield "Power-scaling can't test these priors." if untested else "Unreliable: see the notes."
+    yield _headline(result, rows[0], culprits.get(rows[0]))
     yield f"Priors scaled: {listing(result.scaled, 12)}. Scores from {result.threshold:g} count as sensitive."
     yield Table(
         ["quantity", "prior", "likelihood", "prior shift", "mainly from", "diagnosis"],
