@@ -1,6 +1,5 @@
 """`python -m benchmarks.coverage`: how often `survey_mean`'s 95% interval holds the true mean."""
 
-
 import numpy as np
 
 import priorscope as ps

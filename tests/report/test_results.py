@@ -101,7 +101,7 @@ def test_results_print_on_any_code_page(encoding, monkeypatch):
 
 def test_csv_is_utf_8_on_any_code_page():
     script = (
-        "import priorscope as ps; from priorscope.cli.output import Output;"
+        "import priorscope as ps; from priorscope.cli.options import Output;"
         "model = ps.Binomial([1, 2], 5, labels=[chr(952), chr(233)]);"
         "Output('csv').show(ps.compare(model, 'flat', 'jeffreys'))"
     )

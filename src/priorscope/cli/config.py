@@ -4,20 +4,23 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from priorscope.cli.options import dashed
+from priorscope.cli.source import model_named
 from priorscope.errors import InputError
+from priorscope.models.inputs import Kind
 
 _MOST_BYTES = 100_000
-_PATHS = ("data", "output", "plot", "attach", "log-likelihood")
-_SIGNS = {"fitted": " ~ ", "alternative": " ~ ", "derived": "=", "bounds": "="}
+# The audit's own keys whose values are not plain. A model declares the kinds of its own.
+_KINDS = {
+    **dict.fromkeys(("data", "output", "plot"), Kind.FILES),
+    **dict.fromkeys(("prior", "alternative"), Kind.PRIORS),
+}
+_SIGNS = {Kind.PRIORS: " ~ ", Kind.RANGES: "=", Kind.FORMULAS: "="}
 
 
 def with_config(arguments: list[str]) -> list[str]:
     """The arguments with the file spelled out. Options on the command line win."""
-    if (
-        arguments[:1] != ["audit"]
-        or len(arguments) < 2
-        or not arguments[1].lower().endswith(".toml")
-    ):
+    if arguments[:1] != ["audit"] or not "".join(arguments[1:2]).lower().endswith(".toml"):
         return arguments
     path, rest = Path(arguments[1]), arguments[2:]
     try:
@@ -37,23 +40,30 @@ def options_from(content: bytes, path: Path, overridden: set[str]) -> list[str]:
         raise InputError(f"Can't read {path} as TOML: {error}.") from None
     if not isinstance(model := table.pop("model", None), str):
         raise InputError(f'{path} must name its model, as in model = "fit".')
+    kinds = _KINDS | {name: i.kind for name, i in model_named(model).options().items()}
     options = [model]
     for key, value in table.items():
-        name = key.lower().replace("_", "-").replace("alternatives", "alternative")
-        if f"--{name}" not in overridden and value is not False:
-            texts = [
-                str(path.parent / text) if name in _PATHS else text for text in _texts(name, value)
-            ]
-            options += [f"--{name}"] if value is True else [f"--{name}={text}" for text in texts]
+        name = key.lower().replace("-", "_").replace("alternatives", "alternative")
+        option, kind = dashed(name), kinds.get(name, Kind.TEXT)
+        if option in overridden or value is False:
+            continue
+        if value is True:
+            options.append(option)
+        else:
+            options += [f"{option}={text}" for text in _texts(name, kind, value, path.parent)]
     return options
 
 
-def _texts(name: str, value: Any) -> list[str]:
-    if isinstance(value, dict) and name in _SIGNS:
-        return [
-            f"{key}{_SIGNS[name]}{':'.join(_scalars(name, item))}" for key, item in value.items()
-        ]
-    return [":".join(_scalars(name, value))] if name == "null" else _scalars(name, value)
+def _texts(name: str, kind: Kind, value: Any, folder: Path) -> list[str]:
+    """A key's value, as the text of each time that its option is given."""
+    if isinstance(value, dict) and kind in _SIGNS:
+        return [key + _SIGNS[kind] + ":".join(_scalars(name, item)) for key, item in value.items()]
+    texts = _scalars(name, value)
+    if kind in (Kind.FILES, Kind.PYTHON):
+        return [str(folder / text) for text in texts]
+    if kind is Kind.BY_GROUP:
+        return [" ".join(texts)]
+    return [":".join(texts)] if name == "null" else texts
 
 
 def _scalars(name: str, value: Any) -> list[str]:

@@ -7,8 +7,7 @@ from collections.abc import Sequence
 
 from cyclopts import CycloptsError
 
-from priorscope.cli.app import app
-from priorscope.cli.commands import audit, decisions, evidence, impact
+from priorscope.cli.app import run_command
 from priorscope.cli.config import with_config
 from priorscope.errors import InputError
 from priorscope.report.wording import printable
@@ -20,11 +19,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        status = app(
-            with_config(sys.argv[1:] if arguments is None else list(arguments)),
-            exit_on_error=False,
-            print_error=False,
-        )
+        status = run_command(with_config(sys.argv[1:] if arguments is None else list(arguments)))
         sys.stdout.flush()
     except (InputError, CycloptsError) as error:
         return _fail(f"error: {error}", 2)

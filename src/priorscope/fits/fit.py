@@ -1,9 +1,12 @@
 """`Fit`: a run of a sampler, as a model that the verbs can take."""
 
+from typing import Any, Self
+
 from priorscope.fits.runs.run import Run
+from priorscope.models.inputs import Declared, Input, Kind, way_in
 
 
-class Fit(Run):
+class Fit(Run, Declared, command="fit"):
     """A finished MCMC fit.
 
     Args:
@@ -24,3 +27,46 @@ class Fit(Run):
         normalised: Says that every prior of the model integrates to 1 over its parameter's range.
             A marginal likelihood needs that, and Stan can't show it.
     """
+
+    open_places = True
+
+    @classmethod
+    @way_in(
+        data=Input("The draws: a file, several files or a folder.", Kind.FILES),
+        fitted=Input("A prior that it was fitted under: 'b ~ normal(0, 1)'.", Kind.PRIORS),
+        bounds=Input("A range that the prior's text does not give: 'tau=0:'.", Kind.RANGES),
+        log_likelihood=Input("FILE.py:FUNCTION. That file is run as Python.", Kind.PYTHON),
+        attach=Input("The model, as FILE.py:NAME. That file is run as Python.", Kind.PYTHON),
+        derived=Input("A further quantity to report: 'ratio=a/b'.", Kind.FORMULAS),
+        weights=Input("The column of the draws' weights, or none.", Kind.TEXT),
+        uncentred=Input(
+            "The prior is on the intercept as reported, not at the predictors' means.", Kind.FLAG
+        ),
+        normalised=Input(
+            "Every prior of the attached model integrates to 1 over its parameter's range.",
+            Kind.FLAG,
+        ),
+    )
+    def _from_files(
+        cls,
+        data: list[str],
+        fitted: Any = None,
+        bounds: Any = None,
+        log_likelihood: Any = None,
+        attach: Any = None,
+        derived: Any = None,
+        weights: str | None = None,
+        uncentred: bool = False,
+        normalised: bool = False,
+    ) -> Self:
+        return cls(
+            data,
+            fitted,
+            bounds,
+            log_likelihood,
+            attach,
+            derived=derived,
+            weights=False if weights == "none" else weights,
+            uncentred=uncentred,
+            normalised=normalised,
+        )

@@ -1,6 +1,6 @@
 """Two independent arms, and the difference of their parameters."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,7 +10,9 @@ from priorscope.language.decisions import Event
 from priorscope.models import events
 from priorscope.models.base import Evidence
 from priorscope.models.events import boundaries, two_arm_names
+from priorscope.models.inputs import Input, Kind, way_in
 from priorscope.models.scalar import OneNumberModel, ScalarModel, place_and_width
+from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, Numbers, select
 from priorscope.numerics.kernel import Landmark
 from priorscope.numerics.pair import Distance, Pair, Rows, UpperBounds
@@ -25,6 +27,7 @@ from priorscope.priors.scalar import ScalarPrior
 ARMS = ("first", "second")
 # Every pair of the arms' components is integrated.
 MOST_COMPONENTS_AN_ARM = 20
+_ARM = Input("The model of each arm, such as binomial. Its options apply too.", Kind.MODEL)
 
 
 class ArmPriors(NamedTuple):
@@ -39,7 +42,7 @@ class ArmPriors(NamedTuple):
         return self.first.proper and self.second.proper
 
 
-class Difference(OneNumberModel):
+class Difference(OneNumberModel, command="difference"):
     """`first`'s parameter less `second`'s. Its prior is a pair, one for each arm.
 
     Decisions may use `theta`, the difference, and also `first` and `second`. For two ratios they
@@ -69,6 +72,27 @@ class Difference(OneNumberModel):
         self.second = second
         self.is_log_ratio = first.is_log_ratio
         self.notes = tuple(dict.fromkeys(first.notes + second.notes))
+
+    @classmethod
+    @way_in(
+        arms=_ARM,
+        first=Input("The first arm's summaries, such as 'successes=14 n=24'.", Kind.OPTIONS),
+        second=Input("The second arm's.", Kind.OPTIONS),
+    )
+    def _from_summaries(cls, arms: Callable[..., Any], first: Any, second: Any) -> Self:
+        return cls(arms(**first), arms(**second))
+
+    @classmethod
+    @way_in(
+        arms=_ARM,
+        group=Input("The column of --data that names the two arms.", Kind.TEXT, alias="by"),
+    )
+    def _from_groups(cls, arms: Callable[..., Any], group: str) -> Self:
+        both = arms(by=group)
+        if both.shape != (2,):
+            raise InputError(f"A difference needs a --group with two values, unlike {group!r}.")
+        note = Note("difference_order", first=both.batch.label(0), second=both.batch.label(1))
+        return cls(both.row(0).with_notes(note), both.row(1))
 
     def __repr__(self) -> str:
         return f"Difference({self.first}, {self.second})"

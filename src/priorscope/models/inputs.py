@@ -4,7 +4,9 @@ import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar, overload
+from typing import Any, ClassVar, Self, TypeVar, overload
+
+from priorscope.errors import InputError
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -91,16 +93,34 @@ def way_in(**inputs: Input) -> Callable[[F], F]:
     return declare
 
 
-class Way(NamedTuple):
-    """A constructor, with its declared arguments."""
+class Way:
+    """One constructor of a model, as the command line sees it."""
 
-    make: Callable[..., Any]
-    inputs: Mapping[str, Input]
-    parameters: Mapping[str, inspect.Parameter]
+    def __init__(self, make: Callable[..., Any], declared: Mapping[str, Input]) -> None:
+        self.make = make
+        self._parameters = inspect.signature(make).parameters
+        # By each option's name: the constructor's argument, and what it is.
+        self.arguments = {declared[p].option or p: p for p in self._parameters if p in declared}
+        self.options = {name: declared[argument] for name, argument in self.arguments.items()}
+        needed = {name for name, p in self._parameters.items() if p.default is p.empty}
+        self.is_declared = bool(self.options) and needed <= declared.keys()
+        self.required = [
+            name
+            for name, argument in self.arguments.items()
+            if argument in needed and self.options[name].kind is not Kind.PREDICTORS
+        ]
+        # Whether each row of a table is an analysis, and not an observation.
+        self.by_row = bool(self.options_of(Kind.NUMBER)) and not self.options_of(Kind.COLUMN)
+        if self.by_row:
+            self.options["by"] = BY
 
-    @property
-    def required(self) -> list[str]:
-        return [name for name, p in self.parameters.items() if p.default is p.empty]
+    def options_of(self, kind: Kind) -> list[str]:
+        return [name for name, declared in self.options.items() if declared.kind is kind]
+
+    def call(self, arguments: Mapping[str, Any], **optional: Any) -> Any:
+        """The model. It is given those of the optional arguments that it takes."""
+        taken = {name: value for name, value in optional.items() if name in self._parameters}
+        return self.make(**arguments, **taken)
 
 
 # The models by their names on the command line.
@@ -110,6 +130,7 @@ COMMANDS: dict[str, type[Any]] = {}
 class Declared:
     """Gathers a class's `Input` attributes. `class Binomial(..., command="binomial")` names it."""
 
+    command: ClassVar[str]
     inputs: ClassVar[Mapping[str, Input]] = {}
     # The names of the inputs that are the sample size and the outcome, if there are any.
     size_name: ClassVar[str | None] = None
@@ -125,25 +146,30 @@ class Declared:
         if command:
             if (taken := COMMANDS.get(command, cls)).__name__ != cls.__name__:
                 raise TypeError(f"The command {command!r} is {taken.__name__}'s. Choose another.")
-            COMMANDS[command] = cls
+            cls.command, COMMANDS[command] = command, cls
+
+    @classmethod
+    def design_names(cls) -> list[str]:
+        """The inputs that are known before the study."""
+        return [name for name in cls.inputs if name != cls.outcome_name]
 
     @classmethod
     def ways_in(cls) -> list[Way]:
         """The constructors whose required arguments are all declared, the class's own first."""
-        ways = [cls._way(cls, getattr(cls.__init__, "inputs", {}))]
+        ways = [Way(cls, {**cls.inputs, **getattr(cls.__init__, "inputs", {})})]
         for name, attribute in _attributes(cls).items():
             if isinstance(attribute, classmethod | staticmethod):
                 declared = getattr(attribute.__func__, "inputs", None)
                 if declared is not None:
-                    ways.append(cls._way(getattr(cls, name), declared))
-        return [way for way in ways if way.inputs and way.inputs.keys() >= set(way.required)]
+                    ways.append(Way(getattr(cls, name), {**cls.inputs, **declared}))
+        if not any(way.is_declared for way in ways):
+            raise InputError(f"{cls.__name__} must declare each of its arguments as an Input.")
+        return [way for way in ways if way.is_declared]
 
     @classmethod
-    def _way(cls, make: Callable[..., Any], own: Mapping[str, Input]) -> Way:
-        parameters = inspect.signature(make).parameters
-        declared = {**cls.inputs, **own}
-        inputs = {name: declared[name] for name in parameters if name in declared}
-        return Way(make, inputs, parameters)
+    def options(cls) -> dict[str, Input]:
+        """The inputs of every way in, by their names on the command line."""
+        return {name: declared for way in cls.ways_in() for name, declared in way.options.items()}
 
 
 def _attributes(cls: type) -> dict[str, Any]:

@@ -48,19 +48,20 @@ class Observations:
         if by is not None:
             labels, group = _groups(by)
             gaps["by"] = np.array([is_missing(label) for label in labels])[group]
-        self._rows = np.flatnonzero(~np.any(list(gaps.values()), axis=0))
+        # The places of the rows that have no missing value.
+        self.kept = np.flatnonzero(~np.any(list(gaps.values()), axis=0))
         self.notes = self._account_for(gaps, missing, size)
-        self.columns = {k: np.broadcast_to(v, size)[self._rows] for k, v in arrays.items()}
+        self.columns = {k: np.broadcast_to(v, size)[self.kept] for k, v in arrays.items()}
         for name, values in self.columns.items():
             self.require(name, np.isfinite(values), "finite")
         self.labels: list[Any] | None = None
-        self.group = np.zeros(self._rows.size, dtype=int)
+        self.group = np.zeros(self.kept.size, dtype=int)
         if by is not None:
             self._keep_groups(labels, group)
 
     def _keep_groups(self, labels: list[Any], group: Array) -> None:
         """Number the groups that still have rows, and note those that don't."""
-        kept, self.group = _coded(group[self._rows].tolist())
+        kept, self.group = _coded(group[self.kept].tolist())
         self.labels = [labels[code] for code in kept]
         if len({_composed(str(label).casefold()) for label in self.labels}) < len(kept):
             self.notes += (Note("groups_differ_in_case"),)
@@ -71,7 +72,7 @@ class Observations:
     def _account_for(
         self, gaps: Mapping[str, Array], missing: Missing, size: int
     ) -> tuple[Note, ...]:
-        dropped = size - self._rows.size
+        dropped = size - self.kept.size
         if dropped and missing == "refuse":
             name, gap = next((name, gap) for name, gap in gaps.items() if gap.any())
             raise InputError(
@@ -85,7 +86,7 @@ class Observations:
 
     def require(self, name: str, valid: Array, rule: str) -> None:
         if not valid.all():
-            row = int(self._rows[valid.argmin()])
+            row = int(self.kept[valid.argmin()])
             value = self.columns[name][valid.argmin()]
             raise _in_row(row, f"{name} must be {rule}; got {value:.15g}.")
 

@@ -1,1 +1,0 @@
-"""One function a verb. Importing a module registers its commands."""
