@@ -7,8 +7,23 @@ from contextlib import contextmanager
 class InputError(ValueError):
     """The input can't be used. The message names the cause and what to do.
 
-    For a batch, `row` is the position of the first bad row, counted from 0, `label` is its label
-    if it has one, and `cause` is the message without the row's name.
+    Attributes
+    ----------
+    row : int or None
+        For a batch, the position of the first bad row, counted from 0.
+    label : object
+        That row's label, or None if it has none.
+    cause : str
+        The message without the row's name.
+
+    Examples
+    --------
+    >>> import priorscope as ps
+    >>> try:
+    ...     ps.Binomial([7, 30], 20)
+    ... except ps.InputError as error:
+    ...     print(error.row)
+    1
     """
 
     def __init__(

@@ -11,6 +11,7 @@ from priorscope.analyses.result import Result, labels_column
 from priorscope.errors import InputError
 from priorscope.models.observations import Missing
 from priorscope.models.regression import Design, g_prior
+from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.distribution import Discrete
 from priorscope.numerics.exact import laws
@@ -62,7 +63,7 @@ class Selection(Result):
     slab: GPrior
     size: Discrete
     prior_size: Discrete
-    _notes: tuple[Any, ...]
+    _notes: tuple[Note, ...]
     _found: Enumeration
 
     verb = "select_variables"

@@ -10,6 +10,7 @@ from priorscope.models.batch import Batch
 from priorscope.models.conjugate import Binomial
 from priorscope.models.observations import Missing, Observations, as_outcomes
 from priorscope.models.survey.pooling import Moments
+from priorscope.notes import Note
 from priorscope.numerics.arrays import Array
 
 _LEAST_CLASS = 10
@@ -24,7 +25,7 @@ class Units:
     counts: Array
     strata: Array
     labels: list[Any] | None
-    notes: tuple[Any, ...]
+    notes: tuple[Note, ...]
 
     @property
     def total_weight(self) -> float:
