@@ -136,14 +136,22 @@ def test_a_hierarchical_prior_whose_scale_may_be_zero(rng):
     assert not cut.reliable.any()
 
 
-@pytest.mark.parametrize(
-    ("value", "new"),
-    [(9, "student_t(10, 0, 0.1)"), (6, "0.99*normal(0, 0.1) + 0.01*normal(6, 0.5)")],
-)
-def test_a_mode_far_from_the_draws_is_found_or_withheld(value, new, rng):
-    result = ps.compare(normal_fit(rng, value, 1, "normal(0, 0.1)"), alternative={"x": new})
-    exact = ps.compare(ps.Estimate(value, 1), "normal(0, 0.1)", new).distance
-    assert not result.reliable["x"] or result.distance["x"] == approx(exact, rel=0.05)
+def test_a_mode_far_from_the_draws_is_found_or_withheld(rng):
+    cases = [
+        (9, "student_t(10, 0, 0.1)"),
+        (6, "0.99*normal(0, 0.1) + 0.01*normal(6, 0.5)"),
+        (9, "cauchy(0, 0.1)"),
+        (6, "cauchy(0, 0.1)"),
+        (3, "0.5*normal(0, 0.1) + 0.5*normal(0, 3)"),
+    ]
+    answered = 0
+    for value, new in cases:
+        result = ps.compare(normal_fit(rng, value, 1, "normal(0, 0.1)"), alternative={"x": new})
+        if result.reliable["x"]:
+            exact = ps.compare(ps.Estimate(value, 1), "normal(0, 0.1)", new).distance
+            assert result.distance["x"] == approx(exact, rel=0.05)
+            answered += 1
+    assert answered >= 3
 
 
 def test_lockhart_s_trap_between_fits(rng):
@@ -291,22 +299,25 @@ def test_a_new_prior_on_a_centred_scale_is_right_or_withheld(rng):
         assert not abs(miss) > 3 * result.error["tau"]
         answered.append(result.reliable["tau"])
     assert answered[-1]
+    assert sum(answered) >= 2
 
 
 @pytest.mark.parametrize("centre", ["0", "c"])
 def test_weights_do_not_vouch_for_a_neck_that_no_draw_is_in(centre):
-    rng, notes = np.random.default_rng(0), []
-    for spread in (0.6, 0.7, 0.8, 0.9):
+    rng, notes, answered = np.random.default_rng(0), [], 0
+    for spread in (0.6, 0.7, 0.8, 0.9, 1.5, 2):
         y = spread * stats.norm.ppf((np.arange(8) + 0.5) / 8)
-        draws = rng.normal(y * 4 / 4.16, 0.4 * (4 / 4.16) ** 0.5, (4, 1000, 8))
+        mean, sd = y * 4 / 4.16, 0.4 * (4 / 4.16) ** 0.5
+        draws = rng.normal(mean, sd, (4, 1000, 8))
         result = ps.compare(
             ps.Fit({"m": draws, "c": np.zeros((4, 1000))}, {"m": "normal(0, 2)"}),
             alternative={"m": f"normal({centre}, half_cauchy(1))"},
         )
         _, new = hierarchy(rng, y, 0.4, stats.halfcauchy(), 100_000)
-        miss = result.distance["m[0]"] - stats.wasserstein_distance(
-            draws[..., 0].ravel(), new[:, 0]
-        )
+        old = stats.norm.ppf((np.arange(10_000) + 0.5) / 10_000, mean[0], sd)
+        miss = result.distance["m[0]"] - stats.wasserstein_distance(old, new[:, 0])
         assert not abs(miss) > 3 * result.error["m[0]"]
         notes += result.notes
+        answered += result.reliable["m[0]"]
+    assert answered >= 2
     assert any("closer together" in note for note in notes)
