@@ -66,6 +66,8 @@ class Formula(Prior):
     def components_at(
         self, given: Given = NOTHING, hypers: Sequence[Numbers] = ()
     ) -> tuple[Component, ...]:
+        if isinstance(self.tree, Call) and plain_name(self.tree.name) in STANDALONE:
+            raise InputError(f"The arguments of {self} must be numbers, not other quantities.")
         numbered = {f"#{i}": value for i, value in enumerate(hypers)}
         return components(self.body, {**given, **numbered})
 

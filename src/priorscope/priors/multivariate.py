@@ -1,6 +1,6 @@
 """Priors on a whole vector or matrix in a fit."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import prod
 from typing import Self
@@ -31,15 +31,12 @@ class Multivariate(Prior):
         return self if limits == REAL else replace(self, is_cut=limits[0] > low or limits[1] < high)
 
 
-def along_last_axes(shapes: Mapping[str, tuple[int, ...]], count: int) -> list[Array]:
-    """The events of a prior that spans the last `count` axes of each variable."""
-    events: list[Array] = []
+def numbered(shapes: Mapping[str, tuple[int, ...]]) -> Iterator[tuple[str, Array]]:
+    """Each variable's elements in its own shape, numbered as `Prior.events` has them."""
     start = 0
-    for shape in shapes.values():
-        elements = start + np.arange(prod(shape))
-        events += list(elements.reshape(-1, *shape[-count:]))
-        start += elements.size
-    return events
+    for name, shape in shapes.items():
+        yield name, start + np.arange(prod(shape)).reshape(shape)
+        start += prod(shape)
 
 
 @dataclass(frozen=True, repr=False)
@@ -67,11 +64,13 @@ class Dirichlet(Multivariate):
     def support(self) -> Interval:
         return UNIT
 
-    def events(self, shapes: Mapping[str, tuple[int, ...]]) -> list[Array]:
-        for name, shape in shapes.items():
-            if not shape:
+    def events(self, shapes: Mapping[str, tuple[int, ...]], others: Collection[str]) -> list[Array]:
+        events: list[Array] = []
+        for name, elements in numbered(shapes):
+            if not elements.shape:
                 raise InputError(f"{self} applies only to a whole vector, and {name} is a number.")
-        return along_last_axes(shapes, 1)
+            events += list(elements.reshape(-1, elements.shape[-1]))
+        return events
 
     def transform(self, theta: Array) -> Transform:
         return Simplex()

@@ -1,6 +1,6 @@
 """The interface that every prior offers. Its defaults suit a proper prior with fixed arguments."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, ClassVar, NoReturn
 
@@ -123,6 +123,10 @@ class Prior(Distribution):
         """
         raise InputError(f"{self} has no density of its own.")
 
+    def other_forms(self, theta: Array) -> list[Array]:
+        """Under a constraint: the log density on other scales on which samplers store it."""
+        return []
+
     def components_at(
         self, given: Given = NOTHING, hypers: Sequence[Numbers] = ()
     ) -> tuple[Component, ...]:
@@ -141,10 +145,11 @@ class Prior(Distribution):
         """As `support`, for ends that move with `names`."""
         return self.support()
 
-    def events(self, shapes: Mapping[str, tuple[int, ...]]) -> list[Array]:
+    def events(self, shapes: Mapping[str, tuple[int, ...]], others: Collection[str]) -> list[Array]:
         """Under a constraint: the elements of these variables that each draw spans.
 
         Elements are numbered in order through all the variables. Each array has one draw's shape.
+        `others` are the fit's remaining variables, in case a draw reaches into them.
         """
         raise NotImplementedError
 

@@ -105,7 +105,16 @@ class PriorFactor:
 
     def events(self, quantities: Quantities) -> list[Array]:
         """Under a constraint: for each draw of the prior, its elements' places in the selection."""
-        return self.prior.events(self._whole_shapes(quantities))
+        shapes = self._whole_shapes(quantities)
+        return self.prior.events(shapes, quantities.variables.keys() - shapes.keys())
+
+    def other_stored_forms(self, quantities: Quantities) -> list[Array]:
+        """`log_density` on any other scale on which a sampler may have stored it."""
+        if not self.prior.constraint:
+            return []
+        theta = quantities.values(self.selection)
+        by_event = [self.prior.other_forms(theta[event]) for event in self.events(quantities)]
+        return list(np.sum(by_event, axis=0))
 
     def joint_coordinates(self, quantities: Quantities) -> "JointCoordinates":
         """Under a constraint: the map from the selected variables to the real line."""
