@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,10 +10,6 @@ import numpy as np
 from priorscope.numerics.arrays import quiet
 
 T = TypeVar("T")
-
-# glibc returns freed memory to the system until it has seen one large array freed. Until then each
-# block's temporaries are faulted in afresh, which more than doubles the time. This is never touched.
-np.empty(30_000_000, dtype=np.uint8)
 
 
 def is_on_dask(values: Any) -> bool:
@@ -36,8 +32,19 @@ def map_blocks(
         return [_apply(function, block) for block in blocks]
     from concurrent.futures import ThreadPoolExecutor
 
+    _keep_freed_memory()
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
         return list(pool.map(partial(_apply, function), blocks))
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """glibc returns freed memory to the system until it has seen one large array freed.
+
+    Until then each block's temporaries are faulted in afresh, which doubles the time on a large
+    fit. This array is never touched, so it takes no memory.
+    """
+    np.empty(30_000_000, dtype=np.uint8)
 
 
 def _apply(function: Callable[[slice], T], block: slice) -> T:
