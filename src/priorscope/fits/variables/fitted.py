@@ -149,6 +149,9 @@ class FittedPriors:
         for piece, logs in self._judged.items():
             name = next(self._quantities.split(piece.selection))[0]
             found = self.terms.judge(piece.selection, logs)
+            for form in piece.other_stored_forms(self._quantities):
+                if found == "other":
+                    found = self.terms.judge(piece.selection, form)
             if found == "other":
                 raise self._disagreement(piece, piece.selection, "the summed log prior")
             expected = self._parameters.is_from_brms and _IN_BRMS_LPRIOR.fullmatch(name)
