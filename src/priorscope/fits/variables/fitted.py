@@ -19,7 +19,7 @@ from priorscope.priors.scalar import ScalarPrior
 
 _STORED, _UNKNOWN = -1, -2
 # brms puts every prior on these in its lprior, so one that is not there is flat.
-_IN_BRMS_LPRIOR = re.compile(r"(b|sd)_.+|Intercept.*|sigma")
+_IN_BRMS_LPRIOR = re.compile(r"(b|sd|cor)_.+|Intercept.*|sigma")
 
 
 class FittedPriors:
@@ -155,7 +155,7 @@ class FittedPriors:
             if found == "other":
                 raise self._disagreement(piece, piece.selection, "the summed log prior")
             expected = self._parameters.is_from_brms and _IN_BRMS_LPRIOR.fullmatch(name)
-            if found == "out" and expected and piece.prior.scalar:
+            if found == "out" and expected and not piece.prior.is_conditional:
                 source = "brms's lprior, which has no term in it, as for a flat prior"
                 raise self._disagreement(piece, piece.selection, source)
 
