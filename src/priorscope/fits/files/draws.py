@@ -133,34 +133,12 @@ def assemble(
     }
     if not posterior:
         raise InputError("The fit has no posterior draws.")
-    first = next(iter(posterior))
-    chains, length = posterior[first].values.shape[:2]
-    for name, variable in itertools.chain(
-        variables.items(), log_prior.items(), log_likelihood.items()
-    ):
-        if variable.values.dtype.kind not in "biuf":
-            raise InputError(f"The draws of {name} are not real numbers.")
-        if variable.values.shape[:2] != (chains, length):
-            raise InputError(
-                f"Arrays must all be shaped (chain, draw, ...), but {first} has {(chains, length)} "
-                f"and {name} has {variable.values.shape[:2]}."
-            )
-    if length < LEAST_DRAWS or chains > max(length, 256):
-        raise InputError(
-            f"The fit has {chains} chain(s) of {length} draw(s), and at least {LEAST_DRAWS} draws a "
-            "chain are needed, and more draws than chains. Arrays must be shaped (chain, draw, ...)."
-        )
-    count = sum(variable.size for variable in posterior.values())
-    if chains * length > MOST_DRAWS or count > MOST_QUANTITIES:
-        raise InputError(
-            f"The fit has {chains * length:,} draws of {count:,} quantities; the limits are "
-            f"{MOST_DRAWS:,} and {MOST_QUANTITIES:,}. Thin it, or keep fewer variables."
-        )
-    summed = {
-        k: log_prior.pop(k)
-        for k in list(log_prior)
-        if k in _SUMMED_LOG_PRIORS or k not in posterior
-    }
+    chains, length = next(iter(posterior.values())).values.shape[:2]
+    _check_arrays(posterior, [*variables.items(), *log_prior.items(), *log_likelihood.items()])
+    _check_size(chains, length, sum(variable.size for variable in posterior.values()))
+    sums = [name for name in log_prior if name in _SUMMED_LOG_PRIORS or name not in posterior]
+    summed = {name: log_prior.pop(name) for name in sums}
+    diverging = _first_of(variables, _DIVERGENCES).values()
     return Draws(
         posterior,
         log_prior,
@@ -168,9 +146,35 @@ def assemble(
         log_likelihood or _first_of(variables, _LOG_LIKELIHOODS),
         chains,
         length,
-        sum(int(np.nansum(v.total())) for v in _first_of(variables, _DIVERGENCES).values()),
-        "".join(_first_of(variables, _APPROXIMATIONS)),
+        divergences=sum(int(np.nansum(flags.total())) for flags in diverging),
+        approximation="".join(_first_of(variables, _APPROXIMATIONS)),
     )
+
+
+def _check_arrays(posterior: Mapping[str, Variable], named: Sequence[tuple[str, Variable]]) -> None:
+    first = next(iter(posterior))
+    shape = posterior[first].values.shape[:2]
+    for name, variable in named:
+        if variable.values.dtype.kind not in "biuf":
+            raise InputError(f"The draws of {name} are not real numbers.")
+        if variable.values.shape[:2] != shape:
+            raise InputError(
+                f"Arrays must all be shaped (chain, draw, ...), but {first} has {shape} and {name} "
+                f"has {variable.values.shape[:2]}."
+            )
+
+
+def _check_size(chains: int, length: int, quantities: int) -> None:
+    if length < LEAST_DRAWS or chains > max(length, 256):
+        raise InputError(
+            f"The fit has {chains} chain(s) of {length} draw(s), and at least {LEAST_DRAWS} draws a "
+            "chain are needed, and more draws than chains. Arrays must be shaped (chain, draw, ...)."
+        )
+    if chains * length > MOST_DRAWS or quantities > MOST_QUANTITIES:
+        raise InputError(
+            f"The fit has {chains * length:,} draws of {quantities:,} quantities; the limits are "
+            f"{MOST_DRAWS:,} and {MOST_QUANTITIES:,}. Thin it, or keep fewer variables."
+        )
 
 
 def _first_of(variables: Mapping[str, Variable], names: Sequence[str]) -> dict[str, Variable]:

@@ -23,34 +23,9 @@ _RECHUNK = "Save the fit in smaller chunks."
 
 def read_tree(path: Path, kind: str) -> Draws:
     """`kind` is "netcdf", "zarr" or "zip"."""
-    import xarray as xr
-
-    source: Any = path
-    if kind != "netcdf":
-        with needs_extra("zarr"):
-            from zarr.storage import ZipStore
     try:
-        if kind == "zip":
-            sizes = zip_entry_sizes(path)
-            require_fits_in_memory(f"A part of {path}", max(sizes, default=0), _RECHUNK)
-            require_modest_growth(path, sum(sizes))
-            source = ZipStore(path, mode="r")
-        with warnings.catch_warnings(action="ignore"):  # about metadata that is not consolidated
-            engine = "h5netcdf" if kind == "netcdf" else "zarr"
-            tree = xr.open_datatree(
-                source,
-                engine=engine,
-                cache=False,
-                decode_timedelta=False,
-                create_default_indexes=False,
-            )
-        groups = [tree[group].dataset for group in _GROUPS if group in tree] or [tree.dataset]
-        arrays = [array for group in groups for array in group.variables.values()]
-        size = sum(array.nbytes for array in arrays)
-        require_modest_growth(path, size)
-        largest = max((math.prod(_chunks(a) or ()) * a.dtype.itemsize for a in arrays), default=0)
-        require_fits_in_memory(f"A chunk of {path}", largest, _RECHUNK)
-        small = size < _LAZY_FROM_BYTES
+        tree = _opened(path, kind)
+        small = _checked_bytes(path, tree) < _LAZY_FROM_BYTES
         draws = from_tree(tree, load=small)
         if small:
             tree.close()
@@ -61,6 +36,36 @@ def read_tree(path: Path, kind: str) -> Draws:
             f"Can't read {path} as a fit: it is truncated, damaged or of another kind ({error})."
         ) from None
     return draws
+
+
+def _opened(path: Path, kind: str) -> Any:
+    import xarray as xr
+
+    source: Any = path
+    if kind != "netcdf":
+        with needs_extra("zarr"):
+            from zarr.storage import ZipStore
+    if kind == "zip":
+        sizes = zip_entry_sizes(path)
+        require_fits_in_memory(f"A part of {path}", max(sizes, default=0), _RECHUNK)
+        require_modest_growth(path, sum(sizes))
+        source = ZipStore(path, mode="r")
+    engine = "h5netcdf" if kind == "netcdf" else "zarr"
+    with warnings.catch_warnings(action="ignore"):  # about metadata that is not consolidated
+        return xr.open_datatree(
+            source, engine=engine, cache=False, decode_timedelta=False, create_default_indexes=False
+        )
+
+
+def _checked_bytes(path: Path, tree: Any) -> int:
+    """The size of the groups that will be read, once it is known that they can be."""
+    groups = [tree[group].dataset for group in _GROUPS if group in tree] or [tree.dataset]
+    arrays = [array for group in groups for array in group.variables.values()]
+    size = sum(array.nbytes for array in arrays)
+    require_modest_growth(path, size)
+    largest = max((math.prod(_chunks(a) or ()) * a.dtype.itemsize for a in arrays), default=0)
+    require_fits_in_memory(f"A chunk of {path}", largest, _RECHUNK)
+    return size
 
 
 def from_tree(tree: Any, load: bool = False) -> Draws:
@@ -105,11 +110,10 @@ def _variables(group: Any, load: bool, wanted: Callable[[str], bool] = bool) -> 
             str(dim): array[dim].values.tolist() if dim in array.coords else range(array.sizes[dim])
             for dim in array.dims[2:]
         }
-        # A lazy xarray Variable reads only what is indexed.
-        values = array.values if load else array.data if array.chunks else array.variable
-        variables[name] = Variable(
-            values, coords, _chunks(array) if isinstance(values, type(array.variable)) else None
-        )
+        if load or array.chunks:
+            variables[name] = Variable(array.values if load else array.data, coords)
+        else:  # a lazy xarray Variable reads only what is indexed
+            variables[name] = Variable(array.variable, coords, _chunks(array))
     return variables
 
 

@@ -57,10 +57,8 @@ def _declared(draws: Draws) -> str | None:
     if EXPORTED in draws.sample_stats:
         return EXPORTED
     # Elsewhere the sampler has told its own columns from the parameters.
-    for name, variable in {
-        **(draws.posterior if draws.is_table else {}),
-        **draws.sample_stats,
-    }.items():
+    columns = {**draws.posterior, **draws.sample_stats} if draws.is_table else draws.sample_stats
+    for name, variable in columns.items():
         if not variable.shape and _could_be_weights(name, variable):
             raise InputError(
                 f"The column {name!r} may hold the draws' weights. If so, pass weights={name!r} "
@@ -112,13 +110,10 @@ def _is_nested_run(weights: Array) -> bool:
 
 def _resampled(draws: Draws, weights: Array) -> Draws:
     """A draw's copies stay side by side, where errors and R-hat count them as autocorrelation."""
-    rng, order, size = np.random.default_rng(0), np.arange(draws.size), draws.size
-    is_nested = False
-    whole = bool(np.all(weights % 1 == 0) and weights.sum() <= MOST_DRAWS)
-    if whole and draws.chains == 1:  # counts of repeats, as Metropolis samplers write them
-        size = int(weights.sum()) // int(np.gcd.reduce(weights.astype(int)))
-    elif is_nested := draws.chains == 1 and _is_nested_run(weights):
-        order = rng.permutation(size)  # they are no chain, and their order means nothing
+    rng, repeats = np.random.default_rng(0), _repeats(weights, draws.chains)
+    is_nested = not repeats and draws.chains == 1 and _is_nested_run(weights)
+    # A nested run is no chain, and its order means nothing.
+    order = rng.permutation(draws.size) if is_nested else np.arange(draws.size)
     found = Weights(np.log(weights[order]), draws.chains, known_share=1.0)
     needed = min(limits.LEAST_EFFECTIVE_DRAWS, draws.size / 2)
     if found.is_too_uneven or found.effective_draws < needed:
@@ -126,27 +121,33 @@ def _resampled(draws: Draws, weights: Array) -> Draws:
             f"A few draws carry the weight (they are worth {found.effective_draws:,.0f}, and Pareto k is "
             f"{found.pareto_k:.2f}), so they don't describe a posterior. Sample closer to it."
         )
-    chosen = order[systematic_resample(weights[order], rng, size)]
-
-    def taken(variables: Mapping[str, Variable]) -> dict[str, Variable]:
-        return {
-            name: Variable(
-                as_columns(v.values)[chosen].reshape(draws.chains, -1, *v.shape), v.coords
-            )
-            for name, v in variables.items()
-        }
-
+    chosen = order[systematic_resample(weights[order], rng, repeats or draws.size)]
     note = Note(
         "resampled", draws=draws.size, effective=found.effective_draws, independent=is_nested
     )
+    return replace(_taken(draws, chosen), sample_stats={}, approximation="", notes=(note,))
+
+
+def _repeats(weights: Array, chains: int) -> int | None:
+    """The chain's length, if the weights count repeats, as Metropolis samplers write them."""
+    if chains > 1 or not np.all(weights % 1 == 0) or weights.sum() > MOST_DRAWS:
+        return None
+    return int(weights.sum()) // int(np.gcd.reduce(weights.astype(int)))
+
+
+def _taken(draws: Draws, chosen: Array) -> Draws:
+    def rows_of(variable: Variable) -> Variable:
+        rows = as_columns(variable.values)[chosen]
+        return Variable(rows.reshape(draws.chains, -1, *variable.shape), variable.coords)
+
+    def group(variables: Mapping[str, Variable]) -> dict[str, Variable]:
+        return {name: rows_of(variable) for name, variable in variables.items()}
+
     return replace(
         draws,
-        posterior=taken(draws.posterior),
-        log_prior=taken(draws.log_prior),
-        summed_log_prior=taken(draws.summed_log_prior),
-        log_likelihood=taken(draws.log_likelihood),
-        length=size // draws.chains,
-        sample_stats={},
-        approximation="",
-        notes=(note,),
+        posterior=group(draws.posterior),
+        log_prior=group(draws.log_prior),
+        summed_log_prior=group(draws.summed_log_prior),
+        log_likelihood=group(draws.log_likelihood),
+        length=chosen.size // draws.chains,
     )

@@ -120,8 +120,10 @@ def far_mode(change: Reweighting) -> Note | None:
     """Weights can't show one, but the model can."""
     attachment, split = change.run.attachment, change.run.quantities.split
     changed = {name for new in change.swaps for name, _ in split(new.selection)}
-    if not (attachment and changed <= attachment.backend.shapes.keys() and (joint := change.joint)):
+    if not (attachment and changed <= attachment.backend.shapes.keys()):
         return None
+    # Not `change.joint`, which would keep a copy of the draws for each setting of a sweep.
+    joint = attachment.with_changes(change.swaps)
     chosen = systematic_resample(change.weights.values, np.random.default_rng(change.seed))
     if joint.hypers or not joint.has_mass_beyond(joint.start[chosen]):
         return None

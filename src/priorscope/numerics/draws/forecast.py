@@ -137,17 +137,13 @@ class ImpliedLikelihood:
 
         likelihood = self._log_posterior(-self._log_width.clip(-1e300), self.pull, self.precision)
         on_unit = self._limits[1] == 1
-        theta = self.theta.clip(1e-300, 1 - 1e-16 if self._limits[1] == 1 else None)
+        theta = self.theta.clip(1e-300, 1 - 1e-16 if on_unit else None)
         # The grid can't resolve a law much narrower than the rows' own posteriors.
         most = np.log((3 * self.centre.mean() / self.scale.mean()) ** 2)
 
         def law(point: Array) -> Law:
             shape = np.exp(min(point[1], most))
-            return (
-                Beta(shape, shape * np.exp(-point[0]))
-                if on_unit
-                else Gamma(shape, shape * np.exp(-point[0]))
-            )
+            return (Beta if on_unit else Gamma)(shape, shape * np.exp(-point[0]))
 
         def joint(point: Array) -> Array:
             return np.fmax(
@@ -163,11 +159,8 @@ class ImpliedLikelihood:
             method="Nelder-Mead",
             options=options,
         ).x
-        return (
-            law(best).mean(),
-            law(best).std(),
-            (special.softmax(joint(best), axis=1) * self._z).sum(axis=1),
-        )
+        means = (special.softmax(joint(best), axis=1) * self._z).sum(axis=1)
+        return law(best).mean(), law(best).std(), means
 
     def forecast(self, log_prior: LogDensity) -> Forecast:
         """The posterior under another prior, if the rows are independent."""
