@@ -4,6 +4,7 @@ from pytest import approx
 from scipy import stats
 
 import priorscope as ps
+from priorscope.report.notes.models import worth
 from tests.support.trials import cases, mixture
 
 
@@ -76,7 +77,7 @@ def test_a_prior_with_an_edge_does_not_lead_with_elir(model, prior, size):
     assert result.elir < 1.01
     (finding,) = (f for f in ps.audit(model, prior).findings if f.check == "prior size")
     assert finding.level == "warning"
-    assert result.worth in finding.text
+    assert worth(result) in finding.text
 
 
 def test_a_mixture_s_leading_size_does_not_jump_at_a_shape_of_one():

@@ -1,7 +1,6 @@
 """`across_outcomes`: before a study, how much the prior could matter whatever it finds."""
 
-import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +12,7 @@ from priorscope.analyses.result import Result
 from priorscope.errors import InputError, wrong_model
 from priorscope.models.planning.predictive import MOST_OUTCOMES, Predictive
 from priorscope.models.scalar import ScalarModel
+from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.priors.build import PriorLike
 from priorscope.priors.scalar import ScalarPrior
@@ -20,21 +20,36 @@ from priorscope.priors.scalar import ScalarPrior
 if TYPE_CHECKING:
     import pandas as pd
 
-_STATISTICS = ("successes", "total", "mean", "sum_sq", "value")
 _MOST_LISTED_COUNTS = 20_000
 _TAIL = 1e-7
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class AcrossOutcomes(Result):
-    """`maximum` is the largest distance, at `worst_outcome`; `mean` is the prior-predictive one."""
+    """What `across_outcomes` returns.
+
+    Attributes
+    ----------
+    maximum : float
+        The largest distance between the two posteriors.
+    worst_outcome : float
+        The outcome at which it arises.
+    mean : float
+        The mean distance over the outcomes that the first prior predicts; NaN if it is improper.
+    distance : pandas.Series
+        The distance at each outcome.
+    statistic : str
+        The name of the outcome, such as "successes".
+    priors
+        The two priors, as the model understood them.
+    """
 
     statistic: str
     priors: tuple[ScalarPrior, ScalarPrior]
     maximum: float
     worst_outcome: float
     mean: float
-    _notes: tuple[Any, ...]
+    _notes: tuple[Note, ...]
     _table: Mapping[str, Array]
 
     verb = "across_outcomes"
@@ -55,74 +70,93 @@ class AcrossOutcomes(Result):
 def across_outcomes(
     model: type[ScalarModel], prior: PriorLike, alternative: PriorLike, **design: float
 ) -> AcrossOutcomes:
-    """The distance between two priors' posteriors at every plausible outcome of a planned study.
+    """Before a study, compare two priors at every plausible outcome.
 
-    Args:
-        model: A model's class, such as `Binomial`.
-        design: Its arguments other than the outcome, such as `n=20`.
+    Parameters
+    ----------
+    model : type
+        A one-parameter model's class, such as `Binomial`.
+    prior, alternative : str, Prior or distribution
+        The two priors. The first that is proper says which outcomes are plausible.
+    **design : float
+        The model's arguments other than the outcome, such as ``n=20``.
+
+    Returns
+    -------
+    AcrossOutcomes
+        The distance between the posteriors at each outcome, its maximum and its mean.
+
+    Examples
+    --------
+    >>> import priorscope as ps
+    >>> planned = ps.across_outcomes(ps.Binomial, "flat", "beta(11, 32)", n=20)
+    >>> planned.worst_outcome, round(planned.maximum, 3)
+    (20.0, 0.462)
     """
     if not (isinstance(model, type) and issubclass(model, ScalarModel)):
         raise wrong_model(
             "across_outcomes", model, "a model's class with no data, as in ps.Binomial"
         )
-    arguments = [name for name in inspect.signature(model).parameters if name != "labels"]
-    if (
-        arguments[0] not in _STATISTICS
-        or set(design) != set(arguments[1:])
-        or any(map(np.ndim, design.values()))
-    ):
-        raise InputError(
-            f"across_outcomes needs a model with a sampling law, and a number for {' and '.join(arguments[1:])}."
-        )
-    build: Any = model
-    example = build(1, **design)
+    statistic, names = model.statistic(), model.design_names()
+    if set(design) != set(names) or any(map(np.ndim, design.values())):
+        raise InputError(f"across_outcomes needs a number for {' and '.join(names)}, and no more.")
+
+    def study(outcomes: Any) -> ScalarModel:
+        make: Any = model
+        return make(**{statistic: outcomes}, **design)
+
+    example = study(1)
     priors = (example.resolve(prior), example.resolve(alternative))
     sampling = example.sampling()
-    predictor = next((p for p in priors if p.proper), None)
-    notes = (
-        []
-        if predictor is priors[0]
-        else ["The first prior is improper, so it gives no prior-predictive mean."]
-    )
-    outcomes, probability = _outcomes(
-        Predictive(sampling, predictor) if predictor else None, sampling.range[1]
-    )
-    usable = np.ones(outcomes.size, dtype=bool)
-    while True:
-        try:
-            result = compare(build(outcomes[usable], **design), *priors)
-            break
-        except InputError as error:
-            if error.row is None or usable.sum() <= outcomes.size - 2:
-                raise
-            row = np.flatnonzero(usable)[error.row]
-            usable[row] = False
-            notes.append(
-                f"At {model.statistic()} = {outcomes[row]:g} there is no distance. {str(error).partition(': ')[2]}"
-            )
+    predictive = next((Predictive(sampling, p) for p in priors if p.proper), None)
+    outcomes, probability = _outcomes(predictive, sampling.range[1])
+    result, refused = _compare_at(outcomes, study, priors)
+
     distance, relative = np.full((2, outcomes.size), np.nan)
+    usable = np.delete(np.arange(outcomes.size), list(refused))
     distance[usable], relative[usable] = result.distance, result.relative
-    probability = probability if predictor is priors[0] else np.nan * probability
-    table = {
-        "outcome": outcomes,
-        "distance": distance,
-        "relative": relative,
-        "probability": probability,
-    }
-    worst = int(np.nanargmax(distance))
-    if sampling.range[1] == np.inf:
+    notes = []
+    if not priors[0].proper:
+        probability = np.nan * probability
+        notes.append(Note("no_predictive_mean"))
+    for row, cause in refused.items():
         notes.append(
-            f"Outcomes less likely than {_TAIL:g} are left out, and the distance may be larger there."
+            Note(
+                "outcome_without_distance", statistic=statistic, outcome=outcomes[row], cause=cause
+            )
         )
+    if sampling.range[1] == np.inf:
+        notes.append(Note("rare_outcomes_left_out", chance=_TAIL))
+    worst = int(np.nanargmax(distance))
     return AcrossOutcomes(
-        model.statistic(),
+        statistic,
         priors,
         float(distance[worst]),
         float(outcomes[worst]),
         float(probability @ distance),
-        (*notes, *result.notes),
-        table,
+        (*notes, *result._notes),
+        {
+            "outcome": outcomes,
+            "distance": distance,
+            "relative": relative,
+            "probability": probability,
+        },
     )
+
+
+def _compare_at(
+    outcomes: Array, study: Callable[[Array], ScalarModel], priors: tuple[ScalarPrior, ScalarPrior]
+) -> tuple[Any, dict[int, str]]:
+    """The comparison, without the outcome at either end that may have no posterior, and why not."""
+    refused: dict[int, str] = {}
+    while True:
+        rows = np.delete(np.arange(outcomes.size), list(refused))
+        try:
+            return compare(study(outcomes[rows]), *priors), refused
+        except InputError as error:
+            if error.row is None or len(refused) == 2:
+                raise
+            refused[int(rows[error.row])] = error.cause
 
 
 def _outcomes(predictive: Predictive | None, most: float) -> tuple[Array, Array]:
@@ -130,28 +164,34 @@ def _outcomes(predictive: Predictive | None, most: float) -> tuple[Array, Array]
     if most < np.inf:
         if most > MOST_OUTCOMES:
             raise InputError(f"n is limited to {MOST_OUTCOMES:,} here.")
-        outcomes: Array = np.arange(int(most) + 1)
-        if predictive is None:
-            return outcomes, np.nan * outcomes
-        return outcomes, special.softmax(predictive.log_density(outcomes.astype(float)))
+        return _every_count(predictive, 0, most)
     if predictive is None:
         raise InputError("One of the priors must be proper, to say which outcomes are plausible.")
+    grid, discrete = _plausible_grid(predictive), predictive.sampling.discrete
+    if discrete and grid[-1] - grid[0] <= _MOST_LISTED_COUNTS:
+        return _every_count(predictive, grid[0], grid[-1])
+    outcomes = np.interp(np.linspace(0, grid.size - 1, 1001), np.arange(grid.size), grid)
+    if discrete:
+        outcomes = np.unique(np.round(outcomes))
+    middles = (outcomes[1:] + outcomes[:-1]) / 2
+    return outcomes, np.diff([0, *predictive.cdf(np.floor(middles) if discrete else middles), 1])
+
+
+def _every_count(predictive: Predictive | None, least: float, most: float) -> tuple[Array, Array]:
+    counts = np.arange(int(least), int(most) + 1)
+    if predictive is None:
+        return counts, np.nan * counts
+    return counts, special.softmax(predictive.log_density(counts.astype(float)))
+
+
+def _plausible_grid(predictive: Predictive) -> Array:
+    """The predictive law's grid, with one point kept in each far tail."""
     grid = predictive.grid()
     levels = predictive.cdf(grid)
-    if not levels[-1] > 1 - _TAIL or grid[np.argmax(levels > 1 - _TAIL)] > 1e9 * (
-        abs(grid[np.argmax(levels > 0.5)]) + abs(grid[np.argmax(levels > 0.8)])
-    ):
+    median, high, extreme = (grid[np.argmax(levels > level)] for level in (0.5, 0.8, 1 - _TAIL))
+    if not levels[-1] > 1 - _TAIL or extreme > 1e9 * (abs(median) + abs(high)):
         raise InputError(
             "The prior is too vague to say which outcomes are plausible. Put the informative one first."
         )
     bulk = np.flatnonzero((levels > _TAIL) & (levels < 1 - _TAIL))
-    grid = grid[max(bulk.min(initial=grid.size) - 1, 0) * bool(bulk.size) : bulk.max(initial=0) + 2]
-    if predictive.sampling.discrete and grid[-1] - grid[0] <= _MOST_LISTED_COUNTS:
-        outcomes = np.arange(int(grid[0]), int(grid[-1]) + 1)
-        return outcomes, special.softmax(predictive.log_density(outcomes.astype(float)))
-    outcomes = np.interp(np.linspace(0, grid.size - 1, 1001), np.arange(grid.size), grid)
-    outcomes = np.unique(np.round(outcomes)) if predictive.sampling.discrete else outcomes
-    middles = (outcomes[1:] + outcomes[:-1]) / 2
-    return outcomes, np.diff(
-        [0, *predictive.cdf(np.floor(middles) if predictive.sampling.discrete else middles), 1]
-    )
+    return grid[max(bulk[0] - 1, 0) : bulk[-1] + 2] if bulk.size else grid[:2]

@@ -10,6 +10,7 @@ from priorscope.analyses.result import Result, field, ratio_context, row_labels
 from priorscope.errors import wrong_model
 from priorscope.models.planning.predictive import Predictive
 from priorscope.models.scalar import ScalarModel
+from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, Numbers, quiet
 from priorscope.priors.build import PriorLike
 from priorscope.priors.scalar import ScalarPrior
@@ -19,12 +20,22 @@ CONFLICT_BELOW = 0.05
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Conflict(Result):
-    """`p_value` is the prior-predictive chance of data no likelier than these. Ties count."""
+    """What `conflict` returns.
+
+    Attributes
+    ----------
+    p_value : float or ndarray
+        The prior-predictive chance of data no likelier than these. Ties count.
+    reliable : bool or ndarray
+        False where the p-value is withheld, as NaN.
+    model, prior
+        What was checked, with the prior as the model understood it.
+    """
 
     model: ScalarModel
     prior: ScalarPrior
     p_value: Numbers
-    _notes: tuple[Any, ...]
+    _notes: tuple[Note, ...]
 
     verb = "conflict"
 
@@ -57,20 +68,42 @@ class Conflict(Result):
 
 @quiet
 def conflict(model: ScalarModel, prior: PriorLike) -> Conflict:
-    """Evans and Moshonov's check for prior-data conflict, in Evans and Jang's invariant form."""
+    """Check for prior-data conflict: how surprising the data are under the prior.
+
+    Parameters
+    ----------
+    model : Binomial, Poisson, Estimate or another one-parameter model
+        The data. A batch gives one p-value a row.
+    prior : str, Prior or distribution
+        A proper prior.
+
+    Returns
+    -------
+    Conflict
+        Its `p_value` does not depend on the scale on which the data are summarised.
+
+    References
+    ----------
+    Evans, M. and Moshonov, H. (2006). Checking for prior-data conflict. Bayesian Analysis 1, 893-914.
+
+    Evans, M. and Jang, G. H. (2010). Invariant P-values for model checking. Annals of Statistics 38,
+    512-525.
+
+    Examples
+    --------
+    >>> import priorscope as ps
+    >>> round(ps.conflict(ps.Estimate(2.5, se=0.6), "normal(0, 0.8)").p_value, 3)
+    0.012
+    """
     if not isinstance(model, ScalarModel):
         raise wrong_model("conflict", model, "a one-parameter model, such as Binomial")
     resolved = model.resolve(prior)
 
     def for_row(row: int) -> tuple[float]:
         one = model.row(row)
-        sampling = one.sampling()
-        return (Predictive(sampling, resolved).tail_probability(getattr(one, one.statistic())),)
+        predictive = Predictive(one.sampling(), resolved)
+        return (predictive.tail_probability(getattr(one, one.statistic())),)
 
     (p_value,) = model.by_row(for_row)
-    notes = (
-        ["A p-value is withheld because its integral did not converge."]
-        if np.isnan(p_value).any()
-        else []
-    )
+    notes = [Note("conflict_not_converged")] if np.isnan(p_value).any() else []
     return Conflict(model, resolved, field(p_value), (*model.notes, *notes))

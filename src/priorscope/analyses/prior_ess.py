@@ -9,26 +9,34 @@ import numpy as np
 from priorscope.analyses.result import Result, cut_notes, ratio_context, single_model
 from priorscope.models.planning.information import Information
 from priorscope.models.scalar import ScalarModel
+from priorscope.notes import Note
 from priorscope.numerics.arrays import quiet
 from priorscope.priors.build import PriorLike
 from priorscope.priors.scalar import ScalarPrior
 
 DEFINITIONS = {"elir": "ELIR", "moment": "moment", "morita": "Morita"}
-_CAUSES = {
-    "elir": "its integral is negative or does not converge, as when a shape is below 1",
-    "moment": "no conjugate prior has this mean and variance",
-    "morita": "the prior has no mean, or is not curved at its mode",
-}
+# The note for a definition that gives no size to a smooth, proper prior.
+_FAILURES = {"elir": "ess_no_integral", "moment": "ess_no_conjugate", "morita": "ess_no_curvature"}
 # ELIR, which other software reports, leads unless it misses more than this share of the size.
 _EDGE_SHARE = 0.1
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class PriorSize(Result):
-    """Effective sample sizes by three definitions. One that is undefined is NaN.
+    """What `prior_ess` returns: effective sample sizes. One that is undefined is NaN.
 
-    Attributes:
-        preferred: The definition to report and its size, or None if there is none.
+    Attributes
+    ----------
+    elir : float
+        By the expected local-information ratio.
+    moment : float
+        The size of the conjugate prior with the same mean and variance.
+    morita : float
+        By Morita, Thall and Müller's curvature.
+    preferred : tuple of (str, float), or None
+        The definition to report and its size, if there is one.
+    model, prior
+        What was analysed, with the prior as the model understood it.
     """
 
     model: ScalarModel
@@ -37,20 +45,9 @@ class PriorSize(Result):
     moment: float
     morita: float
     preferred: tuple[str, float] | None
-    _notes: tuple[Any, ...]
+    _notes: tuple[Note, ...]
 
     verb = "prior_ess"
-
-    @property
-    def worth(self) -> str:
-        """The preferred size in words."""
-        if not self.preferred:
-            return ""
-        label, size = self.preferred
-        shown = f"{size:.3g}" if size < 999.5 else f"{size:,.0f}"
-        if not self.model.has_size:
-            return f"{shown} times the study ({label})"
-        return f"{shown} observation{('s' if shown != '1' else '')} ({label}), against {self.model.size:g} in the data"
 
     def _columns(self) -> Mapping[str, Any]:
         return self._fields(*DEFINITIONS)
@@ -62,35 +59,75 @@ class PriorSize(Result):
 
 @quiet
 def prior_ess(model: ScalarModel, prior: PriorLike) -> PriorSize:
-    """The prior's effective sample size. Of the model, only what one observation is worth matters."""
+    """Say how many observations a prior is worth.
+
+    Parameters
+    ----------
+    model : Binomial, Poisson, Estimate or another one-parameter model
+        Only what one observation is worth matters. An `Estimate` counts whole studies.
+    prior : str, Prior or distribution
+        The prior to weigh.
+
+    Returns
+    -------
+    PriorSize
+        The effective sample size by three definitions, and the one to report.
+
+    References
+    ----------
+    Neuenschwander, B., Weber, S., Schmidli, H. and O'Hagan, A. (2020). Predictively consistent prior
+    effective sample sizes. Biometrics 76, 578-587.
+
+    Morita, S., Thall, P. F. and Müller, P. (2008). Determining the effective sample size of a
+    parametric prior. Biometrics 64, 595-602.
+
+    Examples
+    --------
+    >>> import priorscope as ps
+    >>> round(ps.prior_ess(ps.Binomial(1, 6), "beta(11, 32)").elir)
+    43
+    """
     model = single_model("prior_ess", model)
     resolved = model.resolve(prior)
     information = Information(model.sampling(), resolved)
-    notes = cut_notes(resolved)
-    sizes = dict.fromkeys(DEFINITIONS, np.nan)
-    for name, label in DEFINITIONS.items():
-        cause = _CAUSES[name]
-        if not resolved.proper:
-            cause = "the prior is improper"
-        elif name != "moment" and not information.smooth:
-            cause = "it needs a named family with a smooth density"
-        elif (size := getattr(information, name)()) > -1e-7:
-            sizes[name] = max(float(size), 0.0)
-            continue
-        notes.append(f"The {label} size is undefined: {cause}.")
-    defined = ((DEFINITIONS[name], size) for name, size in sizes.items() if not np.isnan(size))
-    preferred = next(defined, None)
-    if resolved.proper and information.smooth and (edges := information.at_edges()) > 0:
-        whole = float(information.elir() + edges)
-        if whole > 0 and edges > _EDGE_SHARE * whole:
-            alone = len(resolved.parts) == 1 and not np.isnan(sizes["moment"])
-            preferred = ("moment", sizes["moment"]) if alone else ("ELIR with edges", whole)
-            notes.append(
-                "ELIR understates this prior: it measures curvature, and misses the edge at which a "
-                "density stops. So what has an edge is counted by its place and spread."
-            )
+    sizes, undefined = _sizes(information, resolved)
+    notes: list[Any] = [*cut_notes(resolved), *undefined]
+    if preferred := _counting_edges(information, resolved, sizes["moment"]):
+        notes.append(Note("ess_has_edges"))
+    else:
+        defined = ((DEFINITIONS[name], size) for name, size in sizes.items() if not np.isnan(size))
+        preferred = next(defined, None)
     if not model.has_size:
-        notes.append("Sizes are in multiples of the whole study behind the estimate.")
+        notes.append(Note("ess_in_studies"))
     return PriorSize(
         model, resolved, sizes["elir"], sizes["moment"], sizes["morita"], preferred, tuple(notes)
     )
+
+
+def _sizes(information: Information, prior: ScalarPrior) -> tuple[dict[str, float], list[Note]]:
+    """The size by each definition, and why those that are NaN are undefined."""
+    sizes, notes = dict.fromkeys(DEFINITIONS, np.nan), []
+    for name, definition in DEFINITIONS.items():
+        if not prior.proper:
+            notes.append(Note("ess_improper", definition=definition))
+        elif name != "moment" and not information.smooth:
+            notes.append(Note("ess_not_smooth", definition=definition))
+        elif (size := getattr(information, name)()) > -1e-7:
+            sizes[name] = max(float(size), 0.0)
+        else:
+            notes.append(Note(_FAILURES[name], definition=definition))
+    return sizes, notes
+
+
+def _counting_edges(
+    information: Information, prior: ScalarPrior, by_moments: float
+) -> tuple[str, float] | None:
+    """The size to report in place of ELIR's, if that misses much at the prior's edges."""
+    if not (prior.proper and information.smooth and (edges := information.at_edges()) > 0):
+        return None
+    whole = float(information.elir() + edges)
+    if not (whole > 0 and edges > _EDGE_SHARE * whole):
+        return None
+    if len(prior.parts) == 1 and not np.isnan(by_moments):
+        return "moment", by_moments
+    return "ELIR with edges", whole

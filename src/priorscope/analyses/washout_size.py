@@ -1,6 +1,6 @@
 """`washout_size`: how much data it takes for two priors to agree."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,6 +12,7 @@ from priorscope.analyses.result import Result, ratio_context, single_model
 from priorscope.analyses.shared.verdict import THRESHOLDS
 from priorscope.errors import InputError
 from priorscope.models.scalar import ScalarModel
+from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.roots import local_maximum
 from priorscope.priors.build import PriorLike
@@ -23,14 +24,27 @@ MOST = 10**12
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Washout(Result):
-    """`n` is the least sample size from which the priors stay within `limit`; infinite if none is."""
+    """What `washout_size` returns.
+
+    Attributes
+    ----------
+    n : int or float
+        The least sample size from which the priors stay within `limit`. It is infinite if there is
+        none, and NaN if it is withheld.
+    measure : {"distance", "relative"}
+        What `limit` applies to.
+    limit : float
+        The tolerance that was asked for.
+    model, priors
+        What was analysed, with the priors as the model understood them.
+    """
 
     model: ScalarModel
     priors: tuple[ScalarPrior, ScalarPrior]
-    measure: str  # "distance" or "relative"
+    measure: str
     limit: float
     n: float
-    _notes: tuple[Any, ...]
+    _notes: tuple[Note, ...]
 
     verb = "washout_size"
 
@@ -38,24 +52,14 @@ class Washout(Result):
     def curve(self) -> Mapping[str, Array]:
         """The measure and Stein's bounds on it, against the sample size."""
         top = 30 * max(self.model.size, self.n if self.n < np.inf else 1e4)
-        found = {
-            n: _at(self.model, self.priors, n)
-            for n in np.unique(np.round(np.geomspace(1, top, 30)))
-        }
-        rows = [
-            (
-                n,
-                *np.divide(
-                    [c.distance, c.lower_bound, c.upper_bounds["stein"]],
-                    c.width if self.measure == "relative" else 1,
-                ),
-            )
-            for n, c in found.items()
-            if c
-        ]
-        return dict(
-            zip(("n", self.measure, "lower_bound", "upper_bound"), np.transpose(rows), strict=True)
-        )
+        rows = []
+        for n in _whole_sizes(top, 30):
+            if found := _at(self.model, self.priors, n):
+                unit = found.width if self.measure == "relative" else 1
+                values = [found.distance, found.lower_bound, found.upper_bounds["stein"]]
+                rows.append((n, *np.divide(values, unit)))
+        names = ("n", self.measure, "lower_bound", "upper_bound")
+        return dict(zip(names, np.transpose(rows), strict=True))
 
     def _columns(self) -> Mapping[str, Any]:
         return {
@@ -79,19 +83,33 @@ def washout_size(
     tolerance: float | None = None,
     relative: float | None = None,
 ) -> Washout:
-    """The least n from which the distance stays below a limit, for data like those seen.
+    """Find the sample size from which two priors agree, for data like those seen.
 
-    Args:
-        tolerance: The limit in the parameter's units.
-        relative: In its place, the limit on `compare`'s relative distance.
+    Parameters
+    ----------
+    model : Binomial, Poisson, Estimate or another one-parameter model
+        The data seen. A model with no sample size counts multiples of the whole study.
+    prior, alternative : str, Prior or distribution
+        The two priors.
+    tolerance : float, optional
+        The distance between the posteriors to stay below, in the parameter's units.
+    relative : float, optional
+        In its place, the limit on `compare`'s relative distance.
+
+    Returns
+    -------
+    Washout
+        Its `n` is the least size from which the distance stays below the limit.
+
+    Examples
+    --------
+    >>> import priorscope as ps
+    >>> ps.washout_size(ps.Estimate(0, se=1), "flat", "normal(1, 1)", tolerance=0.03).n
+    33
     """
     model = single_model("washout_size", model)
-    limit = relative if tolerance is None else tolerance
-    if (
-        (tolerance is None) == (relative is None)
-        or limit is None
-        or not 0 < as_numbers(limit, "The limit") < np.inf
-    ):
+    limits = [limit for limit in (tolerance, relative) if limit is not None]
+    if len(limits) != 1 or not 0 < as_numbers(limits[0], "The limit") < np.inf:
         raise InputError("Give either tolerance or relative, as a positive number.")
     priors = (model.resolve(prior), model.resolve(alternative))
     measure = "relative" if tolerance is None else "distance"
@@ -101,34 +119,43 @@ def washout_size(
         found = _at(model, priors, n)
         return getattr(found, measure) if found else np.inf
 
-    # The distance can rise before it falls, so look at every size and take the last excess.
-    sizes = np.unique(np.round(np.geomspace(1, MOST, 100)))
-    values = np.array([value(n) for n in sizes])
-    known = dict(zip(sizes, values, strict=True))
-    for i in (
-        np.flatnonzero(
-            (values[1:-1] > values[:-2]) & (values[1:-1] > values[2:]) & (values[1:-1] > limit / 2)
-        )
-        + 1
-    ):
-        peak = local_maximum(value, sizes, int(i))[0]
-        known |= {n: value(n) for n in (np.floor(peak), np.ceil(peak))}
+    n = _least_size(value, limits[0])
+    notes = list(model.notes)
+    if np.isnan(n):
+        notes.append(Note("washout_too_noisy"))
+    if not model.has_size:
+        notes.append(Note("washout_in_studies"))
+    return Washout(model, priors, measure, limits[0], n, tuple(notes))
+
+
+def _least_size(value: Callable[[float], float], limit: float) -> float:
+    """The size after the last at which the value reaches the limit; NaN if that can't be told."""
+    known = _scan(value, limit)
     low = max((n for n, found in known.items() if found >= limit), default=0)
     high = min((n for n, found in known.items() if n > low and found < limit), default=np.inf)
-    notes = list(model.notes)
     while high - low > 1 and high < np.inf:
         middle = (low + high) // 2
         low, high = (low, middle) if value(middle) < limit else (middle, high)
     if low < MOST and (high == np.inf or np.isnan(value(max(low, 1)))):
-        high = np.nan
-        notes.append(
-            "The size is withheld: the distances near it are too noisy. Use a larger limit."
-        )
-    if not model.has_size:
-        notes.append("n counts multiples of the whole study.")
-    return Washout(
-        model, priors, measure, limit, int(high) if high < np.inf else high, tuple(notes)
-    )
+        return np.nan
+    return int(high) if high < np.inf else high
+
+
+def _scan(value: Callable[[float], float], limit: float) -> dict[float, float]:
+    """The value at sizes of every order. It can rise before it falls, so its peaks are found too."""
+    sizes = _whole_sizes(MOST, 100)
+    values = np.array([value(n) for n in sizes])
+    known = dict(zip(sizes, values, strict=True))
+    inner = values[1:-1]
+    peaks = (inner > values[:-2]) & (inner > values[2:]) & (inner > limit / 2)
+    for place in np.flatnonzero(peaks) + 1:
+        peak = local_maximum(value, sizes, int(place))[0]
+        known |= {n: value(n) for n in (np.floor(peak), np.ceil(peak))}
+    return known
+
+
+def _whole_sizes(most: float, count: int) -> Array:
+    return np.unique(np.round(np.geomspace(1, most, count)))
 
 
 def _at(model: ScalarModel, priors: tuple[ScalarPrior, ScalarPrior], n: float) -> Comparison | None:

@@ -58,7 +58,24 @@ class ConjugateModel(ScalarModel):
 
 
 class Binomial(ConjugateModel, command="binomial"):
-    """`successes` in `n` trials. The parameter is the probability of success."""
+    """Successes in trials. The parameter is the probability of success.
+
+    Parameters
+    ----------
+    successes : int or array_like
+        The number of successes.
+    n : int or array_like
+        The number of trials.
+    labels : sequence, optional
+        A name for each row. Arrays make a batch, with one analysis a row.
+
+    Examples
+    --------
+    >>> import priorscope as ps
+    >>> result = ps.compare(ps.Binomial(7, 20), "jeffreys", "beta(12, 8)")
+    >>> round(result.distance, 3)
+    0.118
+    """
 
     successes = Input("The number of successes.", growth=1, outcome=True)
     n = Input("The number of trials.", growth=1, size=True)
@@ -80,7 +97,27 @@ class Binomial(ConjugateModel, command="binomial"):
         outcomes=raw_column("The column of outcomes: 1 and 0, or yes and no.", yes_no=True), by=BY
     )
     def from_data(cls, outcomes: Any, *, by: Any = None, missing: Missing = "refuse") -> Self:
-        """From outcomes given as 1 and 0, booleans, or yes and no."""
+        """From one outcome a trial.
+
+        Parameters
+        ----------
+        outcomes : array_like
+            1 and 0, booleans, or yes and no.
+        by : array_like, optional
+            Each observation's group. The model is then a batch, with one row a group.
+        missing : {"refuse", "drop"}
+            What to do about a row with a missing value.
+
+        Returns
+        -------
+        Binomial
+
+        Examples
+        --------
+        >>> import priorscope as ps
+        >>> ps.Binomial.from_data(["yes", "no", "yes"])
+        Binomial(successes=2, n=3)
+        """
         data = Observations({"outcomes": as_outcomes(outcomes)}, by, missing)
         values = data.columns["outcomes"]
         data.require("outcomes", (values == 0) | (values == 1), "0 or 1 (or yes or no)")
@@ -105,7 +142,24 @@ class Binomial(ConjugateModel, command="binomial"):
 
 
 class Poisson(ConjugateModel, command="poisson"):
-    """A `total` count over `n` observations or units of exposure. The parameter is the rate."""
+    """A count of events. The parameter is their rate.
+
+    Parameters
+    ----------
+    total : int or array_like
+        The total count.
+    n : float or array_like
+        The number of observations, or the units of exposure.
+    labels : sequence, optional
+        A name for each row. Arrays make a batch, with one analysis a row.
+
+    Examples
+    --------
+    >>> import priorscope as ps
+    >>> result = ps.compare(ps.Poisson(31, 10), "jeffreys", "gamma(9, 1)")
+    >>> round(result.distance, 3)
+    0.486
+    """
 
     total = Input("The total count.", growth=1, outcome=True)
     n = Input("The number of observations, or the exposure.", growth=1, size=True)
@@ -130,7 +184,29 @@ class Poisson(ConjugateModel, command="poisson"):
     def from_data(
         cls, counts: Any, exposure: Any = 1.0, *, by: Any = None, missing: Missing = "refuse"
     ) -> Self:
-        """From counts, each with its exposure."""
+        """From counts, each with its exposure.
+
+        Parameters
+        ----------
+        counts : array_like
+            The counts.
+        exposure : float or array_like
+            The exposure behind each.
+        by : array_like, optional
+            Each observation's group. The model is then a batch, with one row a group.
+        missing : {"refuse", "drop"}
+            What to do about a row with a missing value.
+
+        Returns
+        -------
+        Poisson
+
+        Examples
+        --------
+        >>> import priorscope as ps
+        >>> ps.Poisson.from_data([2, 0, 3], exposure=[1, 0.5, 2])
+        Poisson(total=5, n=3.5)
+        """
         data = Observations({"counts": counts, "exposure": exposure}, by, missing)
         values, exposure = data.columns.values()
         data.require("counts", (values >= 0) & (values % 1 == 0), "a whole number, 0 or more")
@@ -156,7 +232,24 @@ class Poisson(ConjugateModel, command="poisson"):
 
 
 class Exponential(ConjugateModel, command="exponential"):
-    """`n` events in `total` time. The parameter is the rate."""
+    """Waiting times. The parameter is the rate of events.
+
+    Parameters
+    ----------
+    total : float or array_like
+        The total time, censored times included.
+    n : int or array_like
+        The number of events.
+    labels : sequence, optional
+        A name for each row. Arrays make a batch, with one analysis a row.
+
+    Examples
+    --------
+    >>> import priorscope as ps
+    >>> result = ps.compare(ps.Exponential(12.5, 5), "jeffreys", "gamma(2, 1)")
+    >>> round(result.distance, 3)
+    0.119
+    """
 
     total = Input("The total time.", growth=1, outcome=True)
     n = Input("The number of events.", growth=1, size=True)
@@ -181,7 +274,29 @@ class Exponential(ConjugateModel, command="exponential"):
     def from_data(
         cls, times: Any, events: Any = 1, *, by: Any = None, missing: Missing = "refuse"
     ) -> Self:
-        """From waiting times. `events` is 0 (or no) for a time that was censored."""
+        """From waiting times, which may be censored.
+
+        Parameters
+        ----------
+        times : array_like
+            The times.
+        events : array_like, optional
+            1 or yes for a time that ended in an event; 0 or no for one that was censored.
+        by : array_like, optional
+            Each observation's group. The model is then a batch, with one row a group.
+        missing : {"refuse", "drop"}
+            What to do about a row with a missing value.
+
+        Returns
+        -------
+        Exponential
+
+        Examples
+        --------
+        >>> import priorscope as ps
+        >>> ps.Exponential.from_data([1.5, 4, 2], events=[1, 0, 1])
+        Exponential(total=7.5, n=2)
+        """
         data = Observations({"times": times, "events": as_outcomes(events)}, by, missing)
         times, events = data.columns.values()
         data.require("times", times >= 0, "0 or more")

@@ -21,11 +21,25 @@ LogLikelihood = Callable[[Array], Array]
 class Likelihood(ScalarModel, command="likelihood"):
     """Any likelihood for one parameter.
 
-    Args:
-        log_likelihood: A function from an array of parameter values to their log likelihoods,
-            up to a constant. A list of functions makes a batch.
-        support: The parameter's range. Its ends may be infinite or None.
-        landmarks: Places of very narrow secondary peaks, which a scan could miss.
+    Parameters
+    ----------
+    log_likelihood : callable, or list of callable
+        A function from an array of parameter values to their log likelihoods, up to a
+        constant. A list of functions makes a batch.
+    support : tuple of float
+        The parameter's range. Its ends may be infinite or None.
+    landmarks : sequence of float, optional
+        Places of very narrow secondary peaks, which a scan could miss.
+    labels : sequence, optional
+        A name for each function of a batch.
+
+    Examples
+    --------
+    >>> import priorscope as ps
+    >>> model = ps.Likelihood(lambda theta: -abs(theta - 2), (None, None))
+    >>> result = ps.compare(model, "flat", "normal(0, 1)")
+    >>> round(result.distance, 3)
+    1.192
     """
 
     parameter = "parameter"
@@ -62,7 +76,31 @@ class Likelihood(ScalarModel, command="likelihood"):
         by: Any = None,
         missing: Missing = "refuse",
     ) -> Self:
-        """From independent observations and `log_density(x, theta)`, which must broadcast."""
+        """From independent observations and their log density.
+
+        Parameters
+        ----------
+        values : array_like
+            The observations.
+        log_density : callable
+            ``log_density(x, theta)``, which must broadcast.
+        support : tuple of float
+            The parameter's range. Its ends may be infinite or None.
+        by : array_like, optional
+            Each observation's group. The model is then a batch, with one row a group.
+        missing : {"refuse", "drop"}
+            What to do about a row with a missing value.
+
+        Returns
+        -------
+        Likelihood
+
+        Examples
+        --------
+        >>> import priorscope as ps
+        >>> ps.Likelihood.from_data([1, 2, 6], lambda x, theta: -abs(x - theta), (0, 10))
+        Likelihood(support=(0, 10))
+        """
         data = Observations({"values": values}, by, missing)
         functions: list[LogLikelihood] = [
             partial(_summed, log_density, data.columns["values"][data.group == group])

@@ -66,7 +66,26 @@ class NormalLocation(ScalarModel):
 
 
 class NormalMean(NormalLocation, command="normal-mean"):
-    """The `mean` of `n` observations with known sd `sigma`. The parameter is the true mean."""
+    """Normal observations with a known sd. The parameter is their mean.
+
+    Parameters
+    ----------
+    mean : float or array_like
+        The sample mean.
+    n : int or array_like
+        The number of observations.
+    sigma : float or array_like
+        The known sd of one observation.
+    labels : sequence, optional
+        A name for each row. Arrays make a batch, with one analysis a row.
+
+    Examples
+    --------
+    >>> import priorscope as ps
+    >>> result = ps.compare(ps.NormalMean(1.2, 9, sigma=1), "flat", "normal(0, 1)")
+    >>> round(result.distance, 3)
+    0.12
+    """
 
     mean = Input("The sample mean.", outcome=True)
     n = Input("The number of observations.", growth=1, size=True)
@@ -91,6 +110,29 @@ class NormalMean(NormalLocation, command="normal-mean"):
     def from_data(
         cls, values: Any, sigma: Any, *, by: Any = None, missing: Missing = "refuse"
     ) -> Self:
+        """From observations and their known sd.
+
+        Parameters
+        ----------
+        values : array_like
+            The observations.
+        sigma : float or array_like
+            The known sd of one observation.
+        by : array_like, optional
+            Each observation's group. The model is then a batch, with one row a group.
+        missing : {"refuse", "drop"}
+            What to do about a row with a missing value.
+
+        Returns
+        -------
+        NormalMean
+
+        Examples
+        --------
+        >>> import priorscope as ps
+        >>> ps.NormalMean.from_data([1, 2, 6], sigma=2)
+        NormalMean(mean=3, n=3, sigma=2)
+        """
         data = Observations({"values": values, "sigma": sigma}, by, missing)
         mean = data.mean(data.columns["values"])
         model = cls(mean, data.count(), data.constant("sigma"), labels=data.labels)
@@ -105,7 +147,24 @@ class NormalMean(NormalLocation, command="normal-mean"):
 
 
 class Estimate(NormalLocation, command="estimate"):
-    """A published `value` with its standard error `se`, taken as a normal likelihood."""
+    """A published estimate with its standard error, taken as a normal likelihood.
+
+    Parameters
+    ----------
+    value : float or array_like
+        The estimate.
+    se : float or array_like
+        Its standard error.
+    labels : sequence, optional
+        A name for each row. Arrays make a batch, with one analysis a row.
+
+    Examples
+    --------
+    >>> import priorscope as ps
+    >>> result = ps.compare(ps.Estimate(2, se=1), "flat", "normal(0, 1)")
+    >>> round(result.distance, 3)
+    1.0
+    """
 
     value = Input("The estimate.", outcome=True)
     se = Input("Its standard error.", growth=-0.5)
@@ -130,7 +189,33 @@ class Estimate(NormalLocation, command="estimate"):
         *,
         labels: Sequence[Any] | None = None,
     ) -> "LogRatio":
-        """From a hazard, odds or risk ratio with its interval. The parameter is its log."""
+        """From a hazard, odds or risk ratio with its interval.
+
+        The parameter is the log of the ratio, so priors and distances are on that scale.
+        Decisions may use `ratio` or `log_ratio`.
+
+        Parameters
+        ----------
+        ratio : float or array_like
+            The estimated ratio.
+        low, high : float or array_like
+            The ends of its confidence interval.
+        level : float
+            The interval's level.
+        labels : sequence, optional
+            A name for each row. Arrays make a batch, with one analysis a row.
+
+        Returns
+        -------
+        Estimate
+
+        Examples
+        --------
+        >>> import priorscope as ps
+        >>> trial = ps.Estimate.from_ratio(0.75, low=0.55, high=1.02)
+        >>> print(f"{trial.value:.3f} {trial.se:.3f}")
+        -0.288 0.158
+        """
         if not 0 < level < 1:
             raise InputError(f"level must be between 0 and 1, such as 0.95; got {level}.")
         given = Batch({"ratio": ratio, "low": low, "high": high}, labels)
@@ -149,7 +234,27 @@ class Estimate(NormalLocation, command="estimate"):
     @classmethod
     @way_in(values=raw_column(), by=BY)
     def from_data(cls, values: Any, *, by: Any = None, missing: Missing = "refuse") -> Self:
-        """The sample mean, with its estimated standard error taken as known."""
+        """From observations: their mean, with its estimated standard error taken as known.
+
+        Parameters
+        ----------
+        values : array_like
+            The observations.
+        by : array_like, optional
+            Each observation's group. The model is then a batch, with one row a group.
+        missing : {"refuse", "drop"}
+            What to do about a row with a missing value.
+
+        Returns
+        -------
+        Estimate
+
+        Examples
+        --------
+        >>> import priorscope as ps
+        >>> ps.Estimate.from_data([1, 3])
+        Estimate(value=2, se=1)
+        """
         data = Observations({"values": values}, by, missing)
         values, n = data.columns["values"], data.count()
         sums = Batch({"n": n, "sum of squares": data.sum_of_squares(values)}, data.labels)
@@ -228,14 +333,53 @@ class _NormalSpread(ScalarModel):
     def from_data(
         cls, values: Any, mean: Any, *, by: Any = None, missing: Missing = "refuse"
     ) -> Self:
-        """From observations and their known `mean`."""
+        """From observations and their known mean.
+
+        Parameters
+        ----------
+        values : array_like
+            The observations.
+        mean : float or array_like
+            The known mean.
+        by : array_like, optional
+            Each observation's group. The model is then a batch, with one row a group.
+        missing : {"refuse", "drop"}
+            What to do about a row with a missing value.
+
+        Returns
+        -------
+        NormalVariance or NormalSD
+
+        Examples
+        --------
+        >>> import priorscope as ps
+        >>> ps.NormalVariance.from_data([1, -2, 3], mean=0)
+        NormalVariance(sum_sq=14, n=3)
+        """
         data = Observations({"values": values, "mean": mean}, by, missing)
         sum_sq = data.total((data.columns["values"] - data.columns["mean"]) ** 2)
         return cls(sum_sq, data.count(), labels=data.labels).with_notes(*data.notes)
 
 
 class NormalVariance(_NormalSpread, ConjugateModel, command="normal-variance"):
-    """`sum_sq` about a known mean, from `n` observations. The parameter is the variance."""
+    """Normal observations with a known mean. The parameter is their variance.
+
+    Parameters
+    ----------
+    sum_sq : float or array_like
+        The sum of squares about the known mean.
+    n : int or array_like
+        The number of observations.
+    labels : sequence, optional
+        A name for each row. Arrays make a batch, with one analysis a row.
+
+    Examples
+    --------
+    >>> import priorscope as ps
+    >>> result = ps.compare(ps.NormalVariance(30, 12), "jeffreys", "inv_gamma(3, 2)")
+    >>> round(result.distance, 3)
+    0.875
+    """
 
     parameter = "variance"
     references: ClassVar = {"jeffreys": families.InverseGamma(0.0, 0.0)}
@@ -259,7 +403,24 @@ class NormalVariance(_NormalSpread, ConjugateModel, command="normal-variance"):
 
 
 class NormalSD(_NormalSpread, command="normal-sd"):
-    """`sum_sq` about a known mean, from `n` observations. The parameter is the sd."""
+    """Normal observations with a known mean. The parameter is their sd.
+
+    Parameters
+    ----------
+    sum_sq : float or array_like
+        The sum of squares about the known mean.
+    n : int or array_like
+        The number of observations.
+    labels : sequence, optional
+        A name for each row. Arrays make a batch, with one analysis a row.
+
+    Examples
+    --------
+    >>> import priorscope as ps
+    >>> result = ps.compare(ps.NormalSD(30, 12), "jeffreys", "half_normal(1)")
+    >>> round(result.distance, 3)
+    0.128
+    """
 
     parameter = "standard deviation"
     references: ClassVar = {"jeffreys": families.InverseGamma(0.0, 0.0)}

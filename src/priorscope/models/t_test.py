@@ -14,6 +14,7 @@ from priorscope.language.syntax import Call, Number
 from priorscope.models.base import Evidence
 from priorscope.models.inputs import GROUPS, Input, Kind, raw_column, way_in
 from priorscope.models.observations import Missing, Observations
+from priorscope.models.regression import jzs_prior
 from priorscope.models.scalar import ScalarModel
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, Numbers
@@ -31,9 +32,32 @@ _NULL_MEAN = Input("With --column, the mean or difference under the null.", Kind
 
 
 class TTest(ScalarModel, command="t-test"):
-    """A `t` statistic from `n` observations or pairs, or from two groups of `n` and `n2`.
+    """A t test on one sample, pairs or two groups. The parameter is the standardised effect.
 
-    The groups share one variance. `jzs(r)` is `cauchy(0, r)` on the effect, as in R's BayesFactor.
+    Two groups share one variance. ``jzs(r)``, the default prior, is ``cauchy(0, r)`` on the effect,
+    as in R's BayesFactor.
+
+    Parameters
+    ----------
+    t : float or array_like
+        The t statistic.
+    n : int or array_like
+        The number of observations or pairs, or the first group's size.
+    n2 : int or array_like, optional
+        The second group's size.
+    labels : sequence, optional
+        A name for each row. Arrays make a batch, with one analysis a row.
+
+    References
+    ----------
+    Rouder, J. N., Speckman, P. L., Sun, D., Morey, R. D. and Iverson, G. (2009). Bayesian t tests
+    for accepting and rejecting the null hypothesis. Psychonomic Bulletin & Review 16, 225-237.
+
+    Examples
+    --------
+    >>> import priorscope as ps
+    >>> round(ps.bayes_factor(ps.TTest(2.8, 30)).log_bf10, 2)
+    1.59
     """
 
     t = Input("The t statistic.", growth=0.5)
@@ -69,11 +93,40 @@ class TTest(ScalarModel, command="t-test"):
         *,
         missing: Missing = "refuse",
     ) -> Self:
-        """One sample, pairs or two samples. The effect is x's mean less y's, less `null_mean`."""
+        """From one sample, pairs or two samples.
+
+        The effect is x's mean, less y's, less `null_mean`, in standard deviations.
+
+        Parameters
+        ----------
+        x : array_like
+            The first sample.
+        y : array_like, optional
+            The second.
+        paired : bool
+            Whether each x goes with the y in its row.
+        null_mean : float
+            The mean or the difference under the null.
+        missing : {"refuse", "drop"}
+            What to do about a row with a missing value.
+
+        Returns
+        -------
+        TTest
+
+        Examples
+        --------
+        >>> import priorscope as ps
+        >>> ps.TTest.from_data([1, 3])
+        TTest(t=2, n=2)
+        """
         if paired and y is None:
             raise InputError("A paired test needs both x and y.")
-        named = [{"x": x, "y": y}] if paired else [{"x": x}] + ([{"y": y}] if y is not None else [])
-        observed = [Observations(columns, None, missing) for columns in named]
+        if paired:
+            observed = [Observations({"x": x, "y": y}, None, missing)]
+        else:
+            given = {"x": x} if y is None else {"x": x, "y": y}
+            observed = [Observations({name: v}, None, missing) for name, v in given.items()]
         samples = [values for data in observed for values in data.columns.values()]
         largest = max(np.abs(values).max() for values in samples)
         samples = [samples[0] - samples[1]] if paired else samples
@@ -125,23 +178,15 @@ class TTest(ScalarModel, command="t-test"):
 
     def resolve(self, prior: build.PriorLike) -> ScalarPrior:
         built = build.prior(prior)
-        if isinstance(built, GPrior) and built.kind == "jzs":
-            return _as_cauchy(built.value or _MEDIUM)
-        return super().resolve(built)
+        if built.scalar or built.is_conditional:
+            return super().resolve(built)
+        return _as_cauchy(jzs_prior(built, _MEDIUM).value)
 
     def evidence(self, prior: Any, null: Any) -> Evidence:
         prior, null = self.resolve(prior), self.checked_null(null)
-        only, *others = prior.components
-        whole = not others and only.lower == -np.inf and only.upper == np.inf
-        if not (
-            whole
-            and null == 0
-            and isinstance(only.family, families.Cauchy)
-            and only.family.location == 0
-        ):
-            return super().evidence(prior, null)
-        value, error = self._for_cauchy(only.family.scale)
-        return Evidence(value, error, prior, null)
+        if null == 0 and (scale := _jzs_scale(prior)):
+            return Evidence(*self._for_cauchy(scale), prior, null)
+        return super().evidence(prior, null)
 
     def evidence_along(self, formula: Formula, values: Mapping[str, Array], null: Any) -> Array:
         match formula.tree:
@@ -165,6 +210,13 @@ class TTest(ScalarModel, command="t-test"):
 @lru_cache(maxsize=64)
 def _as_cauchy(scale: float) -> ScalarPrior:
     return ScalarPrior((Component(families.Cauchy(0.0, scale)),), alias="jzs")
+
+
+def _jzs_scale(prior: ScalarPrior) -> float | None:
+    """The scale at which jzs is this very prior, if there is one."""
+    family = prior.components[0].family
+    scale = getattr(family, family.scale_name) if family.scale_name else None
+    return scale if scale and prior.components == _as_cauchy(scale).components else None
 
 
 def _size_and_df(n: Numbers, n2: Numbers = None) -> tuple[Numbers, Numbers]:

@@ -15,6 +15,7 @@ from priorscope.errors import InputError
 from priorscope.models.base import Model
 from priorscope.models.difference import ARMS, Difference
 from priorscope.models.scalar import OneNumberModel, ScalarModel
+from priorscope.notes import Note
 from priorscope.priors.scalar import ScalarPrior
 
 _SUBJECT = "the prior"
@@ -182,7 +183,10 @@ def _strength(record: Record, subject: str, model: ScalarModel, prior: ScalarPri
     size = record.attempt("The effective sample size", lambda: prior_ess(model, prior))
     if size and size.preferred:
         record.results[f"What {subject} is worth"] = size
-        worth, text = size.preferred[1], f"{subject.capitalize()} is worth {size.worth}."
+        worth, text = (
+            size.preferred[1],
+            f"{subject.capitalize()} is worth {Note('prior_worth', result=size)}.",
+        )
         record.add(
             "warning" if worth > model.size else "ok",
             1,

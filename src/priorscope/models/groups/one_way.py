@@ -20,28 +20,51 @@ from priorscope.models.groups.base import (
 )
 from priorscope.models.inputs import GROUPS, Input, Kind, raw_column, way_in
 from priorscope.models.observations import Missing, Observations
+from priorscope.models.regression import jzs_prior
 from priorscope.numerics.arrays import Array, Numbers, anywhere
 from priorscope.numerics.chi_squares import either, score_tests, spread_test
 from priorscope.numerics.kernel import REAL
 from priorscope.numerics.quadrature.windows import log_marginals
 from priorscope.numerics.special import log_tilted_chi
 from priorscope.priors import build
-from priorscope.priors.g_priors import GPrior
 from priorscope.priors.hierarchy import Axis, hyper_axes, integrate_hypers, plain_normal
 from priorscope.priors.prior import Prior
 from priorscope.priors.scalar import ScalarPrior
 
 
 class OneWay(GroupModel, command="one-way"):
-    """Group `means` from `sizes` observations. The groups must be independent: no subject in two.
+    """The means of independent groups, against one mean for all.
 
-    The prior is on each group's effect, its mean less the null mean.
+    No subject may be in two groups. The prior is on each group's effect, its mean less the null
+    mean. The default is ``jzs``.
 
-    Args:
-        sigma: The known sd of one observation. Priors are then in the data's units.
-        sds: In its place, each group's sample sd. Priors are then in units of the unknown sigma.
-        null_mean: The mean of all groups under the null, or None if it is unknown.
-        standardized: Confirms that priors are in units of sigma.
+    Parameters
+    ----------
+    means : array_like
+        Each group's mean.
+    sizes : int or array_like
+        Each group's number of observations.
+    sigma : float, optional
+        The known sd of one observation. Priors are then in the data's units.
+    sds : array_like, optional
+        In its place, each group's sample sd. Priors are then in units of the unknown sigma.
+    null_mean : float, optional
+        The mean of all groups under the null, if it is known.
+    standardized : bool
+        Confirms that priors are in units of sigma.
+    labels : sequence, optional
+        The groups' names.
+
+    References
+    ----------
+    Rouder, J. N., Morey, R. D., Speckman, P. L. and Province, J. M. (2012). Default Bayes factors
+    for ANOVA designs. Journal of Mathematical Psychology 56, 356-374.
+
+    Examples
+    --------
+    >>> import priorscope as ps
+    >>> round(ps.bayes_factor(ps.OneWay([0.1, 0.9, 1.4], 12, sds=[1, 1.1, 0.9])).log_bf10, 2)
+    1.58
     """
 
     means = Input(
@@ -110,6 +133,33 @@ class OneWay(GroupModel, command="one-way"):
         standardized: bool = False,
         missing: Missing = "refuse",
     ) -> Self:
+        """From observations and their groups.
+
+        Parameters
+        ----------
+        values : array_like
+            The observations.
+        groups : array_like
+            Each observation's group.
+        sigma : float, optional
+            The known sd of one observation. Priors are then in the data's units.
+        null_mean : float, optional
+            The mean of all groups under the null, if it is known.
+        standardized : bool
+            Confirms that priors are in units of sigma.
+        missing : {"refuse", "drop"}
+            What to do about a row with a missing value.
+
+        Returns
+        -------
+        OneWay
+
+        Examples
+        --------
+        >>> import priorscope as ps
+        >>> ps.OneWay.from_data([1, 2, 4, 7], ["a", "a", "b", "b"]).means.tolist()
+        [1.5, 5.5]
+        """
         data = Observations({"values": values}, groups, missing)
         values, sizes = data.columns["values"], data.count()
         sds = (
@@ -141,32 +191,32 @@ class OneWay(GroupModel, command="one-way"):
     def evidence(self, prior: Any, null: Any) -> Evidence:
         require_no_null(self, null, " Its mean is the model's null_mean.")
         prior = build.prior(prior)
-        if isinstance(prior, GPrior) and prior.kind == "jzs":
-            prior, size = prior.with_default_scale(0.5), self.sizes.mean()
-            likeliest = size * np.max(self._scores**2)
-            value, error = prior.integrate(
-                lambda g: self._for_normal(0.0, g / size), size, likeliest
-            )
-            return Evidence(value, error, prior, None)
+        if not (prior.scalar or prior.is_conditional):
+            return self._under_jzs(prior)
         prior = self.resolve(prior)
         if self.sigma is None and not self.standardized:
             raise InputError(
                 f"With sigma unknown, {prior} would be in units of sigma and not of the data. "
                 "If you mean that, pass standardized=True."
             )
-        hypers = prior.hypers
-        if plain_normal(prior.components_at(hypers=[hyper.median() for hyper in hypers])):
-
-            def given(*values: Array) -> Array:
-                normal = plain_normal(prior.components_at(hypers=values))
-                assert normal
-                return self._for_normal(
-                    normal.mean / self._prior_unit, (normal.sd / self._prior_unit) ** 2
-                )
-
-            value, error = integrate_hypers(hyper_axes(prior), given, 1, 1e-9)
-            return Evidence(value[0], error[0], prior, None)
+        if plain_normal(prior.components_at(hypers=[hyper.median() for hyper in prior.hypers])):
+            return self._under_normal(prior)
         return Evidence(*self._for_any(prior), prior, None)
+
+    def _under_jzs(self, prior: Prior) -> Evidence:
+        jzs, size = jzs_prior(prior, 0.5), self.sizes.mean()
+        likeliest = size * np.max(self._scores**2)
+        value, error = jzs.integrate(lambda g: self._for_normal(0.0, g / size), size, likeliest)
+        return Evidence(value, error, jzs, None)
+
+    def _under_normal(self, prior: Prior) -> Evidence:
+        def given(*hypers: Array) -> Array:
+            normal, unit = plain_normal(prior.components_at(hypers=hypers)), self._prior_unit
+            assert normal
+            return self._for_normal(normal.mean / unit, (normal.sd / unit) ** 2)
+
+        value, error = integrate_hypers(hyper_axes(prior), given, 1, 1e-9)
+        return Evidence(value[0], error[0], prior, None)
 
     @cached_property
     def _by_size(self) -> tuple[Array, Array, Array, Array]:

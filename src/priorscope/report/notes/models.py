@@ -1,5 +1,6 @@
 """Notes on a model's data, and on the planning verbs."""
 
+from priorscope.analyses.prior_ess import PriorSize
 from priorscope.report.wording import Words
 
 _UNDEFINED = "The {definition} size is undefined: "
@@ -17,6 +18,17 @@ def _groups_left_out(names: list[str]) -> str:
     return f"Groups with no usable rows were left out: {', '.join(names)}."
 
 
+def worth(result: PriorSize) -> str:
+    """The preferred size in words, as in "43 observations (ELIR), against 6 in the data"."""
+    assert result.preferred
+    definition, size = result.preferred
+    shown = f"{size:.3g}" if size < 999.5 else f"{size:,.0f}"
+    if not result.model.has_size:
+        return f"{shown} times the study ({definition})"
+    unit = "observation" if shown == "1" else "observations"
+    return f"{shown} {unit} ({definition}), against {result.model.size:g} in the data"
+
+
 WORDS: Words = {
     # Tables and observations
     "summary_line_skipped": "Skipped line {line}, which summarises the others.",
@@ -32,6 +44,7 @@ WORDS: Words = {
     # conflict
     "conflict_not_converged": "A p-value is withheld because its integral did not converge.",
     # prior_ess
+    "prior_worth": worth,
     "ess_improper": _UNDEFINED + "the prior is improper.",
     "ess_not_smooth": _UNDEFINED + "it needs a named family with a smooth density.",
     "ess_no_integral": (
@@ -51,7 +64,7 @@ WORDS: Words = {
     "washout_in_studies": "n counts multiples of the whole study.",
     # across_outcomes
     "no_predictive_mean": "The first prior is improper, so it gives no prior-predictive mean.",
-    "outcome_without_distance": "At {statistic} = {outcome:g} there is no distance. {error.cause}",
+    "outcome_without_distance": "At {statistic} = {outcome:g} there is no distance. {cause}",
     "rare_outcomes_left_out": (
         "Outcomes less likely than {chance:g} are left out, and the distance may be larger there."
     ),

@@ -10,6 +10,7 @@ from priorscope.analyses.conflict import CONFLICT_BELOW, Conflict
 from priorscope.analyses.prior_ess import DEFINITIONS, PriorSize
 from priorscope.analyses.washout_size import MOST, Washout
 from priorscope.report import figures
+from priorscope.report.notes.models import worth
 from priorscope.report.page import MOST_ROWS, Block, Table, describe, rows_left_out
 from priorscope.report.sentences import with_interval
 from priorscope.report.wording import count, number
@@ -17,7 +18,7 @@ from priorscope.report.wording import count, number
 
 @describe.register
 def _describe_prior_ess(result: PriorSize) -> Iterator[Block]:
-    verdict = f"is worth {result.worth}" if result.worth else "has no effective sample size"
+    verdict = f"is worth {worth(result)}" if result.preferred else "has no effective sample size"
     yield f"The prior {verdict}. It is {with_interval(result.prior, result.model)}."
     sizes = {label: getattr(result, name) for name, label in DEFINITIONS.items()}
     sizes.update([result.preferred] if result.preferred else [])
