@@ -321,3 +321,31 @@ def test_weights_do_not_vouch_for_a_neck_that_no_draw_is_in(centre):
         answered += result.reliable["m[0]"]
     assert answered >= 2
     assert any("closer together" in note for note in notes)
+
+
+def test_a_joint_prior_across_several_variables(rng):
+    """A 3 × 3 correlation matrix in brms's columns. The likelihood is its determinant."""
+    names = ["cor_g__a__b", "cor_g__a__c", "cor_g__b__c"]
+
+    def correlation(eta):
+        return stats.beta(eta + 0.5, eta + 0.5, loc=-1, scale=2)
+
+    def log_determinant(d):
+        x, y, z = (d[name] for name in names)
+        return np.log(1 + 2 * x * y * z - x**2 - y**2 - z**2)
+
+    def log_mass(eta):
+        return special.betaln(0.5, eta) + 2 * special.betaln(0.5, eta + 0.5)
+
+    x, y = correlation(21).rvs((2, 4, 1000), random_state=rng)
+    partial = correlation(20.5).rvs((4, 1000), random_state=rng)
+    z = x * y + partial * np.sqrt((1 - x**2) * (1 - y**2))
+    draws = dict(zip(names, (x, y, z), strict=True))
+    fit = ps.Fit(draws, {"cor*": "lkj(20)"}, log_likelihood=log_determinant)
+    assert ps.power_scale(fit).scaled == (", ".join(names),)
+    result = ps.compare(fit, alternative={"cor*": "lkj(1)"})
+    levels = (np.arange(10_000) + 0.5) / 10_000
+    exact = np.abs(correlation(21).ppf(levels) - correlation(2).ppf(levels)).mean()
+    assert (abs(result.distance - exact) < 3 * result.error).all()
+    ratio = log_mass(2) - log_mass(1) - log_mass(21) + log_mass(20)
+    assert abs(result.log_evidence_ratio - ratio) < 3 * result.log_evidence_error
