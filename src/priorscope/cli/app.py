@@ -10,7 +10,7 @@ from cyclopts import App, Group, Parameter, UnknownOptionError
 
 import priorscope
 from priorscope.cli.options import NO_FILE, DataFile, Several, Signed, dashed, typed_number
-from priorscope.cli.source import Source, does_not_apply, model_named, usage
+from priorscope.cli.source import Source, model_named, usage
 from priorscope.cli.verbs import FOR_FITS, VERBS, Verb
 from priorscope.errors import InputError
 from priorscope.models.inputs import COMMANDS, Input, Kind
@@ -28,6 +28,7 @@ _TYPES: dict[Kind, Any] = {
 }
 _FROM_A_TABLE = {Kind.NUMBER, Kind.BY_GROUP, Kind.COLUMN, Kind.MODEL}
 _VALUES_TAKEN = {Kind.FLAG: 0, Kind.PREDICTORS: math.inf, Kind.FILES: math.inf}
+_FILE_OPTIONS = [field.name for field in fields(DataFile)]
 _QUESTIONS = ("--help", "-h", "--version")
 
 
@@ -49,8 +50,10 @@ def run_command(words: Sequence[str]) -> int | None:
         return _app(f"{name} {model.command}", default_command=_command(verb, model, rest))(rest)
     except UnknownOptionError as error:
         option = (error.token.keyword or error.token.value).partition("=")[0]
-        if option in _every_option() and not verb.takes_design:
-            raise does_not_apply(option, model) from None
+        if option in (*_every_option(), *map(dashed, _FILE_OPTIONS)):
+            raise InputError(
+                f"{option} does not apply to {model.command} here. See {name} {model.command} --help."
+            ) from None
         raise
 
 
@@ -151,7 +154,7 @@ def _design(model: type[Any]) -> dict[str, Input]:
 def _inputs(model: type[Any], words: Sequence[str]) -> dict[str, Input]:
     """The model's options, and those of a model that one of them names."""
     own = model.options()
-    taken = {*own, *(d.alias for d in own.values()), *(field.name for field in fields(DataFile))}
+    taken = {*own, *(d.alias for d in own.values()), *_FILE_OPTIONS}
     inner: dict[str, Input] = {}
     for name, declared in own.items():
         if declared.kind is Kind.MODEL and (command := _value_of(dashed(name), words)):

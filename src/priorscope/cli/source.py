@@ -33,10 +33,6 @@ def usage(model: type[Any]) -> str:
     return ", or ".join(filter(None, needs))
 
 
-def does_not_apply(option: str, model: type[Any], mode: str = "") -> InputError:
-    return InputError(f"{option} does not apply to {model.command}{mode}. It takes {usage(model)}.")
-
-
 class Source:
     """A model's class, and the options given for it, by name and still as text."""
 
@@ -98,9 +94,9 @@ class Source:
         way = min(self.kind.ways_in(), key=lambda way: _misfit(way, given))
         unknown = [name for name in given if name not in way.options]
         if unknown:
-            shared = [dashed(name) for name in way.required if name in given]
+            shared = [dashed(name) for name in way.options if name in given]
             mode = f" with {listing(shared)}" if shared else ""
-            raise does_not_apply(dashed(unknown[0]), self.kind, mode)
+            raise InputError(f"{dashed(unknown[0])} does not apply to {self.kind.command}{mode}.")
         if absent := [name for name in way.required if name not in given]:
             raise InputError(
                 f"{dashed(absent[0])} is missing: {self.kind.command} needs {usage(self.kind)}."
@@ -197,9 +193,9 @@ class Source:
             )
 
 
-def _misfit(way: Way, given: Sequence[str]) -> tuple[int, int]:
-    """How many of the options it can't take, and how many more it needs."""
-    return len(set(given) - way.options.keys()), len(set(way.required) - set(given))
+def _misfit(way: Way, given: Sequence[str]) -> tuple[int, bool]:
+    """How many of the options it can't take, and whether it needs others."""
+    return len(set(given) - way.options.keys()), not set(way.required) <= set(given)
 
 
 def _typed_value(text: Any, name: str, declared: Input) -> Any:
