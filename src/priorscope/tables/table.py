@@ -50,9 +50,18 @@ class Table:
             self._places.setdefault(cell, []).append(i)
         self.lines: list[int] = []
         self._rows: list[Sequence[Any]] = []
-        self._empty_rows = blanks = 0
+        self._empty_rows = 0
+        self._add_rows(chain(top[place + 1 :], rows))
+        self._summaries = [
+            self._drop(row) for row in reversed(summary_rows(self._rows, self.lines, name))
+        ]
+        if not self._rows:
+            raise InputError(f"{name} has a header but no rows.")
+
+    def _add_rows(self, rows: Iterable[Row]) -> None:
+        name, blanks = self.name, 0
         width, keys = len(self.header), [column_key(cell) for cell in self.header]
-        for line, cells in chain(top[place + 1 :], rows):
+        for line, cells in rows:
             if not any(map(is_filled, cells)):
                 blanks += 1
                 continue
@@ -68,11 +77,6 @@ class Table:
                 )
             self.lines.append(line)
             self._rows.append(cells)
-        self._summaries = [
-            self._drop(row) for row in reversed(summary_rows(self._rows, self.lines, name))
-        ]
-        if not self._rows:
-            raise InputError(f"{name} has a header but no rows.")
 
     def _drop(self, row: int) -> int:
         del self._rows[row]

@@ -97,29 +97,21 @@ class OneWay(GroupModel, command="one-way"):
         super().__init__(labels, means=means, sizes=sizes, **({} if sds is None else {"sds": sds}))
         self.batch.require(self.sizes > 0, "a group is empty; leave it out", "sizes")
         self.batch.require_count("sizes", 1)
-        known = Batch(
-            {
-                "sigma": 1.0 if sigma is None else sigma,
-                "null_mean": 0.0 if null_mean is None else null_mean,
-            }
-        )
-        known.require_positive("sigma")
-        if known.shape:
-            raise InputError("sigma and null_mean must be single numbers.")
+        known_sigma = _checked_sigma(sigma, null_mean)
         if null_mean is None and self.groups < 2:
             raise InputError("One group can't differ from an unknown null mean. Give null_mean.")
         self.sigma, self.null_mean, self.standardized = sigma, null_mean, standardized
         self._within_df = np.inf if sds is None else float(self.sizes.sum() - self.groups)
-        self._unit = known.values["sigma"]
-        if sds is not None:
-            self.batch.require(self.sds >= 0, "sds can't be negative", "sds")
-            self._unit = np.sqrt((self.sizes - 1) @ self.sds**2 / max(self._within_df, 1))
-            if not self._unit > 1e-15 * np.abs(self.means).max():
-                raise InputError(
-                    "There is zero variance within groups, so sigma can't be estimated."
-                )
+        self._unit = known_sigma if sds is None else self._pooled_sd()
         origin = np.average(self.means, weights=self.sizes) if null_mean is None else null_mean
         self._scores = (self.means - origin) / self._unit
+
+    def _pooled_sd(self) -> float:
+        self.batch.require(self.sds >= 0, "sds can't be negative", "sds")
+        sd = np.sqrt((self.sizes - 1) @ self.sds**2 / max(self._within_df, 1))
+        if not sd > 1e-15 * np.abs(self.means).max():
+            raise InputError("There is zero variance within groups, so sigma can't be estimated.")
+        return sd
 
     @classmethod
     @way_in(values=raw_column(), groups=GROUPS)
@@ -332,3 +324,13 @@ class OneWay(GroupModel, command="one-way"):
         return (
             f"normal({middle if abs(middle) > 1e-9 * width else 0:.6g}, half_cauchy({width:.6g}))"
         )
+
+
+def _checked_sigma(sigma: float | None, null_mean: float | None) -> float:
+    """Sigma as a number, or 1 if it is unknown, once both constants are checked."""
+    given = {"sigma": sigma, "null_mean": null_mean}
+    known = Batch({name: 1.0 if value is None else value for name, value in given.items()})
+    known.require_positive("sigma")
+    if known.shape:
+        raise InputError("sigma and null_mean must be single numbers.")
+    return known.values["sigma"]
