@@ -1,13 +1,13 @@
 """Work in blocks: on this machine's cores, or on the user's Dask scheduler."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
 
-from priorscope.numerics.arrays import quiet
+from priorscope.numerics.arrays import Numbers, quiet
 
 T = TypeVar("T")
 
@@ -35,6 +35,23 @@ def map_blocks(
     _keep_freed_memory()
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
         return list(pool.map(partial(_apply, function), blocks))
+
+
+def map_rows(
+    function: Callable[..., Sequence[Numbers]],
+    columns: Sequence[Numbers],
+    size: int,
+    on_dask: bool = False,
+) -> Sequence[Numbers]:
+    """The results of an elementwise function, in blocks for a batch and at once for single numbers."""
+    if not any(isinstance(values, np.ndarray) for values in columns):
+        return function(*columns)
+    arrays = np.broadcast_arrays(*columns)
+    flat = [values.ravel() for values in arrays]
+    blocks = map_blocks(
+        lambda rows: function(*(values[rows] for values in flat)), flat[0].size, size, on_dask
+    )
+    return [np.concatenate(parts).reshape(arrays[0].shape) for parts in zip(*blocks, strict=True)]
 
 
 @cache

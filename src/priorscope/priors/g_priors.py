@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from priorscope.errors import InputError
 from priorscope.numerics.arrays import Array, Numbers, column, select
-from priorscope.numerics.blocks import map_blocks
+from priorscope.numerics.blocks import map_rows
 from priorscope.numerics.kernel import Interval
 from priorscope.numerics.quadrature.windows import log_integrals
 from priorscope.priors.prior import WIDTH, Prior
@@ -41,7 +42,8 @@ class GPrior(Prior):
     def __repr__(self) -> str:
         if self.value is None:
             return self.kind
-        return f"{self.kind}({('scale=' if self.kind == 'jzs' else '')}{self.value:.12g})"
+        keyword = "scale=" if self.kind == "jzs" else ""
+        return f"{self.kind}({keyword}{self.value:.12g})"
 
     def cut(self, limits: Interval) -> Prior:
         raise InputError(f"{self} is a default prior for Bayes factors, not for a fit.")
@@ -102,16 +104,10 @@ def linear_log_bayes_factor(
     on_dask: bool = False,
 ) -> tuple[Numbers, Numbers]:
     """For `p` slopes that explain one share of the variance and leave the other, on `df`."""
-    if prior.is_fixed or not isinstance(size + explained, np.ndarray):
-        return _for_rows(prior, size, explained, left, df, p)
-    columns = np.broadcast_arrays(size, explained, left, df, p)
-    blocks = map_blocks(
-        lambda rows: _for_rows(prior, *(values.flat[rows] for values in columns)),
-        columns[0].size,
-        512,
-        on_dask,
-    )
-    value, error = np.concatenate(blocks, axis=1).reshape(2, *columns[0].shape)
+    columns = size, explained, left, df, p
+    if prior.is_fixed:  # a formula, which needs no blocks
+        return _for_rows(prior, *columns)
+    value, error = map_rows(partial(_for_rows, prior), columns, 512, on_dask)
     return value, error
 
 

@@ -15,25 +15,35 @@ from priorscope.priors.scalar import ScalarPrior
 @quiet
 def recognise(theta: Array, log_density: Array) -> ScalarPrior | None:
     """A common prior whose normalised log density is the stored one at every draw, if any."""
-    if (
-        not (np.isfinite(theta).all() and np.isfinite(log_density).all())
-        or np.ptp(log_density) == 0
-    ):
+    finite = np.isfinite(theta).all() and np.isfinite(log_density).all()
+    if not finite or np.ptp(log_density) == 0:
         return None
     stride = max(theta.size // 500, 1)
     for name, arguments in _candidates(theta.ravel()[::stride], log_density.ravel()[::stride]):
-        size = max(map(abs, arguments))
-        for digits in (3, 10):
-            text = ", ".join(
-                f"{a * (abs(a) > 10.0**-digits * size / 100) + 0:.{digits}g}" for a in arguments
-            )
-            for cut in ["", ", lower=0"] if name == "normal" and theta.min() > 0 else [""]:
-                with suppress(InputError):
-                    prior = scalar_prior(f"{name}({text}{cut})")
-                    if prior.proper and np.allclose(
-                        prior.log_density(theta), log_density, rtol=2e-6, atol=2e-5
-                    ):
-                        return prior
+        for text in _spellings(name, arguments, positive=theta.min() > 0):
+            if prior := _if_it_matches(text, theta, log_density):
+                return prior
+    return None
+
+
+def _spellings(name: str, arguments: tuple[float, ...], positive: bool) -> Iterator[str]:
+    """With round numbers first, as a user would have written them."""
+    size = max(map(abs, arguments))
+    for digits in (3, 10):
+        noise = 10.0**-digits * size / 100
+        text = ", ".join("0" if abs(a) <= noise else f"{a:.{digits}g}" for a in arguments)
+        yield f"{name}({text})"
+        if name == "normal" and positive:
+            yield f"{name}({text}, lower=0)"
+
+
+def _if_it_matches(text: str, theta: Array, log_density: Array) -> ScalarPrior | None:
+    with suppress(InputError):
+        prior = scalar_prior(text)
+        if prior.proper and np.allclose(
+            prior.log_density(theta), log_density, rtol=2e-6, atol=2e-5
+        ):
+            return prior
     return None
 
 

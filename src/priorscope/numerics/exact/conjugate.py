@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from priorscope.numerics.arrays import EPS, Numbers, revise, select
-from priorscope.numerics.blocks import map_blocks
+from priorscope.numerics.blocks import map_rows
 from priorscope.numerics.exact.crossing import Nested, crossing_distance
 from priorscope.numerics.exact.laws import Law
 from priorscope.numerics.pair import Distance, Pair, UpperBounds
@@ -81,14 +81,11 @@ class ConjugatePair(Pair):
         return Nested(wide, narrow, a2 - a1, b2 - b1, wide.shift(a2 - a1, b2 - b1))
 
     def _by_blocks(self, compute: Callable[[Nested], Sequence[Numbers]]) -> Sequence[Numbers]:
-        if not isinstance(self._data[0], np.ndarray):
+        if not isinstance(self._data[0], np.ndarray):  # the commonest call of all
             return compute(self._nested(self._data))
-        a, b = (values.ravel() for values in self._data)
-        blocks = map_blocks(
-            lambda rows: compute(self._nested((a[rows], b[rows]))), a.size, _BLOCK, self._on_dask
+        return map_rows(
+            lambda *data: compute(self._nested(data)), self._data, _BLOCK, self._on_dask
         )
-        columns = zip(*blocks, strict=True)
-        return [np.concatenate(column).reshape(self._data[0].shape) for column in columns]
 
     def _distance(self, pair: Nested) -> Sequence[Numbers]:
         wide, narrow, lower = pair.wide, pair.narrow, abs(pair.shift)
