@@ -6,8 +6,7 @@ from priorscope.analyses.audit.verb import audit
 from priorscope.analyses.bayes_factor import BayesFactor, bayes_factor
 from priorscope.analyses.bayes_factor_law import BayesFactorLaw, bayes_factor_law
 from priorscope.analyses.check_iid import IndependenceCheck, check_iid
-from priorscope.analyses.compare.of_model import Comparison
-from priorscope.analyses.compare.verb import compare
+from priorscope.analyses.compare import Comparison, compare
 from priorscope.analyses.conflict import Conflict, conflict
 from priorscope.analyses.marginal_likelihood import MarginalLikelihood, marginal_likelihood
 from priorscope.analyses.power_scale import PowerScaling, power_scale
@@ -17,7 +16,7 @@ from priorscope.analyses.survey_mean import SurveyEstimate, SurveyMean, survey_m
 from priorscope.analyses.sweep.result import Sweep
 from priorscope.analyses.sweep.verb import sweep
 from priorscope.analyses.washout_size import Washout, washout_size
-from priorscope.analyses.worst_case.verb import WorstCase, worst_case
+from priorscope.analyses.worst_case import WorstCase, worst_case
 from priorscope.errors import InputError
 from priorscope.fits.fit import Fit
 from priorscope.models.conjugate import Binomial, Exponential, Poisson

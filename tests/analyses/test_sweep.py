@@ -184,7 +184,7 @@ def test_a_narrow_component_that_meets_the_data_between_grid_points():
 
 
 def test_what_a_sweep_cannot_resolve_is_withheld(monkeypatch):
-    monkeypatch.setattr("priorscope.analyses.sweep.refine.MOST_ADDED", 2)
+    monkeypatch.setattr("priorscope.analyses.sweep.search.MOST_ADDED", 2)
     result = ps.sweep(ps.Estimate(0, 1), "normal(m, 0.02)", {"m": (-1e4, 1.3e4)}, WINDOW)
     assert any(low < -EDGE and high > EDGE for low, high in result.withheld)
     assert "Nothing reliable" in " ".join(str(result).split())

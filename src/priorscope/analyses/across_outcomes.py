@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import special
 
-from priorscope.analyses.compare.verb import compare
+from priorscope.analyses.compare import compare
 from priorscope.analyses.result import Result
 from priorscope.errors import InputError, wrong_model
 from priorscope.models.planning.predictive import MOST_OUTCOMES, Predictive

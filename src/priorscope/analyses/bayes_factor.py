@@ -9,17 +9,13 @@ import numpy as np
 from scipy import special
 
 from priorscope.analyses.check_iid import check_iid, independent_vectors
-from priorscope.analyses.result import Result, cut_notes, field, ratio_context, row_labels
+from priorscope.analyses.result import Result, cut_notes, draws_of, field, ratio_context, row_labels
 from priorscope.errors import InputError, wrong_model
-from priorscope.fits.evidence import between_runs
-from priorscope.fits.fit import Fit
 from priorscope.models.base import Model
-from priorscope.models.groups.base import GroupModel
 from priorscope.models.groups.one_way import OneWay
-from priorscope.models.scalar import ScalarModel
+from priorscope.notes import Note
 from priorscope.numerics.arrays import Numbers, everywhere, quiet, select
 from priorscope.priors.build import PriorLike
-from priorscope.priors.scalar import ScalarPrior
 
 FLAG_BELOW = 0.01
 
@@ -35,11 +31,26 @@ class Penalty(NamedTuple):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class BayesFactor(Result):
-    """Natural logs. 1 is the alternative and 0 the null, so `log_bf10` > 0 favours an effect.
+    """The evidence for an alternative, 1, against a null, 0.
 
-    Attributes:
-        flagged: Whether the data contradict the spread that an independent prior all but fixes.
-        p_value: That of the check behind `flagged`; NaN for other priors.
+    Attributes
+    ----------
+    log_bf10, log_bf01
+        Natural logs. A positive `log_bf10` favours an effect.
+    error
+        A bound on their numerical error, or for fits, one Monte Carlo standard error.
+    flagged
+        Whether the data contradict the spread that an independent prior all but fixes.
+    p_value
+        That of the check behind `flagged`; NaN for other priors.
+    hierarchical
+        For an independent prior on groups, the result when their spread is learned.
+
+    Examples
+    --------
+    >>> import priorscope as ps
+    >>> round(ps.bayes_factor(ps.TTest(t=2.8, n=30)).posterior_probability(), 2)
+    0.83
     """
 
     model: Any
@@ -50,7 +61,7 @@ class BayesFactor(Result):
     reliable: Numbers
     flagged: bool
     p_value: float
-    _notes: tuple[Any, ...]
+    _notes: tuple[Note, ...]
 
     verb = "bayes_factor"
 
@@ -67,20 +78,16 @@ class BayesFactor(Result):
     @cached_property
     def hierarchical(self) -> "BayesFactor | None":
         """For an independent prior on groups, the answer when their spread is learned."""
-        if isinstance(self.model, GroupModel) and isinstance(self.prior, ScalarPrior):
-            return bayes_factor(self.model, self.model.hierarchical_form(self.prior))
-        return None
+        independent = self.prior and self.prior.scalar
+        form = self.model.hierarchical_form(independent) if independent else None
+        return bayes_factor(self.model, form) if form else None
 
     @cached_property
     @quiet
     def prior_penalty(self) -> Penalty | None:
         """For one parameter and a point null that is favoured, what the prior cost the alternative."""
-        if (
-            not isinstance(self.model, ScalarModel)
-            or self.model.shape
-            or isinstance(self.null, tuple)
-            or not self.log_bf10 < 0
-        ):
+        is_one_point = len(self.model.arms) == 1 and not (self.model.shape or np.ndim(self.null))
+        if not (is_one_point and self.log_bf10 < 0):
             return None
         try:
             likelihood = self.model.posterior(self.model.resolve("flat"))
@@ -132,81 +139,66 @@ def bayes_factor(
     standardized: bool = False,
     seed: int = 0,
 ) -> BayesFactor:
-    """How much likelier the data are under the alternative, with this prior, than under the null.
+    """Find how much likelier the data are under the alternative, with this prior, than under the null.
 
-    Args:
-        model: A one-parameter model, `TTest`, `OneWay`, `Regression` or `GroupVariances`; or a
-            `Fit` with its model, whose `null` is another such fit.
-        prior: A proper prior for the alternative. `TTest`, `OneWay` and `Regression` default to `jzs`.
-        null: A point, or an interval whose outside is tested against its inside. By default no effect.
-        standardized: For `OneWay`, confirms that the prior is in units of sigma.
+    Parameters
+    ----------
+    model
+        A one-parameter model, `TTest`, `OneWay`, `Regression` or `GroupVariances`; or a `Fit` with
+        its model.
+    prior
+        A proper prior for the alternative. `TTest`, `OneWay` and `Regression` default to ``jzs``.
+    null
+        A point, or an interval whose outside is tested against its inside. By default no effect.
+        For a fit, another fit of the same data.
+    standardized
+        For `OneWay`, confirms that the prior is in units of sigma.
+    seed
+        For the bridge sampling of fits.
+
+    Returns
+    -------
+    BayesFactor
+
+    References
+    ----------
+    R. Lockhart, *Bayes factors with (overly) informative priors*.
+
+    Examples
+    --------
+    >>> import priorscope as ps
+    >>> round(ps.bayes_factor(ps.TTest(t=2.8, n=30)).log_bf10, 2)
+    1.59
     """
-    if isinstance(model, Fit):
-        return _between_fits(model, prior, null, seed)
     if not isinstance(model, Model):
-        raise wrong_model(
-            "bayes_factor",
-            model,
-            "TTest, OneWay, Regression, GroupVariances or a one-parameter model",
-        )
+        wanted = "TTest, OneWay, Regression, GroupVariances, a one-parameter model or a Fit"
+        raise wrong_model("bayes_factor", model, wanted)
     if standardized:
         if not isinstance(model, OneWay):
             raise InputError("standardized applies only to OneWay.")
         model = model.in_sigma_units()
-    if prior is None and model.default_prior is None:
-        raise InputError(f"{type(model).__name__} has no default prior. Give a proper one.")
-    evidence = model.evidence(model.default_prior if prior is None else prior, null)
-    (value, error, prior, null), reliable = evidence, evidence.reliable
-    error = error + 1e-14 * (1 + select(abs(value) < np.inf, abs(value), 0.0))
-    notes = [*model.notes, *(cut_notes(prior) if isinstance(prior, ScalarPrior) else [])]
-    if not everywhere(reliable):
-        notes.append(
-            "A Bayes factor is withheld because its integral did not converge. Use a smoother or "
-            "less extreme prior."
-        )
-    independent = isinstance(model, GroupModel) and isinstance(prior, ScalarPrior)
-    p_value = model.spread_p_value(prior) if independent else np.nan
-    value, error = (field(select(reliable, number, np.nan)) for number in (value, error))
-    return BayesFactor(
-        model,
-        prior,
-        null,
-        value,
-        error,
-        field(reliable),
-        p_value < FLAG_BELOW,
-        p_value,
-        tuple(notes),
-    )
+    value, error, prior, null = model.as_analysed(prior, seed).evidence(null)
+    reliable = value == value
+    if model.has_draws:
+        p_value, notes = _check_vectors({"alternative": model, "null": null})
+        is_flagged, notes = bool(notes), [*model.evidence_notes(null, seed), *notes]
+    else:
+        error = error + 1e-14 * (1 + select(abs(value) < np.inf, abs(value), 0.0))
+        p_value = model.spread_p_value(prior.scalar) if prior.scalar else np.nan
+        is_flagged, notes = p_value < FLAG_BELOW, [*model.notes, *cut_notes(prior)]
+        if not everywhere(reliable):
+            notes.append(Note("evidence_not_converged"))
+    fields = field(value), field(error), field(reliable)
+    return BayesFactor(model, prior, null, *fields, is_flagged, p_value, tuple(notes))
 
 
-def _between_fits(fit: Fit, prior: PriorLike, null: Any, seed: int) -> BayesFactor:
-    if prior is not None:
-        raise InputError(
-            "A fit has its priors already. Pass the other fit as null=; to vary a prior, use sweep."
-        )
-    notes: tuple[Any, ...]
-    value, error, notes = between_runs(fit, null, seed)
-    p_values = []
-    for role, one in (("alternative", fit), ("null", null)):
-        columns = (
-            check_iid(one).columns() if independent_vectors(one) else {"flagged": np.array([])}
-        )
-        for i in np.flatnonzero(columns["flagged"]):
-            p_values.append(float(columns["p_value"][i]))
-            notes += (
-                f"In the {role}, the data contradict the independent prior on {columns['variable'][i]}: its sd is "
-                f"{columns['prior_sd'][i]:.2g}, and they support {columns['supported_sd'][i]:.2g}. "
-                f"Use {columns['hierarchical'][i]}.",
-            )
-    return BayesFactor(
-        fit,
-        None,
-        null,
-        value,
-        error,
-        not np.isnan(value),
-        bool(p_values),
-        min(p_values, default=np.nan),
-        notes,
-    )
+def _check_vectors(models: Mapping[str, Model]) -> tuple[float, list[Note]]:
+    """The least p-value among the independent priors that the draws contradict, and a note on each."""
+    notes = []
+    for role, model in models.items():
+        if (fit := draws_of(model)) and independent_vectors(fit):
+            columns = check_iid(fit).columns()
+            for i in np.flatnonzero(columns["flagged"]):
+                row = {name: column[i] for name, column in columns.items()}
+                notes.append(Note("independence_contradicted", role=role, row=row))
+    return min((float(note.values["row"]["p_value"]) for note in notes), default=np.nan), notes

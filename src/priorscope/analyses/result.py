@@ -3,24 +3,23 @@
 import copy
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self, overload
 
 import numpy as np
 
 from priorscope.errors import InputError, wrong_model
 from priorscope.fits.fit import Fit
+from priorscope.models.base import Model
 from priorscope.models.scalar import ScalarModel
 from priorscope.notes import Note, report_layer
 from priorscope.numerics.arrays import Array, Numbers, quiet
 from priorscope.priors.families import Flat
-from priorscope.priors.scalar import ScalarPrior
+from priorscope.priors.prior import Prior
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class Result(ABC):
@@ -29,7 +28,7 @@ class Result(ABC):
     verb: ClassVar[str]
     # The column, if present, that names the rows.
     label_column: ClassVar[str] = "label"
-    _notes: tuple[Any, ...]
+    _notes: tuple[Note, ...]
 
     @abstractmethod
     def _columns(self) -> Mapping[str, Any]:
@@ -43,6 +42,11 @@ class Result(ABC):
     def notes(self) -> tuple[str, ...]:
         """What a reader should know, such as why a number is withheld."""
         return tuple(map(str, self._notes))
+
+    @property
+    def coded_notes(self) -> tuple[Note, ...]:
+        """`notes` as data: each has a `code` and `values`, which outlast changes of wording."""
+        return self._notes
 
     def with_notes(self, *notes: Note) -> Self:
         result = copy.copy(self)
@@ -92,6 +96,13 @@ def field(values: Numbers) -> Any:
     return values.item() if isinstance(values, np.generic | np.ndarray) else values
 
 
+def as_series(values: Numbers, names: Sequence[str], name: str) -> "pd.Series":
+    """A field by quantity. It is a copy, so that changing it can't change the result."""
+    import pandas as pd
+
+    return pd.Series(values, index=names, name=name, copy=True)
+
+
 def labels_column(labels: Any) -> Array:
     """Labels as a column, even if they are tuples."""
     return np.fromiter(labels, dtype=object)
@@ -101,6 +112,16 @@ def row_labels(model: Any) -> dict[str, Array]:
     """The column that names a batch's rows, if they have names."""
     labels = model.batch.labels if model.shape else None
     return {} if labels is None else {"label": labels_column(labels)}
+
+
+def row_label(model: Any, row: int) -> str:
+    """What tables call a row of a batch."""
+    return model.batch.label(row)
+
+
+def row_name(model: Any, row: int) -> str:
+    """What messages call a row of a batch; nothing for one analysis."""
+    return model.batch.name_row(row) if model.shape else ""
 
 
 def _jsonable(value: Any) -> Any:
@@ -127,9 +148,7 @@ class FitResult(Result):
         return self.fit.quantities.names
 
     def _series(self, values: Any, name: str) -> "pd.Series":
-        import pandas as pd
-
-        return pd.Series(values, index=self.names, name=name, copy=True)
+        return as_series(values, self.names, name)
 
     def _columns(self) -> Mapping[str, Any]:
         return {self.label_column: labels_column(self.names), **self._table}
@@ -150,30 +169,33 @@ class Column:
 
 
 @quiet
-def ratio_interval(model: Any, prior: Any) -> tuple[float, float] | None:
+def ratio_interval(model: Model, prior: Any) -> tuple[float, float] | None:
     """A proper prior's 95% interval as a ratio, if the model says that it is on a log ratio."""
-    if not (
-        getattr(model, "is_log_ratio", False) and isinstance(prior, ScalarPrior) and prior.proper
-    ):
+    if not (model.is_log_ratio and prior.proper):
         return None
     low, high = np.exp(prior.interval(0.95))
     return float(low), float(high)
 
 
-def ratio_context(model: Any, *priors: Any) -> dict[str, Any]:
+def ratio_context(model: Model, *priors: Any) -> dict[str, Any]:
     """For JSON: those intervals by each prior's text. A pair of priors gives one for each arm."""
     arms = [arm for prior in priors for arm in (prior if isinstance(prior, tuple) else (prior,))]
     found = {str(arm): ends for arm in arms if (ends := ratio_interval(model, arm))}
     return {"ratio_intervals": found} if found else {}
 
 
-def cut_notes(*priors: ScalarPrior) -> list[str]:
+def cut_notes(*priors: Prior) -> list[Note]:
+    scalars = [prior.scalar for prior in priors if prior.scalar]
     return [
-        f"The prior {prior} reaches past the parameter's range, so it was cut to "
-        f"{prior.limits[0]:g} to {prior.limits[1]:g} and renormalised."
-        for prior in priors
+        Note("prior_cut", prior=prior, low=prior.limits[0], high=prior.limits[1])
+        for prior in scalars
         if prior.is_cut and prior.components[0].family != Flat()
     ]
+
+
+def draws_of(model: Model) -> Fit | None:
+    """For the checks that need draws."""
+    return model if isinstance(model, Fit) else None
 
 
 def single_model(verb: str, model: Any) -> ScalarModel:

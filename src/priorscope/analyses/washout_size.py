@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from priorscope.analyses.compare.of_model import Comparison, compare_scalar
+from priorscope.analyses.compare import Comparison, compare
 from priorscope.analyses.result import Result, ratio_context, single_model
-from priorscope.analyses.shared.verdict import THRESHOLDS
 from priorscope.errors import InputError
 from priorscope.models.scalar import ScalarModel
 from priorscope.notes import Note
@@ -161,6 +160,6 @@ def _whole_sizes(most: float, count: int) -> Array:
 def _at(model: ScalarModel, priors: tuple[ScalarPrior, ScalarPrior], n: float) -> Comparison | None:
     """None if there is no distance at that size, as when a posterior is improper."""
     try:
-        return compare_scalar(model.scaled(n / model.size), *priors, None, None, THRESHOLDS)
+        return compare(model.scaled(n / model.size), *priors)
     except InputError:
         return None

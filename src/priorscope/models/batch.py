@@ -1,7 +1,7 @@
 """A model's summaries: single numbers, or arrays with one analysis a row."""
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -121,6 +121,9 @@ class SummaryModel(Model):
             return f"{type(self).__name__}({np.prod(self.batch.shape):,} rows)"
         summaries = ", ".join(f"{name}={value:.10g}" for name, value in self.batch.values.items())
         return f"{type(self).__name__}({summaries})"
+
+    def input_arrays(self) -> Iterable[Array]:
+        return self.batch.values.values()
 
     def with_notes(self, *notes: Note) -> Self:
         model = copy.copy(self)

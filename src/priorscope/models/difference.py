@@ -1,20 +1,19 @@
 """Two independent arms, and the difference of their parameters."""
 
-from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, Self
 
 import numpy as np
 
 from priorscope.errors import InputError
 from priorscope.language.decisions import Event
 from priorscope.models import events
-from priorscope.models.base import Evidence
+from priorscope.models.base import PriorTuple
 from priorscope.models.events import boundaries, two_arm_names
+from priorscope.models.exact import OneNumberModel
 from priorscope.models.inputs import Input, Kind, way_in
-from priorscope.models.scalar import OneNumberModel, ScalarModel, place_and_width
-from priorscope.notes import Note
+from priorscope.models.scalar import ScalarModel
 from priorscope.numerics.arrays import Array, Numbers, select
-from priorscope.numerics.kernel import Landmark
 from priorscope.numerics.pair import Distance, Pair, Rows, UpperBounds
 from priorscope.numerics.two_arms import (
     DifferenceLaw,
@@ -30,23 +29,25 @@ MOST_COMPONENTS_AN_ARM = 20
 _ARM = Input("The model of each arm, such as binomial. Its options apply too.", Kind.MODEL)
 
 
-class ArmPriors(NamedTuple):
-    first: ScalarPrior
-    second: ScalarPrior
-
-    def __repr__(self) -> str:
-        return f"{self.first} on first and {self.second} on second"
-
-    @property
-    def proper(self) -> bool:
-        return self.first.proper and self.second.proper
-
-
 class Difference(OneNumberModel, command="difference"):
-    """`first`'s parameter less `second`'s. Its prior is a pair, one for each arm.
+    """Two independent arms. The parameter is `first`'s less `second`'s.
 
-    Decisions may use `theta`, the difference, and also `first` and `second`. For two ratios they
-    use `ratio` or `log_ratio`, of the first to the second.
+    Its prior is a pair, one for each arm, or a dict with the keys "first" and "second". Decisions
+    may use `theta`, the difference, and also `first` and `second`. For two ratios they use `ratio`
+    or `log_ratio`, of the first to the second.
+
+    Parameters
+    ----------
+    first, second
+        One-parameter models of the same kind of parameter.
+
+    Examples
+    --------
+    >>> import priorscope as ps
+    >>> trial = ps.Difference(ps.Binomial(14, 23), ps.Binomial(1, 6))
+    >>> priors = ("beta(0.5, 1)", "beta(11, 32)")
+    >>> ps.compare(trial, priors, {"second": "flat"}, "P(theta > 0) > 0.975").flips
+    True
     """
 
     parameter = "difference"
@@ -110,19 +111,19 @@ class Difference(OneNumberModel, command="difference"):
     def _arms(self) -> tuple[ScalarModel, ScalarModel]:
         return self.first, self.second
 
-    def resolve(self, prior: Any) -> ArmPriors:
-        if not (isinstance(prior, tuple | list) and len(prior) == 2):
-            raise InputError(
-                "A Difference's prior is a pair, one for each arm: ('flat', 'beta(11, 32)')."
-            )
-        priors = ArmPriors(self.first.resolve(prior[0]), self.second.resolve(prior[1]))
-        if (most := max(len(arm.components) for arm in priors)) > MOST_COMPONENTS_AN_ARM:
-            raise InputError(
-                f"An arm's mixture has {most} components; the limit is {MOST_COMPONENTS_AN_ARM} in a Difference."
-            )
-        return priors
+    @property
+    def arms(self) -> Mapping[str, ScalarModel]:
+        return dict(zip(ARMS, self._arms, strict=True))
 
-    def posterior(self, prior: ArmPriors) -> DifferenceLaw:
+    def resolve_at(self, place: str, prior: Any) -> ScalarPrior:
+        resolved = super().resolve_at(place, prior)
+        if (count := len(resolved.components)) > MOST_COMPONENTS_AN_ARM:
+            raise InputError(
+                f"An arm's mixture has {count} components; the limit is {MOST_COMPONENTS_AN_ARM} in a Difference."
+            )
+        return resolved
+
+    def posterior(self, prior: PriorTuple) -> DifferenceLaw:
         parts = [arm.parts(own) for arm, own in zip(self._arms, prior, strict=True)]
         if self.shape and not all(
             arm.exact_posterior(part.prior)
@@ -135,56 +136,51 @@ class Difference(OneNumberModel, command="difference"):
         first, second = ([(part.after, part.posterior) for part in own] for own in parts)
         return DifferenceLaw(first, second)
 
-    def pair(self, first: ArmPriors, second: ArmPriors) -> Pair:
+    def pair(self, first: PriorTuple, second: PriorTuple) -> Pair:
         return _DifferencePair(self, first, second)
 
-    def probability(self, event: Event, prior: ArmPriors, posterior: Any = None) -> Numbers:
-        of_ratios = self.is_log_ratio
-        event.require_names_in(two_arm_names(0, 0, of_ratios))
-        for name, arm, own in zip(ARMS, self._arms, prior, strict=True):
-            if event.names == (name,):
-                region = events.intervals(event, ((name, np.positive),), arm.support)
-                return events.probability(arm.posterior(own), region) + np.zeros(self.shape)[()]
-        posterior, total, error = posterior or self.posterior(prior), 1.0, 0.0
+    def _on_one_arm(self, event: Event, posterior: Any) -> tuple[Any, Any, Any] | None:
+        """If the event is about one arm alone: that arm, its prior, and the event's intervals."""
+        event.require_names_in(two_arm_names(0, 0, self.is_log_ratio))
+        if len(event.names) > 1 or not (arm := self.arms.get(name := event.names[0])):
+            return None
+        region = events.intervals(event, ((name, np.positive),), arm.support)
+        return arm, posterior.priors[name], region
+
+    def _boundaries(self, event: Event) -> list[tuple[Any, bool]]:
+        return boundaries(event, (self.first.support, self.second.support), self.is_log_ratio)
+
+    def probability(self, event: Event, posterior: Any) -> Numbers:
+        if alone := self._on_one_arm(event, posterior):
+            arm, prior, region = alone
+            return events.probability(arm.posterior(prior), region) + np.zeros(self.shape)[()]
+        (first, second), total, error = posterior.distribution.arms, 1.0, 0.0
         # No two comparisons fail together, so their chances of failing add up.
-        for boundary, above in boundaries(
-            event, (self.first.support, self.second.support), of_ratios
-        ):
-            value, doubt = exceedance(
-                posterior.arms[0], posterior.arms[1], boundary, self.batch.on_dask
-            )
+        for boundary, above in self._boundaries(event):
+            value, doubt = exceedance(first, second, boundary, self.batch.on_dask)
             total, error = total - (1 - value if above else value), error + doubt
         return select(error < 1e-5, np.clip(total, 0, 1), np.nan)
 
-    def clearances(self, event: Event, prior: ArmPriors, posterior: Any) -> dict[Hashable, float]:
-        for name, arm, own in zip(ARMS, self._arms, prior, strict=True):
-            if event.names == (name,):
-                region = events.intervals(event, ((name, np.positive),), arm.support)
-                return arm.clearances_from(region, own, arm.posterior(own))
+    def clearances(self, event: Event, posterior: Any) -> dict[Hashable, float]:
+        if alone := self._on_one_arm(event, posterior):
+            arm, prior, region = alone
+            return arm.clearances_from(region, prior, arm.posterior(prior))
         first, second = (
-            np.array([place_and_width(part) for _, part in arm]).T for arm in posterior.arms
+            np.array([events.place_and_width(part) for _, part in arm]).T
+            for arm in posterior.distribution.arms
         )
         found: dict[Hashable, float] = {}
-        supports = self.first.support, self.second.support
-        for i, (boundary, _) in enumerate(boundaries(event, supports, self.is_log_ratio)):
+        for i, (boundary, _) in enumerate(self._boundaries(event)):
             edge, moved = boundary.first_at(np.array([second[0], second[0] + second[1] / 100]))
             widths = (first[0, :, None] - edge) / np.hypot(first[1, :, None], 100 * (moved - edge))
             found |= {(i, widths.shape, pair): value for pair, value in np.ndenumerate(widths)}
         return found
 
-    def likelihood_peaks(self, prior: ArmPriors) -> list[tuple[Sequence[Landmark], ScalarPrior]]:
-        return self.first.likelihood_peaks(prior.first) + self.second.likelihood_peaks(prior.second)
-
-    def evidence(self, prior: Any, null: Any) -> Evidence:
-        raise InputError(
-            "Difference has no Bayes factor. Use a decision such as 'P(theta > 0) > 0.975'."
-        )
-
 
 class _DifferencePair(Pair):
     method = "quadrature"
 
-    def __init__(self, model: Difference, first: ArmPriors, second: ArmPriors) -> None:
+    def __init__(self, model: Difference, first: PriorTuple, second: PriorTuple) -> None:
         self._model, self._priors = model, (first, second)
         self._posteriors = model.posterior(first), model.posterior(second)
         # This also checks that the means exist.

@@ -1,6 +1,6 @@
 """A decision's event as intervals of one parameter, or as boundaries between two arms'."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from functools import lru_cache, partial
 
 import numpy as np
@@ -131,3 +131,24 @@ def _probes(support: Interval) -> Array:
     sizes = np.geomspace(1.1e-12, 1e12, 150)
     points = np.unique([*-sizes, *sizes, *(1 - sizes[sizes > 1e-6])])
     return points[(points > support[0]) & (points < support[1])]
+
+
+def place_and_width(posterior: Distribution) -> tuple[Numbers, Numbers]:
+    """The mean and the sd where they exist, since quantiles cost more."""
+    if (sd := np.float64(posterior.std())) < np.inf:
+        return posterior.mean(), sd
+    low, middle, high = posterior.ppf([0.16, 0.5, 0.84])
+    return middle, (high - low) / 2
+
+
+def clearances(
+    parts: Mapping[Hashable, Distribution], region: tuple[Interval, ...], support: Interval
+) -> dict[Hashable, float]:
+    """By how many of its widths each distribution is past each edge of the region."""
+    edges = {edge for interval in region for edge in interval} - set(support)
+    spots = {key: place_and_width(part) for key, part in parts.items()}
+    return {
+        (key, edge): (place - edge) / width
+        for key, (place, width) in spots.items()
+        for edge in edges
+    }

@@ -57,6 +57,7 @@ class Regression(SummaryModel, command="regression"):
     p = Input("The number of predictors.")
 
     default_prior = "jzs"
+    null_hypothesis = "that all slopes are zero"
 
     def __init__(
         self, r2: ArrayLike, n: ArrayLike, p: ArrayLike, *, labels: Sequence[Any] | None = None

@@ -12,8 +12,9 @@ from priorscope.errors import InputError
 from priorscope.language.decisions import Event
 from priorscope.models import events
 from priorscope.models.base import Evidence, require_proper
-from priorscope.models.batch import SummaryModel
+from priorscope.models.exact import OneNumberModel
 from priorscope.models.planning.sampling import Sampling
+from priorscope.models.tilts import QuadratureTilts, Tilts
 from priorscope.numerics.arrays import EPS, Numbers, everywhere, quiet
 from priorscope.numerics.distribution import Distribution
 from priorscope.numerics.kernel import Interval, Kernel, Landmark, Points
@@ -36,39 +37,6 @@ class Part(NamedTuple):
     posterior: Distribution
 
 
-class OneNumberModel(SummaryModel):
-    """A model whose posterior is about one number, so that two of them can be compared."""
-
-    # What sentences call the parameter.
-    parameter: ClassVar[str]
-
-    @abstractmethod
-    def resolve(self, prior: Any) -> Any: ...
-
-    @abstractmethod
-    def posterior(self, prior: Any) -> Distribution: ...
-
-    @abstractmethod
-    def pair(self, first: Any, second: Any) -> Pair:
-        """The posteriors under two resolved priors. Both must be proper and have means."""
-
-    @abstractmethod
-    def probability(self, event: Event, prior: Any, posterior: Any = None) -> Numbers:
-        """The event's posterior probability. Pass the posterior if it is at hand."""
-
-    @abstractmethod
-    def clearances(self, event: Event, prior: Any, posterior: Any) -> dict[Hashable, float]:
-        """By how many of its widths each part of one posterior is past each edge of the event."""
-
-    @abstractmethod
-    def likelihood_peaks(self, prior: Any) -> list[tuple[Sequence[Landmark], ScalarPrior]]:
-        """For each parameter of one analysis, where its likelihood peaks, and its prior."""
-
-    def closed_form_bound(self, first: Any, second: Any) -> Numbers:
-        """Ghaderinezhad and Ley's own upper bound, for the pairs that they work out."""
-        return np.inf
-
-
 class ScalarModel(OneNumberModel):
     """A likelihood for one parameter, or a batch of them.
 
@@ -85,6 +53,10 @@ class ScalarModel(OneNumberModel):
     @abstractmethod
     def kernel(self, **summaries: float) -> Kernel:
         """The likelihood of one row, as a function of the parameter."""
+
+    @property
+    def arms(self) -> Mapping[str, "ScalarModel"]:
+        return {self.places[0]: self}
 
     def resolve(self, prior: build.PriorLike) -> ScalarPrior:
         """The prior on this model's parameter: reference priors spelled out, and cut to range."""
@@ -184,11 +156,11 @@ class ScalarModel(OneNumberModel):
     def region(self, event: Event) -> tuple[Interval, ...]:
         return events.intervals(event, self.names, self.support)
 
-    def probability(self, event: Event, prior: ScalarPrior, posterior: Any = None) -> Numbers:
-        return events.probability(posterior or self.posterior(prior), self.region(event))
+    def probability(self, event: Event, posterior: Any) -> Numbers:
+        return events.probability(posterior.distribution, self.region(event))
 
-    def clearances(self, event: Event, prior: ScalarPrior, posterior: Any) -> dict[Hashable, float]:
-        return self.clearances_from(self.region(event), prior, posterior)
+    def clearances(self, event: Event, posterior: Any) -> dict[Hashable, float]:
+        return self.clearances_from(self.region(event), posterior.prior, posterior.distribution)
 
     def clearances_from(
         self, region: tuple[Interval, ...], prior: ScalarPrior, posterior: Distribution
@@ -196,16 +168,30 @@ class ScalarModel(OneNumberModel):
         parts: dict[Hashable, Distribution] = {"whole": posterior}
         if (count := len(prior.parts)) > 1:
             parts |= {(count, i): self.posterior(part) for i, (_, part) in enumerate(prior.parts)}
-        edges = {edge for interval in region for edge in interval} - set(self.support)
-        spots = {key: place_and_width(part) for key, part in parts.items()}
-        return {
-            (key, edge): (place - edge) / width
-            for key, (place, width) in spots.items()
-            for edge in edges
-        }
+        return events.clearances(parts, region, self.support)
 
-    def likelihood_peaks(self, prior: ScalarPrior) -> list[tuple[Sequence[Landmark], ScalarPrior]]:
-        return [([p for p in self.kernel(**self.batch.row(0)).landmarks if p.scale > 0], prior)]
+    @property
+    def peaks(self) -> list[Landmark]:
+        """Those of one analysis's likelihood."""
+        return [peak for peak in self.kernel(**self.batch.row(0)).landmarks if peak.scale > 0]
+
+    def tilts(self, prior: Any, event: Event | None) -> Tilts:
+        prior, region = self.resolve(prior), self.region(event) if event else ()
+        likelihood = self.kernel(**self.batch.row(0))
+        return QuadratureTilts(
+            f"the {self.parameter}", prior, likelihood, self.posterior(prior), region
+        )
+
+    def usual_alternatives(self, prior: ScalarPrior) -> dict[str, Any]:
+        """The prior's neighbours, unless it is a reference prior; and a reference prior."""
+        found: dict[str, Any] = {} if prior.alias in self.references else prior.neighbours()
+        for name in ("jeffreys", "flat") if "jeffreys" in self.references else ("flat",):
+            if self.resolve(name).components != prior.components:
+                return found | {"reference": name}
+        if not (found or self.shape):
+            reach = float(np.max(np.abs(self.posterior(prior).interval(0.95))))
+            found["weakly informative"] = f"normal(0, {2 * reach:.1g})"
+        return found
 
     def parts(self, prior: ScalarPrior) -> list[Part]:
         """The posterior as a mixture, with one part for each of the prior's components."""
@@ -262,14 +248,6 @@ class _PriorPair(MeshPair):
 @lru_cache(maxsize=64)
 def _resolved(prior: ScalarPrior, support: Interval, model: type[ScalarModel]) -> ScalarPrior:
     return prior.for_parameter(support, model.references)
-
-
-def place_and_width(posterior: Distribution) -> tuple[Numbers, Numbers]:
-    """The mean and the sd where they exist, since quantiles cost more."""
-    if (sd := np.float64(posterior.std())) < np.inf:
-        return posterior.mean(), sd
-    low, middle, high = posterior.ppf([0.16, 0.5, 0.84])
-    return middle, (high - low) / 2
 
 
 def improper(prior: ScalarPrior) -> str:

@@ -205,6 +205,24 @@ class DifferenceLaw(Distribution):
         return mean + width * found.x
 
 
+def area_between(before: Distribution, after: Distribution) -> Distance:
+    """∫|F₁ − F₂| for any two distributions with means."""
+    return difference_distance(_Whole(before), _Whole(after))
+
+
+class _Whole(DifferenceLaw):
+    """One distribution, as its own difference from zero."""
+
+    def __init__(self, law: Distribution) -> None:
+        self._law, self.pieces = law, [(1.0, law.mean(), law.std(), law.typical_width())]
+
+    def support(self) -> tuple[float, float]:
+        return self._law.support()
+
+    def survival(self, theta: Array) -> tuple[Numbers, Numbers]:
+        return self._law.sf(theta), 0.0
+
+
 def difference_distance(before: DifferenceLaw, after: DifferenceLaw) -> Distance:
     """∫|F₁ − F₂| for one analysis, on panels that are split until the CDFs are smooth on them."""
     pieces = [piece for law in (before, after) for piece in law.pieces if piece[0] > 1e-12]

@@ -7,8 +7,7 @@ from priorscope.report.page import as_html, as_text
 from priorscope.report.verbs import (
     audit,
     check_iid,
-    compare_fit,
-    compare_model,
+    compare,
     evidence,
     planning,
     power_scale,

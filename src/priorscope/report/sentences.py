@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from priorscope.analyses.compare.of_model import ROLES
+from priorscope.analyses.compare import ROLES, VERDICTS, Comparison
 from priorscope.analyses.result import ratio_context, ratio_interval
-from priorscope.analyses.shared.decided import Decided
-from priorscope.analyses.shared.verdict import VERDICTS
+from priorscope.models.base import PriorTuple
 from priorscope.numerics.arrays import Array
-from priorscope.priors.scalar import ScalarPrior
+from priorscope.priors.prior import Prior
 from priorscope.report.wording import listing, number, odds, span
 
 CAUTION = "A small shift means that these two priors agree here, not that either is right."
@@ -19,12 +18,14 @@ CAUTION = "A small shift means that these two priors agree here, not that either
 
 def with_interval(prior: Any, model: Any = None) -> str:
     """A prior as it was understood, so that a rate mistaken for a scale shows at once."""
-    if isinstance(prior, tuple):
-        return "{} on first and {} on second".format(*(with_interval(arm, model) for arm in prior))
-    if not isinstance(prior, ScalarPrior):
+    if isinstance(prior, PriorTuple):
+        return " and ".join(
+            f"{with_interval(own, model)} on {place}" for place, own in prior.items()
+        )
+    if not (isinstance(prior, Prior) and prior.scalar):
         return str(prior)
     reach = f"95% of it from {span(*prior.interval(0.95))}" if prior.proper else "improper"
-    if ratios := ratio_interval(model, prior):
+    if model and (ratios := ratio_interval(model, prior)):
         return f"{prior} on the log ratio ({reach}, which is a ratio from {ratio_span(*ratios)})"
     return f"{prior} ({reach})"
 
@@ -38,7 +39,7 @@ def ratio_span(low: float, high: float) -> str:
     return span(low, high) if high < 2 * low else f"{number(low)} to {number(high)}"
 
 
-def decision_sentences(result: Decided) -> Iterator[str]:
+def decision_sentences(result: Comparison) -> Iterator[str]:
     decision, values, holds = result.decision, result.decision_values, result.holds
     if not (decision and values and holds):
         return
@@ -52,7 +53,7 @@ def decision_sentences(result: Decided) -> Iterator[str]:
         outcome = "holds under both priors" if holds[0] else "fails under both priors"
         if result.flips:
             outcome = f"flips: it holds only under the {ROLES[not holds[0]]}"
-        errors = getattr(result, "probability_errors", None)
+        errors = result.probability_errors
         noise = f" (Monte Carlo error {number(max(errors), 1)})" if errors else ""
         yield f"The decision {decision} {outcome}. {decision.subject} goes from {before} to {after}{noise}."
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -62,3 +63,16 @@ def odds(log_value: float, digits: int = 3) -> str:
     return (
         f"{10**fraction:.3g} x 10^{exponent:.0f}" if abs(exponent) < 1e9 else f"10^{exponent:.3g}"
     )
+
+
+def quantity_of(row: Any) -> str:
+    """What a row of a comparison is about."""
+    if not row.is_parameter:
+        return row.quantity
+    return f"the {row.quantity} in {row.in_batch}" if row.in_batch else f"the {row.quantity}"
+
+
+def yardstick(row: Any) -> str:
+    """What a relative distance counts. Half a 68% interval is an sd only for a near-normal posterior."""
+    is_sd = abs(row.width - row.sd) <= 0.05 * row.width
+    return "posterior standard deviations" if is_sd else "half-widths of its 68% interval"

@@ -1,21 +1,28 @@
-"""The audit's entrance: it checks the arguments and picks the checks."""
+"""`audit`: a list of checks."""
 
 from typing import Any
 
-from priorscope.analyses.audit.of_fit import audit_fit
-from priorscope.analyses.audit.of_model import audit_model
+from priorscope.analyses.audit import checks, draws
 from priorscope.analyses.audit.record import Audit, Record
-from priorscope.errors import InputError, wrong_model
-from priorscope.fits.fit import Fit
+from priorscope.errors import wrong_model
 from priorscope.language.decisions import as_decision
 from priorscope.models.base import Model
-from priorscope.models.difference import Difference
+from priorscope.notes import Note
 from priorscope.numerics.arrays import quiet
+
+CHECKS = (
+    draws.sampler,
+    checks.evidence,
+    draws.power_scaling,
+    draws.independence,
+    checks.alternatives,
+)
+CHECKS_OF_ONE_ANALYSIS = (checks.tipping_points, checks.worst_tilt, checks.strength)
 
 
 @quiet
 def audit(
-    model: Model | Fit,
+    model: Model,
     prior: Any = None,
     alternatives: Any = None,
     decision: str | None = None,
@@ -23,29 +30,55 @@ def audit(
     null: Any = None,
     seed: int = 0,
 ) -> Audit:
-    """Check how much of an analysis comes from its prior. `save` writes the report.
+    """Check how much of an analysis comes from its prior.
 
-    Args:
-        model: Any model, or a `Fit`.
-        prior: The prior that the analysis uses. A fit has its own.
-        alternatives: A list of priors to try. By default: narrower, wider, heavier-tailed and reference.
-        decision: The conclusion at stake, such as "P(theta > 0) > 0.975" or "BF10 > 3".
-        null: The null hypothesis, for a Bayes factor.
+    Parameters
+    ----------
+    model
+        Any model, or a `Fit`.
+    prior
+        The prior that the analysis uses. A fit has its own.
+    alternatives
+        A list of priors to try. By default: narrower, wider, heavier-tailed and reference ones.
+    decision
+        The conclusion at stake, such as ``"P(theta > 0) > 0.975"`` or ``"BF10 > 3"``.
+    null
+        The null hypothesis, for a Bayes factor.
+    seed
+        For a fit's Monte Carlo steps.
+
+    Returns
+    -------
+    Audit
+        Its `save` writes the report.
+
+    Examples
+    --------
+    >>> import priorscope as ps
+    >>> result = ps.audit(ps.Binomial(14, 24), "beta(11, 32)", decision="P(theta > 0.3) > 0.9")
+    >>> result.level
+    'alarm'
     """
-    record = Record(model, as_decision(decision), null, seed)
-    if alternatives is not None and not isinstance(alternatives, list):
-        several = isinstance(alternatives, tuple) and not isinstance(model, Difference)
-        alternatives = list(alternatives) if several else [alternatives]
-    if isinstance(model, Fit):
-        if prior is not None:
-            raise InputError(
-                "A fit's own priors are audited. State them in Fit, and others in alternatives."
-            )
-        audit_fit(record, model, alternatives)
-    elif isinstance(model, Model):
-        if prior is None and model.default_prior is None:
-            raise InputError(f"Give the prior to audit; {type(model).__name__} has no default.")
-        audit_model(record, model, model.default_prior if prior is None else prior, alternatives)
-    else:
+    if not isinstance(model, Model):
         raise wrong_model("audit", model, "any model or a Fit")
+    posterior, rule = model.as_analysed(prior, seed), as_decision(decision)
+    # A bad prior or an unknown name is an error, and not a check that was skipped.
+    if model.has_posterior:
+        posterior.shift_to(posterior)
+    if rule and rule.event:
+        posterior.probability(rule.event)
+    stated = {f"stated #{i}": each for i, each in enumerate(_listed(model, alternatives), 1)}
+    record = Record(posterior, stated, rule, null, seed)
+    for check in CHECKS if model.shape else CHECKS + CHECKS_OF_ONE_ANALYSIS:
+        check(record)
+    if model.shape:
+        record.unchecked.append(Note("not_for_a_batch"))
     return record.finish()
+
+
+def _listed(model: Model, alternatives: Any) -> list[Any]:
+    """A tuple is one alternative to a model with several priors."""
+    several = isinstance(alternatives, tuple) and len(model.places) < 2
+    if isinstance(alternatives, list) or several:
+        return list(alternatives)
+    return [] if alternatives is None else [alternatives]

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from priorscope.analyses.sweep.template import Template
+from priorscope.analyses.sweep.path import Template
 from priorscope.errors import InputError, suggest
-from priorscope.fits.fit import Fit
 from priorscope.models.base import Model
 from priorscope.numerics.arrays import Array
 from priorscope.tables.frames import as_numbers
@@ -17,7 +16,7 @@ _RESERVED = ("estimate", "low", "high", "distance", "probability", "log_bf10", "
 
 
 def checked_grids(
-    over: Any, template: Template, points: int | None, model: Model | Fit
+    over: Any, template: Template, points: int | None, model: Model
 ) -> dict[str, Array]:
     if not isinstance(over, Mapping) or len(over) not in (1, 2):
         raise InputError("over must give a range for one or two names, as in over={'s': (0.1, 2)}.")
@@ -33,7 +32,7 @@ def checked_grids(
             raise InputError(
                 f"{name!r} names a column of the result. Call the swept value something else."
             )
-    if (missing := template.names - set(over)) and not isinstance(model, Fit):
+    if (missing := template.names - set(over)) and not model.open_places:
         raise InputError(f"The name {min(missing)!r} in the prior has no value. Add it to over.")
     count = (101 if len(over) == 1 else 21) if points is None else points
     if not (isinstance(count, int | np.integer) and 2 <= count <= MOST_POINTS):

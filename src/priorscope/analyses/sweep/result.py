@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from priorscope.analyses.result import Result, field, ratio_context
-from priorscope.analyses.sweep.gauges import Gauges
 from priorscope.analyses.sweep.grids import combinations
-from priorscope.analyses.sweep.path import SweepPath, rows_of
+from priorscope.analyses.sweep.path import Path, rows_of
 from priorscope.analyses.sweep.search import searched
 from priorscope.language.decisions import Decision
+from priorscope.models.base import Model
+from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.roots import local_maximum
 
@@ -22,25 +23,40 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Sweep(Result):
-    """With two names, each tipping point and interval ends with its value of the second name.
+    """How the conclusion changes as the prior varies.
 
-    Attributes:
-        tipping_points: The sorted values at which the decision changes.
-        tipping_errors: Their Monte Carlo errors; 0 except on a fit.
-        holds: The intervals on which the decision holds.
-        withheld: Those on which nothing reliable can be said.
+    With two names, each tipping point and interval ends with its value of the second name.
+
+    Attributes
+    ----------
+    tipping_points
+        The sorted values at which the decision changes.
+    tipping_errors
+        Their Monte Carlo errors; 0 except on a fit.
+    holds
+        The intervals on which the decision holds.
+    withheld
+        Those on which nothing reliable can be said.
+    curve
+        A table with one row for each value.
+
+    Examples
+    --------
+    >>> import priorscope as ps
+    >>> found = ps.sweep(ps.TTest(t=2.8, n=30), "jzs(r)", {"r": (0.01, 3)}, "BF10 > 3")
+    >>> round(found.maximum["r"], 2)
+    0.4
     """
 
-    model: Any
+    model: Model
     over: Mapping[str, Array]
     decision: Decision | None
     tipping_points: tuple[Any, ...]
     tipping_errors: tuple[float, ...]
     holds: tuple[tuple[float, ...], ...]
     withheld: tuple[tuple[float, ...], ...]
-    _notes: tuple[Any, ...]
-    _path: SweepPath
-    _gauges: Gauges
+    _notes: tuple[Note, ...]
+    _path: Path
     _trusted: Array
     _values: Array
 
@@ -56,7 +72,8 @@ class Sweep(Result):
 
     @property
     def baseline(self) -> Any:
-        return self._path.baseline
+        """The prior that distances are from."""
+        return self._path.start.prior if self._path.start else None
 
     @property
     def curve(self) -> "pd.DataFrame":
@@ -95,7 +112,7 @@ class Sweep(Result):
                 return np.nan if found is None else found[0]
 
             # A narrow peak may lie between the values shown.
-            grid = searched(self._gauges, name, shown, best).grid
+            grid = searched(self._path, name, shown, best).grid
             options = [best[name], *np.setdiff1d(grid, shown)]
             start = options[np.argmax([np.fmax(height(value), -np.inf) for value in options])]
             best[name], top = local_maximum(height, grid, int(np.abs(grid - start).argmin()))
@@ -134,13 +151,8 @@ class Sweep(Result):
         return self._table
 
     def _context(self) -> Mapping[str, Any]:
-        return ratio_context(self.model, self.baseline) | self._fields(
-            "prior",
-            "baseline",
-            "decision",
-            "tipping_points",
-            "tipping_errors",
-            "holds",
-            "withheld",
-            "maximum",
+        priors = {"prior": self.prior, "baseline": self._path.start and str(self.baseline)}
+        found = self._fields(
+            "decision", "tipping_points", "tipping_errors", "holds", "withheld", "maximum"
         )
+        return ratio_context(self.model, self.baseline) | priors | found

@@ -1,24 +1,31 @@
 """Following a decision along one name, to where it tips."""
 
+from collections.abc import Callable
 from functools import cache
 from itertools import pairwise
+from math import copysign, sqrt
 from typing import NamedTuple
 
 import numpy as np
 
-from priorscope.analyses.sweep.gauges import Gauges
+from priorscope.analyses.sweep.gauges import Readings, readings
 from priorscope.analyses.sweep.grids import is_logarithmic
-from priorscope.analyses.sweep.path import SweepPath
-from priorscope.analyses.sweep.refine import Refined, Span, refine
-from priorscope.analyses.sweep.template import Setting
+from priorscope.analyses.sweep.path import Path, Setting
+from priorscope.errors import InputError
+from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, runs
 from priorscope.numerics.roots import crossings
 
 _LEAST_POINTS = 20
-_UNRESOLVED = (
-    "Some stretches are withheld because the prior or the posterior changes too fast in them to be "
-    "followed. Sweep a shorter range."
-)
+MOST_ADDED = 1000
+# The gauges are read at about this many of a grid's values, and at others only where they jump.
+_FIRST_READINGS = 20
+Span = tuple[float, float]
+
+
+class Refined(NamedTuple):
+    grid: Array
+    unresolved: list[Span]
 
 
 class Trace(NamedTuple):
@@ -32,10 +39,10 @@ class Trace(NamedTuple):
     visited: Array
 
 
-def follow(path: SweepPath, gauges: Gauges, name: str, shown: Array, fixed: Setting) -> Trace:
+def follow(path: Path, name: str, shown: Array, fixed: Setting) -> Trace:
     """`fixed` has a value for every name, in the sweep's order. That of `name` is ignored."""
     grid, unresolved = (
-        searched(gauges, name, shown, fixed) if path.decision else Refined(_search_grid(shown), [])
+        searched(path, name, shown, fixed) if path.decision else (_search_grid(shown), [])
     )
     settings = {other: np.full(grid.size, value) for other, value in fixed.items()} | {name: grid}
     trusted, values = path.trusted(settings), np.full(grid.size, np.nan)
@@ -63,17 +70,71 @@ def follow(path: SweepPath, gauges: Gauges, name: str, shown: Array, fixed: Sett
                 # The decision changes at each tipping point.
                 pieces = list(pairwise([float(grid[run[0]]), *found, float(grid[run[-1]])]))
                 holds += pieces[int(not margins[0] > 0) :: 2]
-    if unresolved and _UNRESOLVED not in path.notes:
-        path.notes.append(_UNRESOLVED)
+    if unresolved:
+        path.notes.append(Note("sweep_unresolved"))
     gaps = ~(trusted[:-1] & trusted[1:]) | np.isin(grid[:-1], [low for low, _ in unresolved])
     withheld = [(float(grid[run[0]]), float(grid[run[-1] + 1])) for run in runs(gaps)]
     places = grid.searchsorted(shown)
     return Trace(trusted[places], values[places], tips, holds, withheld, grid)
 
 
-def searched(gauges: Gauges, name: str, shown: Array, fixed: Setting) -> Refined:
+def searched(path: Path, name: str, shown: Array, fixed: Setting) -> Refined:
     """The values of one name that must be visited for nothing to lie between them."""
-    return refine(lambda value: gauges({**fixed, name: value}), _search_grid(shown))
+    grid = _search_grid(shown)
+    if not path.model.has_posterior:
+        return Refined(grid, [])
+    return _refine(lambda value: readings(path.at({**fixed, name: value}), path.decision), grid)
+
+
+def _refine(read: Callable[[float], Readings], grid: Array) -> Refined:
+    """Add values to the grid until no gauge jumps between neighbours."""
+    places = np.linspace(0, grid.size - 1, min(grid.size, _FIRST_READINGS)).round().astype(int)
+    known = {x: read(x) for x in grid[places].tolist()}
+    added: list[float] = []
+    unresolved: list[Span] = []
+    fresh, depth = set(known), 0
+    while fresh:
+        spans = list(pairwise(sorted(known)))
+        jumps = [
+            (low in fresh or high in fresh) and _jumps(known[low], known[high])
+            for low, high in spans
+        ]
+        fresh, depth = set(), depth + 1
+        for i, (low, high) in enumerate(spans):
+            # A gauge that turns back reads the same on both sides, so look beside a jump too.
+            if not any(jumps[max(i - 1, 0) : i + 2]) or (low, high) in unresolved:
+                continue
+            inside = grid[grid.searchsorted(low, "right") : grid.searchsorted(high)]
+            middle = float(inside[inside.size // 2]) if inside.size else _middle(low, high, depth)
+            if not low < middle < high:
+                continue
+            if not inside.size and len(added) >= MOST_ADDED:
+                unresolved += [(low, high)] * jumps[i]
+                continue
+            try:
+                known[middle] = read(middle)
+            except InputError:  # such as a scale that touches 0 between two values
+                if inside.size:
+                    raise
+                unresolved += [(low, high)] * jumps[i]
+                continue
+            fresh.add(middle)
+            added += [middle] * (not inside.size)
+    return Refined(np.union1d(grid, added), sorted(unresolved))
+
+
+def _jumps(before: Readings, after: Readings) -> bool:
+    return any(abs(after.get(key, value) - value) > 1 for key, value in before.items())
+
+
+def _middle(low: float, high: float, depth: int) -> float:
+    """Halving alone would take a thousand steps to reach a weight of 1e-300."""
+    near, far = sorted((low, high), key=abs)
+    if near == 0:
+        return far / 2.0 ** min(depth, 50)
+    if far / near > 4:
+        return copysign(sqrt(abs(near)) * sqrt(abs(far)), far)
+    return low / 2 + high / 2
 
 
 def _search_grid(shown: Array) -> Array:

@@ -23,6 +23,7 @@ class GroupModel(SummaryModel):
     """Its summaries have one entry a group, and together make one analysis."""
 
     support: Interval
+    null_hypothesis = "that the groups, which must be independent, don't differ"
 
     def __init__(self, labels: Sequence[Any] | None, **summaries: Any) -> None:
         super().__init__(labels, **summaries)

@@ -8,8 +8,6 @@ import numpy as np
 from priorscope.analyses.bayes_factor import BayesFactor
 from priorscope.analyses.bayes_factor_law import STRONG, BayesFactorLaw
 from priorscope.analyses.marginal_likelihood import MarginalLikelihood
-from priorscope.models.groups.base import GroupModel
-from priorscope.models.scalar import ScalarModel
 from priorscope.report import figures
 from priorscope.report.page import MOST_ROWS, Block, Table, describe, rows_left_out
 from priorscope.report.sentences import with_interval
@@ -27,14 +25,12 @@ def _grade(log_bf10: float) -> str:
 
 
 def _hypotheses(result: BayesFactor) -> str:
-    if not isinstance(result.model, ScalarModel | GroupModel):
-        null = "that all slopes are zero" if result.null is None else str(result.null)
-    elif isinstance(result.model, GroupModel):
-        null = "that the groups, which must be independent, don't differ"
+    if result.model.has_draws:
+        null = str(result.null)
+    elif result.null is None:
+        null = result.model.null_hypothesis
     else:
-        value = (
-            f"from {span(*result.null)}" if isinstance(result.null, tuple) else f"{result.null:g}"
-        )
+        value = f"from {span(*result.null)}" if np.ndim(result.null) else f"{result.null:g}"
         null = f"that the {result.model.parameter} is {value}"
     prior = (
         ""

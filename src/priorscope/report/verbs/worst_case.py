@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from priorscope.analyses.worst_case.verb import WorstCase
+from priorscope.analyses.worst_case import WorstCase
 from priorscope.report import figures
 from priorscope.report.page import Block, Table, describe
 from priorscope.report.wording import number, span

@@ -1,15 +1,15 @@
-"""How a comparison on a one-parameter model reads and looks."""
+"""How a comparison reads and looks: for one analysis, or for a batch."""
 
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from priorscope.analyses.compare.of_model import ROLES, Comparison
+from priorscope.analyses.compare import ROLES, Comparison
 from priorscope.analyses.conflict import CONFLICT_BELOW
+from priorscope.analyses.result import row_label
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.distribution import Distribution
-from priorscope.priors.scalar import ScalarPrior
 from priorscope.report import figures
 from priorscope.report.page import MOST_ROWS, Block, Table, describe, rows_left_out
 from priorscope.report.sentences import (
@@ -19,7 +19,8 @@ from priorscope.report.sentences import (
     tally,
     with_interval,
 )
-from priorscope.report.wording import count, estimate, listing, located, number, span
+from priorscope.report.verbs.compare_quantities import describe_quantities, draw_quantities
+from priorscope.report.wording import count, estimate, listing, located, number, span, yardstick
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -27,7 +28,9 @@ if TYPE_CHECKING:
 
 @describe.register
 def _describe(result: Comparison) -> Iterator[Block]:
-    if result.model.batch.shape:
+    if result.model.by_quantity:
+        yield from describe_quantities(result)
+    elif result.model.shape:
         yield from _describe_batch(result)
     else:
         yield from _describe_one(result, {k: column[0] for k, column in result.columns().items()})
@@ -50,7 +53,7 @@ def _describe_one(result: Comparison, row: Mapping[str, Any]) -> Iterator[Block]
     yield (
         f"The choice of prior has a {result.verdict} effect: it moves the posterior of the "
         f"{parameter} by {number(result.distance)}, which is {number(result.relative, 2)} "
-        f"{result.yardstick(0)}.{f' {CAUTION}' if result.verdict == 'negligible' else ''}"
+        f"{yardstick(result.worst_row())}.{f' {CAUTION}' if result.verdict == 'negligible' else ''}"
     )
     yield from decision_sentences(result)
     yield _setting(result)
@@ -102,6 +105,10 @@ def _mixture_weights(result: Comparison) -> Iterator[Block]:
         yield f"The data conflict with {listing(list(dict.fromkeys(rejected)))}."
 
 
+def _centres_and_ends(result: Comparison, rows: Array) -> list[Array]:
+    return [np.array([end.mean, end.low, end.high]) for end in result.summaries(rows)]
+
+
 def _describe_batch(result: Comparison) -> Iterator[Block]:
     distance, relative, verdicts = map(np.ravel, (result.distance, result.relative, result.verdict))
     sentence = (
@@ -110,19 +117,19 @@ def _describe_batch(result: Comparison) -> Iterator[Block]:
     if np.any(result.reliable):
         worst = int(np.nanargmax(relative))
         sentence += (
-            f" It is greatest in row {result.model.batch.label(worst)}, where it moves the posterior "
+            f" It is greatest in row {row_label(result.model, worst)}, where it moves the posterior "
             f"of the {result.model.parameter} by {number(distance[worst])}."
         )
     yield sentence
     yield from decision_sentences(result)
     yield _setting(result)
     rows = np.arange(min(distance.size, MOST_ROWS))
-    summaries = result.summaries(rows)
+    summaries = _centres_and_ends(result, rows)
     yield Table(
         ["row", "distance", "relative", "verdict", *(f"{role}: mean (95%)" for role in ROLES)],
         [
             [
-                result.model.batch.label(int(i)),
+                row_label(result.model, int(i)),
                 number(distance[i]),
                 number(relative[i], 2),
                 verdicts[i],
@@ -136,7 +143,9 @@ def _describe_batch(result: Comparison) -> Iterator[Block]:
 
 @figures.draw.register
 def _draw(result: Comparison, figure: Any) -> None:
-    if result.model.batch.shape:
+    if result.model.by_quantity:
+        draw_quantities(result, figure)
+    elif result.model.shape:
         _draw_batch(result, figure)
     elif result.reliable:
         _draw_one(result, figure)
@@ -173,7 +182,7 @@ def _draw_one(result: Comparison, figure: "Figure") -> None:
         densities.plot(grid, height, linewidth=2, label=f"posterior under the {role}", **style)
         curves.append(posterior.cdf(grid))
         cdfs.plot(grid, curves[-1], linewidth=1.5, **style)
-        if not isinstance(prior, ScalarPrior):  # two arms have no one prior density
+        if len(result.model.places) > 1:  # two arms have no one prior density
             continue
         name = figures.literal(f"{role}: {prior}", 50) + ("" if prior.proper else " (improper)")
         logs = np.fmax(prior.log_density(grid), -np.inf)
@@ -195,7 +204,10 @@ def _draw_one(result: Comparison, figure: "Figure") -> None:
 def _draw_batch(result: Comparison, figure: "Figure") -> None:
     relative = np.ravel(result.relative)
     rows = np.argsort(-np.nan_to_num(relative, nan=np.inf), kind="stable")[: figures.MOST_BARS]
-    summaries, names = result.summaries(rows), [result.model.batch.label(row) for row in rows]
+    summaries, names = (
+        _centres_and_ends(result, rows),
+        [row_label(result.model, row) for row in rows],
+    )
     axes = figures.shift_chart(
         figure, names, relative.size, summaries, relative[rows], result.thresholds
     )

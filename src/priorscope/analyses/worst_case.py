@@ -12,17 +12,15 @@ from typing import Any
 
 import numpy as np
 
-from priorscope.analyses.result import Result, single_model
-from priorscope.analyses.worst_case.tilts import FitTilts, ModelTilts, Tilts
-from priorscope.errors import InputError
-from priorscope.fits.fit import Fit
+from priorscope.analyses.result import Result
+from priorscope.errors import InputError, wrong_model
 from priorscope.language.decisions import Decision, as_decision
-from priorscope.models.scalar import ScalarModel
+from priorscope.models.base import Model
+from priorscope.models.tilts import Tilts
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.kernel import Interval
 from priorscope.priors.build import PriorLike
-from priorscope.priors.scalar import ScalarPrior
 from priorscope.tables.frames import as_numbers
 
 _MOST_LOG_FACTOR = 700.0
@@ -30,11 +28,27 @@ _MOST_LOG_FACTOR = 700.0
 
 @dataclass(frozen=True, repr=False, eq=False)
 class WorstCase(Result):
-    """Ranges are (least, greatest), and may be infinite. Fields about the decision are None without one.
+    """The most that any prior near yours could do.
 
-    Attributes:
-        breakdown_factor: The least factor at which some prior overturns the decision.
-        error: The largest error of the mean range's ends; for a fit, a Monte Carlo one.
+    Ranges are (least, greatest), and may be infinite. Fields about the decision are None without one.
+
+    Attributes
+    ----------
+    mean, mean_range
+        The posterior mean under your prior, and over all those near it.
+    probability, probability_range
+        The same for the decision's event.
+    breakdown_factor
+        The least factor at which some prior overturns the decision.
+    error
+        The largest error of the mean range's ends; for a fit, a Monte Carlo one.
+
+    Examples
+    --------
+    >>> import priorscope as ps
+    >>> worst = ps.worst_case(ps.Estimate(1, 0.5), "normal(0, 1)")
+    >>> [round(end, 2) for end in worst.mean_range]
+    [0.66, 0.94]
     """
 
     parameter: str
@@ -47,7 +61,7 @@ class WorstCase(Result):
     probability: float | None
     probability_range: Interval | None
     breakdown_factor: float | None
-    _notes: tuple[Any, ...]
+    _notes: tuple[Note, ...]
     _tilts: Tilts
 
     verb = "worst_case"
@@ -92,42 +106,53 @@ class WorstCase(Result):
 
 @quiet
 def worst_case(
-    model: ScalarModel | Fit,
+    model: Model,
     prior: PriorLike = None,
     factor: float = 2,
     scale: float | None = None,
     decision: str | None = None,
 ) -> WorstCase:
-    """The range of answers over all priors whose ratio to yours changes by at most `factor` per `scale`.
+    """Find the range of answers over all priors near yours.
 
-    Args:
-        prior: Your prior. For a fit, the name of one parameter.
-        scale: By default, the prior's standard deviation.
+    Those are the priors whose ratio to yours changes by at most `factor` over any distance `scale`.
+
+    Parameters
+    ----------
+    model
+        A one-parameter model, or a `Fit`.
+    prior
+        Your prior. For a fit, the name of one parameter.
+    factor
+        How much another prior's ratio to yours may change.
+    scale
+        Over what distance. By default, the prior's standard deviation.
+    decision
+        A conclusion about a probability, such as ``"P(theta > 0) > 0.975"``.
+
+    Returns
+    -------
+    WorstCase
+
+    Examples
+    --------
+    >>> import priorscope as ps
+    >>> worst = ps.worst_case(ps.Estimate(1, 0.5), "normal(0, 1)", decision="P(theta > 0) > 0.9")
+    >>> round(worst.breakdown_factor, 1)
+    3.1
     """
     rule = as_decision(decision)
     if rule and not rule.event:
         raise InputError(
             "worst_case needs a decision about a probability. For a Bayes factor, use sweep."
         )
-    event = rule.event if rule else None
-    tilts = (
-        FitTilts(model, prior, event)
-        if isinstance(model, Fit)
-        else ModelTilts(single_model("worst_case", model), prior, event)
-    )
+    tilts = _tilts(model, prior, rule)
     notes = list(model.notes)
     if scale is None:
-        if not (
-            isinstance(tilts.prior, ScalarPrior)
-            and tilts.prior.proper
-            and tilts.prior.typical_width() < np.inf
-        ):
+        if not (tilts.prior and tilts.prior.proper and tilts.prior.typical_width() < np.inf):
             raise InputError("The prior has no standard deviation here, so give a scale.")
         scale = tilts.prior.typical_width()
         if scale != tilts.prior.std():
-            notes.append(
-                "The prior's tails are heavy, so the scale is half its central 68% interval."
-            )
+            notes.append(Note("scale_is_half_interval"))
     if not (1 <= as_numbers(factor, "factor") < np.inf and 0 < as_numbers(scale, "scale") < np.inf):
         raise InputError(f"factor must be at least 1 and scale positive; got {factor} and {scale}.")
     slope = np.log(factor) / scale
@@ -139,10 +164,7 @@ def worst_case(
         probability_range = (least[0], most[0])
         breakdown = _breakdown(tilts, rule, probability, scale)
     if np.isnan([low, high, *(probability_range or ()), breakdown or 1]).any():
-        advice = Note("refit") if isinstance(model, Fit) else "Use a smaller factor."
-        notes.append(
-            f"Some answers are withheld: the tilt that they need is beyond reliable reach. {advice}"
-        )
+        notes.append(Note("tilt_out_of_reach", remedy=tilts.remedy))
     error = float(np.maximum(low_error, high_error))
     return WorstCase(
         tilts.name,
@@ -158,6 +180,17 @@ def worst_case(
         tuple(notes),
         tilts,
     )
+
+
+def _tilts(model: Model, prior: PriorLike, decision: Decision | None) -> Tilts:
+    if isinstance(model, Model):
+        if model.shape:
+            raise InputError(
+                "worst_case takes one analysis, not a batch. Pass model.row(i) for each."
+            )
+        if tilts := model.tilts(prior, decision.event if decision else None):
+            return tilts
+    raise wrong_model("worst_case", model, "a one-parameter model, such as Binomial, or a Fit")
 
 
 def _ends(tilts: Tilts, slope: float, of_probability: bool) -> list[tuple[float, float]]:

@@ -1,30 +1,26 @@
-"""Means and probabilities under a tilted prior, for a model and for a fit."""
+"""Means and probabilities of one parameter when its prior is multiplied by exp(slope·θ)."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from priorscope.errors import InputError
-from priorscope.fits.fit import Fit
-from priorscope.fits.routes import change
-from priorscope.language.decisions import Event
 from priorscope.models import events
-from priorscope.models.scalar import ScalarModel
-from priorscope.numerics.arrays import Array
-from priorscope.numerics.draws.ordered import all_sound
-from priorscope.numerics.kernel import REAL, Interval, Landmark
+from priorscope.notes import Note
+from priorscope.numerics.distribution import Distribution
+from priorscope.numerics.kernel import Interval, Kernel, Landmark
 from priorscope.numerics.quadrature.tabulated import tilted
 from priorscope.numerics.roots import local_maximum
-from priorscope.priors.build import PriorLike
+from priorscope.priors.scalar import ScalarPrior
 
 
 class Tilts(ABC):
     """Answers are (value, error), and NaN where they are withheld."""
 
     name: str
-    prior: Any
+    prior: ScalarPrior | None
+    # What to do about a tilt that is out of reach.
+    remedy: Note
     support: Interval
     region: tuple[Interval, ...] = ()
     centre: Landmark
@@ -66,18 +62,23 @@ class Tilts(ABC):
         )
 
 
-class ModelTilts(Tilts):
-    def __init__(self, model: ScalarModel, prior: PriorLike, event: Event | None) -> None:
-        self.name, self.prior = f"the {model.parameter}", model.resolve(prior)
-        self.support, posterior = self.prior.support(), model.posterior(self.prior)
+class QuadratureTilts(Tilts):
+    remedy = Note("smaller_factor")
+
+    def __init__(
+        self,
+        name: str,
+        prior: ScalarPrior,
+        likelihood: Kernel,
+        posterior: Distribution,
+        region: tuple[Interval, ...],
+    ) -> None:
+        self.name, self.prior, self.support = name, prior, prior.support()
         self.centre = Landmark(float(posterior.median()), float(posterior.typical_width()))
-        self._target = self.prior.target(model.kernel(**model.batch.row(0)))
-        if event:
-            self.region = tuple(
-                (a, b)
-                for a, b in model.region(event)
-                if a < self.support[1] and b > self.support[0]
-            )
+        self.region = tuple(
+            (a, b) for a, b in region if a < self.support[1] and b > self.support[0]
+        )
+        self._target = prior.target(likelihood)
 
     def mean(self, slope: float) -> tuple[float, float]:
         posterior = tilted(self._target, slope, self.centre)
@@ -101,35 +102,3 @@ class ModelTilts(Tilts):
     @staticmethod
     def _checked(value: float, error: float, unit: float) -> tuple[float, float]:
         return (value, error * unit) if error < 1e-5 else (np.nan, np.nan)
-
-
-class FitTilts(Tilts):
-    def __init__(self, fit: Fit, name: Any, event: Event | None) -> None:
-        name = next(iter(name)) if isinstance(name, Mapping) and len(name) == 1 else name
-        name = event.names[0] if name is None and event else name
-        if not isinstance(name, str) or (selection := fit.quantities.select(name)).size != 1:
-            raise InputError(
-                "For a fit, name one parameter in place of the prior: worst_case(fit, 'b')."
-            )
-        self.name = name
-        self._fit = fit
-        self._values = fit.quantities.values(selection)[0]
-        self.prior = fit.fitted.on(selection)[0].prior if selection[0] in fit.fitted.known else None
-        self.support = REAL
-        self._usable = all_sound(fit.draws.chains, self._values[None])
-        self.centre = Landmark(float(np.median(self._values)), float(self._values.std()))
-        if event:
-            self.region = events.intervals(event, ((name, np.positive),), self.support)
-            self._indicator = event.holds({name: self._values})
-
-    def _expect(self, values: Array, slope: float, fold: float | None) -> tuple[float, float]:
-        log_ratio = slope * (self._values if fold is None else np.abs(self._values - fold))
-        predicted = values.size * np.exp(-((slope * self.centre.scale) ** 2))
-        sample = change.tilted(self._fit, log_ratio, predicted) if self._usable else None
-        return sample.weights.expect(values) if sample else (np.nan, np.nan)
-
-    def mean(self, slope: float) -> tuple[float, float]:
-        return self._expect(self._values, slope, None)
-
-    def probability(self, slope: float, fold: float | None = None) -> tuple[float, float]:
-        return self._expect(self._indicator, slope, fold)

@@ -1,18 +1,17 @@
-"""How a comparison on a fit reads and looks."""
+"""How a comparison reads and looks when it is by quantity, as on a fit."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from priorscope.analyses.compare.of_fit import FitComparison
+from priorscope.analyses.compare import Comparison
 from priorscope.numerics.arrays import Array
 from priorscope.report import figures
 from priorscope.report.page import (
     MOST_QUANTITIES,
     Block,
     Table,
-    describe,
     rows_left_out,
     worst_first,
 )
@@ -23,27 +22,27 @@ from priorscope.report.sentences import (
     tally,
     with_interval,
 )
-from priorscope.report.wording import count, estimate, number
+from priorscope.report.wording import count, estimate, number, yardstick
 
 
-@describe.register
-def _describe(result: FitComparison) -> Iterator[Block]:
+def describe_quantities(result: Comparison) -> Iterator[Block]:
     columns = result.columns()
     changes = [
         f"The prior on {name} changes from {with_interval(before)} to {with_interval(after)}."
         for name, before, after in result.changes[:6]
     ] + ([f"{len(result.changes) - 6} more priors change."] if len(result.changes) > 6 else [])
     if not columns["reliable"].any():
-        yield "Unreliable: these draws can't say what the new prior would do. The notes say why."
+        yield "Unreliable: there is no saying what the new prior would do. The notes say why."
         yield " ".join(changes)
         yield from _describe_approximate(columns)
         return
     rows = worst_first(columns["relative"], MOST_QUANTITIES)
     top = {name: column[rows[0]] for name, column in columns.items()}
+    error = "Monte Carlo error" if result.model.has_draws else "numerical error at most"
     yield (
         f"The new prior has a {top['verdict']} effect: it moves {top['quantity']} by "
-        f"{number(top['distance'])} (Monte Carlo error {number(top['error'], 2)}), which is "
-        f"{number(top['relative'], 2)} {result.yardstick(rows[0])}. Across "
+        f"{number(top['distance'])} ({error} {number(top['error'], 2)}), which is "
+        f"{number(top['relative'], 2)} {yardstick(result.worst_row())}. Across "
         f"{count(len(result.names), 'quantity', 'quantities')} the effect is {tally(columns['verdict'])}."
         + (f" {CAUTION}" if top["verdict"] == "negligible" else "")
     )
@@ -61,10 +60,8 @@ def _describe(result: FitComparison) -> Iterator[Block]:
     yield Table(header, [_row(columns, row) for row in rows])
     yield from rows_left_out(len(result.names), MOST_QUANTITIES)
     k = f", Pareto k {result.pareto_k:.2f}" if np.isfinite(result.pareto_k) else ""
-    yield (
-        f"Method: {result.method}; {result.effective_draws:,.0f} effective draws{k}."
-        + evidence_sentence(result.log_evidence_ratio)
-    )
+    draws = f"; {result.effective_draws:,.0f} effective draws{k}" if result.model.has_draws else ""
+    yield f"Method: {result.method}{draws}.{evidence_sentence(result.log_evidence_ratio)}"
 
 
 def _row(columns: Mapping[str, Array], row: int) -> list[str]:
@@ -90,8 +87,7 @@ def _describe_approximate(columns: Mapping[str, Array]) -> Iterator[Block]:
     yield Table(["quantity", "rough distance", "rough relative"], rows)
 
 
-@figures.draw.register
-def _draw(result: FitComparison, figure: Any) -> None:
+def draw_quantities(result: Comparison, figure: Any) -> None:
     columns = result.columns()
     if not columns["reliable"].any():
         figures.say_withheld(figure, result.notes)

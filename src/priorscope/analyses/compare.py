@@ -1,0 +1,465 @@
+"""`compare`: how far apart the posteriors under two priors are."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from scipy import special
+
+from priorscope.analyses.conflict import conflict
+from priorscope.analyses.result import (
+    Result,
+    as_series,
+    cut_notes,
+    field,
+    labels_column,
+    ratio_context,
+    row_labels,
+    row_name,
+)
+from priorscope.errors import InputError, wrong_model
+from priorscope.language.decisions import Decision, as_decision
+from priorscope.models.base import Distances, Measured, Model, Shift, Summary
+from priorscope.notes import Note
+from priorscope.numerics.arrays import Array, Numbers, quiet, select
+from priorscope.priors.build import PriorLike
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import xarray as xr
+
+ROLES = ("prior", "alternative")
+THRESHOLDS = (0.1, 0.5)
+VERDICTS = ("negligible", "moderate", "large", "unreliable")
+_BOUNDS = ("stein", "variance", "closed_form")
+
+
+class Row(NamedTuple):
+    """One row of a comparison. `in_batch` says which, if `quantity` is the model's one parameter."""
+
+    quantity: str
+    is_parameter: bool
+    in_batch: str
+    distance: float
+    relative: float
+    verdict: str
+    width: float
+    sd: float
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Comparison(Result):
+    """How far a posterior moves when the prior changes.
+
+    A field by row is a float for one analysis, an array for a batch, and a pandas Series for a
+    model with several quantities, such as a fit. Pairs are in the order (prior, alternative).
+
+    Attributes
+    ----------
+    distance
+        The Wasserstein-1 distance, in the quantity's own units. NaN if it is withheld.
+    error
+        A bound on its numerical error, or from draws, one Monte Carlo standard error.
+    width
+        The first posterior's sd; for draws and for heavy tails, half its 68% interval.
+    relative, verdict
+        The distance over `width`, and a word for it.
+    lower_bound, upper_bound
+        The difference of the means, and the least of `upper_bounds`.
+    decision_values
+        With a decision: under each prior, its event's probability or log BF10.
+
+    Examples
+    --------
+    >>> import priorscope as ps
+    >>> impact = ps.compare(ps.Binomial(7, 20), "jeffreys", "beta(12, 8)")
+    >>> round(impact.distance, 3), impact.verdict
+    (0.118, 'large')
+    """
+
+    model: Model
+    decision: Decision | None
+    thresholds: tuple[float, float]
+    _shift: Shift
+    _decided: tuple[Measured, Measured] | None
+    _evidence_notes: tuple[Note, ...]
+
+    verb = "compare"
+
+    @property
+    def label_column(self) -> str:  # type: ignore[override]
+        return "quantity" if self.model.by_quantity else "label"
+
+    @property
+    def names(self) -> list[str]:
+        """The quantities, if the result is by quantity."""
+        return list(self._shift.quantities)
+
+    @property
+    def priors(self) -> tuple[Any, Any]:
+        return self._shift.before.prior, self._shift.after.prior
+
+    @property
+    def changes(self) -> tuple[tuple[str, Any, Any], ...]:
+        """For each prior that changes: what it is on, the prior before and the prior after."""
+        return tuple(self._shift.changes())
+
+    @property
+    def method(self) -> str:
+        return self._shift.method
+
+    def _by_row(self, values: Numbers, name: str) -> Any:
+        return as_series(values, self.names, name) if self.model.by_quantity else field(values)
+
+    @cached_property
+    @quiet
+    def _found(self) -> Distances:
+        return self._shift.distances()
+
+    @cached_property
+    @quiet
+    def _relative(self) -> Numbers:
+        distance = self._found.distance
+        return select(distance == 0, 0.0, distance / self._found.width)
+
+    @property
+    def distance(self) -> Any:
+        return self._by_row(self._found.distance, "distance")
+
+    @property
+    def error(self) -> Any:
+        return self._by_row(self._found.error, "error")
+
+    @property
+    def width(self) -> Any:
+        return self._by_row(self._found.width, "width")
+
+    @property
+    def relative(self) -> Any:
+        return self._by_row(self._relative, "relative")
+
+    @property
+    def verdict(self) -> Any:
+        return self._by_row(self._verdicts, "verdict")
+
+    @cached_property
+    def _verdicts(self) -> Any:
+        relative, (moderate, large) = self._relative, self.thresholds
+        level = 3 * (relative != relative) + 1 * (relative >= moderate) + (relative >= large)
+        return np.array(VERDICTS, dtype=object)[level]
+
+    @property
+    def reliable(self) -> Any:
+        return self._by_row(self._found.reliable, "reliable")
+
+    @property
+    def lower_bound(self) -> Any:
+        return self._by_row(self._found.lower_bound, "lower_bound")
+
+    @cached_property
+    @quiet
+    def _upper_bounds(self) -> dict[str, Numbers]:
+        # Where a bound is tight, rounding could leave it a hair below the distance.
+        found = self._shift.upper_bounds()
+        return {name: np.maximum(found.get(name, np.inf), self._found.distance) for name in _BOUNDS}
+
+    @property
+    def upper_bounds(self) -> Mapping[str, Any]:
+        """Theorem 1's bound, its variance form, and the paper's closed form; infinite if none."""
+        bounds = {name: self._by_row(value, name) for name, value in self._upper_bounds.items()}
+        return MappingProxyType(bounds)
+
+    @cached_property
+    def _upper_bound(self) -> Numbers:
+        return np.minimum.reduce(list(self._upper_bounds.values()))
+
+    @property
+    def upper_bound(self) -> Any:
+        return self._by_row(self._upper_bound, "upper_bound")
+
+    @property
+    @quiet
+    def monotone(self) -> Any:
+        """Whether the priors' ratio is known to be monotone, so that the distance is `lower_bound`."""
+        return field(self._shift.is_monotone())
+
+    @cached_property
+    @quiet
+    def _evidence_ratio(self) -> Measured:
+        return self._shift.log_evidence_ratio()
+
+    @property
+    def log_evidence_ratio(self) -> Any:
+        """The log of the alternative's evidence over the prior's; NaN if it has none."""
+        return field(self._evidence_ratio.value)
+
+    @property
+    def log_evidence_error(self) -> float:
+        return float(self._evidence_ratio.error)
+
+    @quiet
+    def summaries(self, rows: Array | None = None) -> tuple[Summary, Summary]:
+        """Before and after: the mean, sd and 95% interval of some rows, or of all."""
+        return self._shift.summary(0, rows), self._shift.summary(1, rows)
+
+    @quiet
+    def worst_row(self) -> Row:
+        """That with the largest relative distance. At least one must be reliable."""
+        row, model = int(np.nanargmax(self._relative)), self.model
+        fields = self._found.distance, self._relative, self._verdicts, self._found.width
+        sd = np.ravel(self._shift.summary(0, np.array([row])).sd)[0]
+        name = self.names[row] if model.by_quantity else model.parameter
+        place = row_name(model, row)
+        distance, relative, verdict, width = (np.ravel(values)[row] for values in fields)
+        return Row(name, not model.by_quantity, place, distance, relative, verdict, width, sd)
+
+    @property
+    def posteriors(self) -> tuple[Any, Any]:
+        """Two distributions; or by quantity, two tables of means, sds and 95% intervals."""
+        if distributions := self._shift.distributions():
+            return distributions
+        import pandas as pd
+
+        before, after = (pd.DataFrame(end._asdict(), self.names) for end in self.summaries())
+        return before, after
+
+    @cached_property
+    @quiet
+    def mixture_weights(self) -> tuple[Mapping[str, Any], ...]:
+        """For each mixture component: its weight `before` and `after`, and its conflict `p_value`."""
+        arms, rows = self.model.arms, []
+        for role, end in zip(ROLES, (self._shift.before, self._shift.after), strict=True):
+            for place, arm in arms.items():
+                owner = f"{role}, {place}" if len(arms) > 1 else role
+                rows += [{"of": owner, **row} for row in _components(arm, end.priors[place])]
+        return tuple(rows)
+
+    @property
+    def decision_values(self) -> tuple[Any, Any] | None:
+        return self._decided and (field(self._decided[0].value), field(self._decided[1].value))
+
+    @property
+    def probability_errors(self) -> tuple[float, float] | None:
+        """From draws, the Monte Carlo errors of `decision_values`."""
+        if not (self._decided and self.model.has_draws):
+            return None
+        return self._decided[0].error, self._decided[1].error
+
+    @property
+    def probabilities(self) -> tuple[Any, Any] | None:
+        """The event's probability under each prior; for a Bayes factor, the alternative's at even odds."""
+        if not (self.decision and self.decision_values) or self.decision.event:
+            return self.decision_values
+        before, after = (field(special.expit(value)) for value in self.decision_values)
+        return before, after
+
+    @property
+    def holds(self) -> tuple[Any, Any] | None:
+        if not (self.decision and self.decision_values):
+            return None
+        before, after = (field(self.decision.margin(value) > 0) for value in self.decision_values)
+        return before, after
+
+    @property
+    def flips(self) -> Any:
+        """Whether the priors lead to different decisions. It is None where that is withheld."""
+        if not (self.holds and self.decision_values):
+            return None
+        flips, unknown = np.not_equal(*self.holds), np.isnan(self.decision_values).any(axis=0)
+        return field(np.where(unknown, None, flips) if unknown.any() else flips)
+
+    @property
+    def pareto_k(self) -> float:
+        """For a fit, the shape of the importance weights' tail."""
+        return self._shift.pareto_k
+
+    @property
+    def effective_draws(self) -> float:
+        """For a fit, what is left of the draws after autocorrelation and weighting."""
+        return self._shift.effective_draws
+
+    @property
+    def approximate(self) -> "pd.Series | None":
+        """If a fit's result is withheld, rough distances from a normal approximation. Don't report them."""
+        rough = self._details.get("approximate_distance")
+        return None if rough is None else self._by_row(rough, "distance (normal approximation)")
+
+    def weighted_draws(self) -> "xr.DataTree":
+        """A fit's draws, with normalised weights for the alternative in `sample_stats.weight`."""
+        return self._shift.draws()
+
+    def resample(self, seed: int = 0) -> "xr.DataTree":
+        """A fit's draws, equally weighted under the alternative. Some are repeats."""
+        return self._shift.draws(seed)
+
+    @cached_property
+    @quiet
+    def _details(self) -> Mapping[str, Numbers]:
+        return self._shift.details()
+
+    @cached_property
+    @quiet
+    def _notes(self) -> tuple[Note, ...]:  # type: ignore[override]
+        stated = [*self._shift.before.stated, *self._shift.after.stated]
+        notes = [
+            *self._shift.notes(),
+            *self.model.notes,
+            *cut_notes(*stated),
+            *self._evidence_notes,
+        ]
+        if (
+            self.decision_values
+            and np.isnan(self.decision_values).any()
+            and not self.model.has_draws
+        ):
+            notes.append(Note("decision_not_converged"))
+        return tuple(dict.fromkeys(notes))
+
+    def _columns(self) -> Mapping[str, Any]:
+        columns = {
+            "distance": self._found.distance,
+            "error": self._found.error,
+            "relative": self._relative,
+            "verdict": self._verdicts,
+            "reliable": self._found.reliable,
+            "lower_bound": self._found.lower_bound,
+            "upper_bound": self._upper_bound,
+        }
+        summaries = {
+            f"{name}_{when}": values
+            for when, summary in zip(("before", "after"), self.summaries(), strict=True)
+            for name, values in summary._asdict().items()
+        }
+        if self.model.by_quantity:
+            return {"quantity": labels_column(self.names), **columns, **summaries, **self._details}
+        # Each row is a whole analysis, so it has what a result by quantity has only once.
+        columns |= {f"upper_bounds_{name}": bound for name, bound in self._upper_bounds.items()}
+        columns |= self._fields("monotone", "log_evidence_ratio", "method")
+        decided = self._decision_fields()
+        return {**row_labels(self.model), **columns, **summaries, **decided, **self._details}
+
+    def _decision_fields(self) -> dict[str, Any]:
+        if not (self.decision and self.decision_values):
+            return {}
+        name, (before, after) = (
+            "probability" if self.decision.event else "log_bf10",
+            self.decision_values,
+        )
+        return {f"{name}_before": before, f"{name}_after": after, "flips": self.flips}
+
+    def _context(self) -> Mapping[str, Any]:
+        context: dict[str, Any] = {"model": repr(self.model), "decision": self.decision}
+        if self.model.by_quantity:
+            changes = [dict(zip(("on", *ROLES), change, strict=True)) for change in self.changes]
+            evidence = self._fields("method", "log_evidence_ratio", "log_evidence_error")
+            weights = self._fields("pareto_k", "effective_draws")
+            return context | {"changes": changes} | self._decision_fields() | evidence | weights
+        priors = dict(zip(ROLES, map(_echo, self.priors), strict=True))
+        context |= {"parameter": self.model.parameter, **priors}
+        return (
+            context
+            | self._fields("thresholds", "mixture_weights")
+            | ratio_context(self.model, *self.priors)
+        )
+
+
+@quiet
+def compare(
+    model: Model,
+    prior: PriorLike = None,
+    alternative: PriorLike = None,
+    decision: str | None = None,
+    *,
+    null: Any = None,
+    thresholds: tuple[float, float] = THRESHOLDS,
+    seed: int = 0,
+) -> Comparison:
+    """Measure how far apart the posteriors under two priors are, in the parameter's own units.
+
+    Parameters
+    ----------
+    model
+        The data, such as ``Binomial(successes=7, n=20)``, or a `Fit`.
+    prior
+        The prior to start from, whose posterior is the yardstick for the verdict. A model with
+        several priors takes a tuple or a dict. A fit starts from its fitted priors, except for
+        those that this dict maps to others.
+    alternative
+        The prior to try in its place. A dict need name only the priors that change.
+    decision
+        A conclusion to test under both, such as ``"P(theta > 0) > 0.975"`` or ``"BF10 > 3"``.
+    null
+        The null hypothesis, for a decision on a Bayes factor.
+    thresholds
+        The relative distances at which "moderate" and "large" begin.
+    seed
+        For moving a fit's draws, when its model is attached and weights alone fail.
+
+    Returns
+    -------
+    Comparison
+
+    References
+    ----------
+    F. Ghaderinezhad and C. Ley, *A general measure of the impact of priors in Bayesian statistics
+    via Stein's Method*.
+
+    Examples
+    --------
+    >>> import priorscope as ps
+    >>> trial = ps.Estimate.from_ratio(0.75, low=0.55, high=1.02)
+    >>> impact = ps.compare(trial, "flat", "normal(0, 0.2)", "P(ratio < 1) > 0.95")
+    >>> impact.holds
+    (True, False)
+    """
+    if not (isinstance(model, Model) and model.has_posterior):
+        wanted = "a one-parameter model, such as Binomial, a Difference or a Fit"
+        raise wrong_model("compare", model, wanted)
+    if model.has_draws and not alternative:
+        raise InputError("Name the priors to change: alternative={'b': 'normal(0, 1)'}.")
+    if alternative is None or (prior is None and not model.has_draws):
+        raise InputError("compare needs two priors for this model: prior and alternative.")
+    thresholds, rule = _checked_thresholds(thresholds), as_decision(decision)
+    before = model.under(prior, seed=seed)
+    shift = before.shift_to(model.under(alternative, before, seed))
+    decided = None
+    notes: Sequence[Note] = ()
+    if rule:
+        first, second = shift.ends
+        decided = first.decision_value(rule, null), second.decision_value(rule, null)
+        notes = () if rule.event else model.evidence_notes(null, seed)
+    # Two-arm tests are often run for their probabilities alone.
+    if not (rule and shift.is_costly):
+        shift.distances()
+    return Comparison(model, rule, thresholds, shift, decided, tuple(notes))
+
+
+def _checked_thresholds(thresholds: Any) -> tuple[float, float]:
+    try:
+        low, high = map(float, thresholds)
+    except (TypeError, ValueError):
+        low = high = np.nan
+    if not 0 < low <= high:
+        raise InputError(f"thresholds must be two rising positive numbers; got {thresholds!r}.")
+    return low, high
+
+
+def _components(arm: Any, prior: Any) -> list[dict[str, Any]]:
+    rows = []
+    for part in arm.parts(prior) if len(prior.components) > 1 else ():
+        p_value = np.nan
+        with suppress(InputError):  # not every model says what other data could have arisen
+            p_value = np.nan if arm.shape else conflict(arm, part.prior).p_value
+        weights = {"before": part.before, "after": field(part.after)}
+        rows.append({"component": str(part.prior), **weights, "p_value": p_value})
+    return rows
+
+
+def _echo(prior: Any) -> dict[str, Any]:
+    """A prior as it was understood."""
+    has_interval = not isinstance(prior, tuple) and prior.proper
+    return {"text": str(prior), "interval": prior.interval(0.95) if has_interval else None}

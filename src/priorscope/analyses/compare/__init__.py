@@ -1,1 +1,0 @@
-"""`compare`, for models made from summaries and for fits."""

@@ -1,1 +1,0 @@
-"""What several verbs have in common: the result base, verdicts, decisions and shifts."""

@@ -1,1 +1,0 @@
-"""`worst_case`: the most that any prior near yours could do."""
