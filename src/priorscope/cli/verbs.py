@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 from cyclopts import Parameter
 
 import priorscope as ps
-from priorscope.analyses.shared.verdict import THRESHOLDS
+from priorscope.analyses.compare import THRESHOLDS
 from priorscope.cli import options
 from priorscope.cli.options import NO_FILE, TEXT, DataFile, Output, Several, Signed, null_value
 from priorscope.cli.source import Source

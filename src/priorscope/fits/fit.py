@@ -29,7 +29,7 @@ _JUDGED_EVERY = 20
 _MOST_PEAKS = 5
 
 
-class Fit(Run, Model, command="fit"):
+class Fit(Run, Model, command="fit"):  # type: ignore[override]  # notes is read-only
     """A finished MCMC fit. Its places for priors are its parameters.
 
     Parameters
@@ -165,14 +165,15 @@ class Fit(Run, Model, command="fit"):
             np.flatnonzero(~trusted).tolist(),
             Progress("moving the draws along the sweep"),
         )
-        for done, i in enumerate(failed if self.attachment else ()):
-            trusted[i] = change(i).outcome is not None
+        moved = False
+        for done, i in enumerate(failed):
+            if sample := change(i).outcome:
+                trusted[i], moved = True, moved or sample.moved
             progress(done / len(failed))
-        moved = bool(trusted[failed].any())
         notes = [Note("sweep_moved")] if moved else []
         if withheld := [i for i in marks if not trusted[i]]:
             notes.append(Note("sweep_withheld", cause=change(withheld[0]).failure))
-        return Screen(trusted, not moved, notes)
+        return Screen(trusted, not trusted[failed].any(), notes)
 
 
 def _by_bisection(judge: Callable[[int], bool], marks: list[int]) -> Array:
@@ -219,8 +220,8 @@ class FitPosterior(Posterior):
         fitted, quantities = self.model.fitted, self.model.quantities
         return {
             quantities.describe(factor.selection): factor
-            for name, places in quantities.split(fitted.known)
-            for factor in fitted.on(quantities.of(name)[places])
+            for variable in fitted.by_variable(fitted.known)
+            for factor in fitted.on(variable)
         }
 
     @property

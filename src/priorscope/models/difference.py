@@ -13,6 +13,7 @@ from priorscope.models.events import boundaries, two_arm_names
 from priorscope.models.exact import OneNumberModel
 from priorscope.models.inputs import Input, Kind, way_in
 from priorscope.models.scalar import ScalarModel
+from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, Numbers, select
 from priorscope.numerics.pair import Distance, Pair, Rows, UpperBounds
 from priorscope.numerics.two_arms import (

@@ -73,7 +73,8 @@ class Sweep(Result):
     @property
     def baseline(self) -> Any:
         """The prior that distances are from."""
-        return self._path.start.prior if self._path.start else None
+        start = self._path.start
+        return start and (start.prior or str(start.prior))  # no change to a fit's is put in words
 
     @property
     def curve(self) -> "pd.DataFrame":
@@ -151,8 +152,6 @@ class Sweep(Result):
         return self._table
 
     def _context(self) -> Mapping[str, Any]:
-        priors = {"prior": self.prior, "baseline": self._path.start and str(self.baseline)}
-        found = self._fields(
-            "decision", "tipping_points", "tipping_errors", "holds", "withheld", "maximum"
-        )
-        return ratio_context(self.model, self.baseline) | priors | found
+        asked = self._fields("prior", "baseline", "decision")
+        found = self._fields("tipping_points", "tipping_errors", "holds", "withheld", "maximum")
+        return ratio_context(self.model, self.baseline) | asked | found

@@ -123,7 +123,7 @@ class Run:
         moved = self.quantities.at(values).variables
         return self._with_derived({name: moved[name] for name in self.draws.posterior})
 
-    @cached_property
+    @property
     def notes(self) -> tuple[Note, ...]:
         """What a reader of any result from these draws should know."""
         return (*self.sampler_problems, *self.draws.notes)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from priorscope.report.notes.models import worth
 from priorscope.report.wording import Words, quantity_of, yardstick
 
 
@@ -116,7 +117,7 @@ _FINDINGS: Words = {
     "log BF10 = {log_bf10:.3g} is misleading.",
     "data_with_prior": "The data agree with {about} (prior-predictive p = {p_value:.2g}).",
     "data_against_prior": "The data conflict with {about} (prior-predictive p = {p_value:.2g}).",
-    "worth": lambda about, size: f"{_capital(about)} is worth {Note('prior_worth', result=size)}.",
+    "worth": lambda about, size: f"{_capital(about)} is worth {worth(size)}.",
     "sensitive": _sensitive,
     "insensitive": "Power-scaling the priors moves nothing much (largest score {score:.2g}).",
     "spread_fixed": _spread_fixed,
