@@ -46,7 +46,7 @@ def test_a_new_route_serves_compare(monkeypatch):
 
 def test_a_new_route_serves_sweep(monkeypatch):
     def distances():
-        fit = fit_with_prior_at(0, log_likelihood=lambda d: -(d["x"] ** 2) / 2)
+        fit = fit_with_prior_at(0)
         found = ps.sweep(fit, {"x": "normal(m, 1)"}, {"m": [6, 7, 8]})
         return found.curve.get("distance", np.nan)
 
