@@ -44,6 +44,21 @@ def test_lockhart_s_alarm_on_a_fit(spread, alarms):
     assert findings[: len(raised)] == tuple(raised)
 
 
+def sampler_alarms(draws, name):
+    # A flat prior and a missing likelihood each bring a note, and the first names the variable.
+    findings = ps.audit(ps.Fit(draws, {"x": "normal(0, 50)", name: "uniform(0, 1)"})).findings
+    return [finding.level for finding in findings if finding.check == "sampler"]
+
+
+@pytest.mark.parametrize("name", ["share_converged", "NaN_count"])
+def test_sampler_alarms_come_from_the_draws_and_not_their_names(name):
+    rng = np.random.default_rng(0)
+    draws = {"x": normal_chains(rng), name: rng.random((4, 1000))}
+    assert sampler_alarms(draws, name) == []
+    draws["x"][0] += 5
+    assert set(sampler_alarms(draws, name)) == {"alarm"}
+
+
 def test_a_fit_with_no_known_prior_says_so():
     result = ps.audit(ps.Fit({"x": normal_chains(np.random.default_rng(0))}))
     assert "No prior is known" in result.unchecked[0]
