@@ -12,7 +12,6 @@ from priorscope.analyses.check_iid import check_iid, independent_vectors
 from priorscope.analyses.result import Result, cut_notes, draws_of, field, ratio_context, row_labels
 from priorscope.errors import InputError, wrong_model
 from priorscope.models.base import Model
-from priorscope.models.groups.one_way import OneWay
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Numbers, everywhere, quiet, select
 from priorscope.priors.build import PriorLike
@@ -174,8 +173,6 @@ def bayes_factor(
         wanted = "TTest, OneWay, Regression, GroupVariances, a one-parameter model or a Fit"
         raise wrong_model("bayes_factor", model, wanted)
     if standardized:
-        if not isinstance(model, OneWay):
-            raise InputError("standardized applies only to OneWay.")
         model = model.in_sigma_units()
     value, error, prior, null = model.as_analysed(prior, seed).evidence(null)
     reliable = value == value
@@ -184,8 +181,9 @@ def bayes_factor(
         is_flagged, notes = bool(notes), [*model.evidence_notes(null, seed), *notes]
     else:
         error = error + 1e-14 * (1 + select(abs(value) < np.inf, abs(value), 0.0))
-        p_value = model.spread_p_value(prior.scalar) if prior.scalar else np.nan
-        is_flagged, notes = p_value < FLAG_BELOW, [*model.notes, *cut_notes(prior)]
+        first, *others = prior if model.places[1:] else [prior]
+        p_value = model.spread_p_value(first.scalar) if first.scalar else np.nan
+        is_flagged, notes = p_value < FLAG_BELOW, [*model.notes, *cut_notes(first, *others)]
         if not everywhere(reliable):
             notes.append(Note("evidence_not_converged"))
     fields = field(value), field(error), field(reliable)

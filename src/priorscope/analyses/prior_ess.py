@@ -91,7 +91,7 @@ def prior_ess(model: ScalarModel, prior: PriorLike) -> PriorSize:
     resolved = model.resolve(prior)
     information = Information(model.sampling(), resolved)
     sizes, undefined = _sizes(information, resolved)
-    notes: list[Any] = [*cut_notes(resolved), *undefined]
+    notes = [*cut_notes(resolved), *undefined]
     if preferred := _counting_edges(information, resolved, sizes["moment"]):
         notes.append(Note("ess_has_edges"))
     else:

@@ -15,7 +15,7 @@ import priorscope
 from priorscope.cli.config import with_config
 from priorscope.cli.options import NO_FILE, DataFile, Several, Signed, dashed, typed_number
 from priorscope.cli.source import Source, model_named, usage
-from priorscope.cli.verbs import FOR_FITS, VERBS, Verb
+from priorscope.cli.verbs import VERBS, ShownIf, Verb
 from priorscope.errors import InputError
 from priorscope.models.inputs import COMMANDS, Input, Kind
 from priorscope.report.wording import listing, printable
@@ -114,7 +114,7 @@ def _overview(name: str, verb: Verb) -> App:
     """For a verb's help, which lists its own options and its models."""
     app = _app(
         name,
-        default_command=_described(lambda: None, verb, _own_parameters(verb, for_fit=True)),
+        default_command=_described(lambda: None, verb, _own_parameters(verb)),
         usage=f"Usage: {name} MODEL [OPTIONS]",
     )
     models = Group("Models", help=f"`{name} MODEL --help` lists a model's options.", sort_key=0)
@@ -124,7 +124,7 @@ def _overview(name: str, verb: Verb) -> App:
 
 
 def _models_for(verb: Verb) -> list[str]:
-    return sorted(name for name, m in COMMANDS.items() if m.outcome_name or not verb.needs_outcome)
+    return sorted(name for name, m in COMMANDS.items() if verb.takes(m))
 
 
 def _summary(documented: Any) -> str:
@@ -158,7 +158,7 @@ def _command(verb: Verb, model: type[Any], words: Sequence[str]) -> Callable[...
     """The verb, as a function of its own options and the model's."""
     inputs = _design(model) if verb.takes_design else _inputs(model, words)
     group = Group("Model", help=_guide(model, inputs, verb), sort_key=0)
-    parameters = _own_parameters(verb, model.open_places)
+    parameters = [_hidden_if_of_no_use(each, model) for each in _own_parameters(verb)]
     if clash := inputs.keys() & {parameter.name for parameter in parameters}:
         raise InputError(
             f"{dashed(min(clash))} is both the verb's option and {model.__name__}'s. "
@@ -213,13 +213,14 @@ def _guide(model: type[Any], inputs: Mapping[str, Input], verb: Verb) -> str:
     return " ".join(sentences)
 
 
-def _own_parameters(verb: Verb, for_fit: bool) -> list[inspect.Parameter]:
+def _own_parameters(verb: Verb) -> list[inspect.Parameter]:
     _source, *parameters = inspect.signature(verb.function).parameters.values()
-    return parameters if for_fit else [_hidden_if_for_fits(p) for p in parameters]
+    return parameters
 
 
-def _hidden_if_for_fits(parameter: inspect.Parameter) -> inspect.Parameter:
-    if any(mark is FOR_FITS for mark in getattr(parameter.annotation, "__metadata__", ())):
+def _hidden_if_of_no_use(parameter: inspect.Parameter, model: type[Any]) -> inspect.Parameter:
+    marks = getattr(parameter.annotation, "__metadata__", ())
+    if any(isinstance(mark, ShownIf) and not getattr(model, mark.trait) for mark in marks):
         return parameter.replace(annotation=Annotated[parameter.annotation, Parameter(show=False)])
     return parameter
 

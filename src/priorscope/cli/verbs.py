@@ -12,19 +12,27 @@ from priorscope.cli import options
 from priorscope.cli.options import NO_FILE, TEXT, DataFile, Output, Several, Signed, null_value
 from priorscope.cli.source import Source
 from priorscope.errors import InputError
+from priorscope.models.base import Model
 from priorscope.report.documents import writer_for
 
 F = TypeVar("F", bound=Callable[..., Any])
-# Marks an option that only a fit's help shows.
-FOR_FITS = Parameter()
+
+
+class ShownIf(NamedTuple):
+    """Marks an option that help shows only for the models with this trait."""
+
+    trait: str
+
+
+FOR_FITS, BY_QUANTITY = ShownIf("has_draws"), ShownIf("by_quantity")
 
 
 class Verb(NamedTuple):
     function: Callable[..., int | None]
     # The one model that it takes, whose name may then be left out.
     only: str = ""
-    # Whether it needs to know what other data could have arisen.
-    needs_outcome: bool = False
+    # Which models its help lists.
+    takes: Callable[[type[Model]], Any] = lambda _: True
     # Whether it takes a model's design, with no outcome.
     takes_design: bool = False
 
@@ -88,7 +96,7 @@ def _fails(result: ps.Audit, fail_on: str) -> bool:
     )
 
 
-@verb()
+@verb(takes=lambda model: model.has_posterior)
 def compare(
     source: Source,
     *,
@@ -127,7 +135,7 @@ def sweep(
     baseline: list[str] | None = None,
     null: Signed = None,
     points: int | None = None,
-    quantity: Annotated[str | None, FOR_FITS] = None,
+    quantity: Annotated[str | None, BY_QUANTITY] = None,
     output: Output = TEXT,
 ) -> None:
     """Vary a value in the prior, and find where the conclusion changes.
@@ -163,7 +171,7 @@ def _values_to_sweep(text: str) -> Any:
     return [options.number(value, "over") for value in text.split()]
 
 
-@verb()
+@verb(takes=lambda model: model.tilts is not Model.tilts)
 def worst_case(
     source: Source,
     *,
@@ -181,7 +189,7 @@ def worst_case(
         scale: By default, the prior's standard deviation.
         decision: Such as "P(theta > 0) > 0.975".
     """
-    if prior and source.kind.open_places:
+    if prior and source.kind.has_draws:
         if prior[1:]:
             raise InputError("For a fit, give --parameter once.")
         chosen = prior[0]
@@ -209,7 +217,7 @@ def bayes_factor(
         null_attach: The null's model, as for --attach.
     """
     model = source.model
-    if null and source.kind.open_places:
+    if null and source.kind.has_draws:
         given = {
             "data": [null],
             "attach": null_attach,
@@ -221,7 +229,7 @@ def bayes_factor(
     output.show(ps.bayes_factor(model, source.priors(prior, "--prior"), other))
 
 
-@verb()
+@verb(takes=lambda model: model.has_posterior and len(model.places) == 1)
 def washout_size(
     source: Source,
     *,
@@ -241,19 +249,19 @@ def washout_size(
     output.show(ps.washout_size(source.model, *priors, tolerance, relative))
 
 
-@verb(needs_outcome=True)
+@verb(takes=lambda model: model.outcome_name)
 def prior_ess(source: Source, *, prior: list[str], output: Output = TEXT) -> None:
     """Say how many observations a prior is worth."""
     output.show(ps.prior_ess(source.model, source.priors(prior, "--prior")))
 
 
-@verb(needs_outcome=True)
+@verb(takes=lambda model: model.outcome_name)
 def conflict(source: Source, *, prior: list[str], output: Output = TEXT) -> None:
     """Say how surprising the data are under the prior."""
     output.show(ps.conflict(source.model, source.priors(prior, "--prior")))
 
 
-@verb(needs_outcome=True, takes_design=True)
+@verb(takes=lambda model: model.outcome_name, takes_design=True)
 def across_outcomes(
     source: Source, *, prior: list[str], alternative: list[str], output: Output = TEXT
 ) -> None:

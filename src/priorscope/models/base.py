@@ -175,6 +175,10 @@ class Model(Declared, ABC):
         """What bears on the Bayes factor under every prior."""
         return ()
 
+    def in_sigma_units(self) -> "Model":
+        """The same data, with priors that are on effects in units of the noise's sd."""
+        raise InputError("standardized applies only to OneWay.")
+
     def spread_p_value(self, prior: ScalarPrior) -> float:
         """For a model of groups, how well they agree with the spread that an independent prior fixes."""
         return np.nan

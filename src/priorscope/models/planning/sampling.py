@@ -25,7 +25,6 @@ class Sampling(ABC):
 
     n: Numbers
 
-    statistic: ClassVar[str]
     discrete: ClassVar[bool] = False
 
     @property
@@ -101,7 +100,7 @@ class Sampling(ABC):
 
 
 class Successes(Sampling):
-    statistic, discrete, law = "successes", True, laws.Beta
+    discrete, law = True, laws.Beta
 
     @staticmethod
     def increments(n: Numbers, t: Numbers) -> tuple[Numbers, Numbers]:
@@ -141,7 +140,7 @@ class Successes(Sampling):
 
 
 class Count(Sampling):
-    statistic, discrete, law = "total", True, laws.Gamma
+    discrete, law = True, laws.Gamma
 
     @staticmethod
     def increments(n: Numbers, t: Numbers) -> tuple[Numbers, Numbers]:
@@ -173,7 +172,7 @@ class Count(Sampling):
 
 
 class WaitingTime(Sampling):
-    statistic, law = "total", laws.Gamma
+    law = laws.Gamma
 
     @staticmethod
     def increments(n: Numbers, t: Numbers) -> tuple[Numbers, Numbers]:
@@ -207,7 +206,6 @@ class WaitingTime(Sampling):
 @dataclass(frozen=True)
 class Mean(Sampling):
     sigma: float
-    name: str = "mean"
     law = normal.Normal
 
     def updated(self, a: Numbers, b: Numbers, t: Array) -> tuple[Conjugate, Conjugate]:
@@ -215,10 +213,6 @@ class Mean(Sampling):
 
     def predictive_cdf(self, a: float, b: float, t: Array) -> Array:
         return special.ndtr((t - a) / np.hypot(b, self.sigma / self.n**0.5))
-
-    @property
-    def statistic(self) -> str:  # type: ignore[override]
-        return self.name
 
     @property
     def range(self) -> Interval:
@@ -247,8 +241,6 @@ class Mean(Sampling):
 @dataclass(frozen=True)
 class SumOfSquares(Sampling):
     power: int  # the variance is θ to this power
-
-    statistic = "sum_sq"
 
     @property
     def law(self) -> type[Conjugate] | None:
