@@ -42,6 +42,13 @@ class AcrossOutcomes(Result):
         The name of the outcome, such as "successes".
     priors
         The two priors, as the model understood them.
+
+    Examples
+    --------
+    >>> import priorscope as ps
+    >>> planned = ps.across_outcomes(ps.Binomial, "flat", "beta(11, 32)", n=20)
+    >>> planned.statistic, len(planned.to_frame())
+    ('successes', 21)
     """
 
     statistic: str

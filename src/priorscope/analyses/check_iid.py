@@ -46,6 +46,15 @@ class IndependenceCheck(FitResult):
         A prior to use instead.
     reliable : pandas.Series
         False where the numbers are withheld.
+
+    Examples
+    --------
+    >>> import priorscope as ps
+    >>> import numpy as np
+    >>> draws = {"mu": np.random.default_rng(0).normal(0, 0.1, (4, 250, 30))}
+    >>> found = ps.check_iid(ps.Fit(draws, priors={"mu": "normal(0, 1)"}))
+    >>> found.to_frame().index.tolist()
+    ['mu']
     """
 
     fit: Fit

@@ -30,6 +30,12 @@ class Conflict(Result):
         False where the p-value is withheld, as NaN.
     model, prior
         What was checked, with the prior as the model understood it.
+
+    Examples
+    --------
+    >>> import priorscope as ps
+    >>> ps.conflict(ps.Binomial(19, 20), "beta(11, 32)").p_value < 0.05
+    True
     """
 
     model: ScalarModel

@@ -27,6 +27,16 @@ class MarginalLikelihood(Result):
         One Monte Carlo standard error of `log_value`.
     reliable : bool
         False if both are withheld, as NaN. `notes` then says why.
+
+    Examples
+    --------
+    >>> import priorscope as ps
+    >>> import numpy as np
+    >>> draws = {"p": np.random.default_rng(0).beta(2, 1, (4, 1000))}
+    >>> fit = ps.Fit(draws, {"p": "beta(1, 1)"}, log_likelihood=lambda d: np.log(d["p"]))
+    >>> found = ps.marginal_likelihood(fit)
+    >>> round(found.log_value, 1), found.reliable
+    (-0.7, True)
     """
 
     model: str

@@ -149,6 +149,15 @@ class PowerScaling(FitResult):
         The score from which a quantity counts as sensitive.
     pareto_k : dict
         The diagnostic of the prior's weights, and of the likelihood's.
+
+    Examples
+    --------
+    >>> import priorscope as ps
+    >>> import numpy as np
+    >>> draws = {"b": np.random.default_rng(0).normal(2, 0.1, (4, 1000))}
+    >>> found = ps.power_scale(ps.Fit(draws, {"b": "normal(0, 10)"}))
+    >>> round(float(found.prior["b"]), 2)
+    0.0
     """
 
     fit: Fit

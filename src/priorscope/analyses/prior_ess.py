@@ -16,7 +16,6 @@ from priorscope.priors.scalar import ScalarPrior
 
 DEFINITIONS = {"elir": "ELIR", "moment": "moment", "morita": "Morita"}
 # The note for a definition that gives no size to a smooth, proper prior.
-_FAILURES = {"elir": "ess_no_integral", "moment": "ess_no_conjugate", "morita": "ess_no_curvature"}
 # ELIR, which other software reports, leads unless it misses more than this share of the size.
 _EDGE_SHARE = 0.1
 
@@ -37,6 +36,13 @@ class PriorSize(Result):
         The definition to report and its size, if there is one.
     model, prior
         What was analysed, with the prior as the model understood it.
+
+    Examples
+    --------
+    >>> import priorscope as ps
+    >>> size = ps.prior_ess(ps.Binomial(1, 6), "beta(11, 32)")
+    >>> round(size.moment), round(size.preferred[1])
+    (43, 43)
     """
 
     model: ScalarModel
@@ -114,8 +120,12 @@ def _sizes(information: Information, prior: ScalarPrior) -> tuple[dict[str, floa
             notes.append(Note("ess_not_smooth", definition=definition))
         elif (size := getattr(information, name)()) > -1e-7:
             sizes[name] = max(float(size), 0.0)
+        elif name == "elir":
+            notes.append(Note("ess_no_integral", definition=definition))
+        elif name == "moment":
+            notes.append(Note("ess_no_conjugate", definition=definition))
         else:
-            notes.append(Note(_FAILURES[name], definition=definition))
+            notes.append(Note("ess_no_curvature", definition=definition))
     return sizes, notes
 
 

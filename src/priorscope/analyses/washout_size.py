@@ -36,6 +36,13 @@ class Washout(Result):
         The tolerance that was asked for.
     model, priors
         What was analysed, with the priors as the model understood them.
+
+    Examples
+    --------
+    >>> import priorscope as ps
+    >>> found = ps.washout_size(ps.Estimate(0, se=1), "flat", "normal(1, 1)", tolerance=0.03)
+    >>> found.limit, found.n
+    (0.03, 33)
     """
 
     model: ScalarModel
