@@ -25,9 +25,9 @@ def test_bounds_and_symmetry(model, a, b):
     forward, backward = ps.compare(model, a, b), ps.compare(model, b, a)
     slack = forward.error + backward.error
     # The method's own bounds, from before the result lifts them to the distance.
-    pair = model.pair(*forward.priors)
-    stein, variance, _ = pair.upper_bounds()
     with np.errstate(all="ignore"):
+        pair = model.pair(*forward.priors)
+        stein, variance, _ = pair.upper_bounds()
         assert pair.distance().value >= forward.lower_bound - slack
     assert forward.distance <= stein * (1 + 1e-7) + slack
     assert stein <= variance * (1 + 1e-6) + 1e-9 * forward.width

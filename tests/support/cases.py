@@ -178,7 +178,8 @@ def _as_a_function(case, truth):
 def _raw_bounds(result):
     """Before they are raised to the distance, which would make the check pass by itself."""
     closed_form = result.model.closed_form_bound(*result.priors)
-    stein, variance, _ = result.model.pair(*result.priors).upper_bounds()
+    with np.errstate(all="ignore"):
+        stein, variance, _ = result.model.pair(*result.priors).upper_bounds()
     return stein, variance, closed_form
 
 

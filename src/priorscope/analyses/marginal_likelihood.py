@@ -35,7 +35,7 @@ class MarginalLikelihood(Result):
     >>> draws = {"p": np.random.default_rng(0).beta(2, 1, (4, 1000))}
     >>> fit = ps.Fit(draws, {"p": "beta(1, 1)"}, log_likelihood=lambda d: np.log(d["p"]))
     >>> found = ps.marginal_likelihood(fit)
-    >>> round(found.log_value, 1), found.reliable
+    >>> round(float(found.log_value), 1), found.reliable
     (-0.7, True)
     """
 

@@ -68,15 +68,12 @@ class DrawsShift(Shift):
     def _checked(self) -> tuple[Array, list[Note]]:
         """The quantities that can be measured, and notes on the others."""
         usable, notes = self._run.health_notes(self._found)
-        flaws = {
-            "not_recomputed": ~self._found["recomputed"],
-            "heavy_tailed": self._found["heavy_tailed"],
-        }
-        for code, flawed in flaws.items():
-            if (lost := usable & flawed).any():
-                usable = usable & ~lost
-                notes.append(Note(code, names=self._run.quantities.describe(np.flatnonzero(lost))))
-        return usable, notes
+        describe = self._run.quantities.describe
+        if (stale := usable & ~self._found["recomputed"]).any():
+            notes.append(Note("not_recomputed", names=describe(np.flatnonzero(stale))))
+        if (heavy := usable & ~stale & self._found["heavy_tailed"]).any():
+            notes.append(Note("heavy_tailed", names=describe(np.flatnonzero(heavy))))
+        return usable & ~stale & ~heavy, notes
 
     def _shown(self, end: int) -> Array:
         """The fit's own posterior can be described even if the new one is withheld."""
