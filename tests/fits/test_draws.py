@@ -220,3 +220,87 @@ def test_a_frozen_chain_of_a_skewed_quantity_is_withheld():
     fit = ps.Fit({"a": rng.normal(0.8, 0.3, (4, 1000)), "tau": tau}, FITTED)
     assert ps.compare(fit, alternative=NEW).reliable.to_dict() == {"a": True, "tau": False}
     assert ps.power_scale(fit).diagnosis["tau"] == "unreliable"
+
+
+def weighted_mean(source, weights):
+    result = ps.compare(ps.Fit(source, FITTED, weights=weights), alternative=NEW)
+    return result.posteriors[0].loc["a", "mean"]
+
+
+def test_weights_follow_their_draws():
+    a, logs = (v.reshape(4, -1) for v in importance_sample(np.random.default_rng(0)))
+    places = {"chain": [3, 1, 2, 0], "draw": range(1000)}
+    both = xr.Dataset({"a": (tuple(places), a), "w": (tuple(places), np.exp(logs))}, places)
+    draw_first = both.transpose("draw", "chain")
+    indexed = draw_first.to_dataframe()
+    table = indexed.reset_index().sample(frac=1, random_state=0)
+    bare, w = table.drop(columns="w"), both["w"]
+    for source, weights in [
+        (bare, table["w"]),
+        (bare, table["w"].to_numpy()),
+        (bare, w),
+        (indexed[["a"]], indexed["w"]),
+        (both[["a"]], indexed["w"]),
+        (both[["a"]], w.T.sortby("chain")),
+        (both[["a"]], w.stack(sample=("draw", "chain"))),
+        (draw_first[["a"]], w.values.T),
+        ({"a": a}, w.values.T),
+    ]:
+        assert weighted_mean(source, weights) == approx(0.8, abs=0.02)
+    for source, weights, cause in [
+        (bare, table["w"].sort_index(), "another order"),
+        (draw_first[["a"]], w.values.T.ravel(), "can't be matched"),
+        ({"a": a}, w.values.reshape(8, -1), "can't be matched"),
+    ]:
+        with pytest.raises(ps.InputError, match=cause):
+            ps.Fit(source, weights=weights)
+
+
+@pytest.mark.parametrize(
+    ("column", "base"),
+    [
+        *((name, None) for name in ("weight__", "is_weight", "psis_weights", "weights_norm")),
+        *((name, np.e) for name in ("log_weight__", "importanceLogWeight", "weightlog", "psis_lw")),
+        ("log10_weight", 10),
+    ],
+)
+def test_other_names_of_weights(column, base):
+    a, logs = importance_sample(np.random.default_rng(0))
+    values = (logs - logs.min()) / np.log(base) if base else np.exp(logs)
+    columns = {"a": a, column: values}
+    for source in [pd.DataFrame(columns), *([columns] if base else [])]:
+        with pytest.raises(ps.InputError, match=f"weights='{column}'"):
+            ps.Fit(source)
+        assert weighted_mean(source, column) == weighted_mean({"a": a}, np.exp(logs))
+
+
+def test_awkward_names_of_weights():
+    a, logs = importance_sample(np.random.default_rng(0))
+    with pytest.raises(ps.InputError, match="--weights 'log weight'"):
+        ps.Fit(pd.DataFrame({"a": a, "log weight": logs}))
+    with pytest.raises(ps.InputError, match="whether the weights are logs"):
+        ps.Fit({"a": a, "catalog": np.exp(logs)}, weights="catalog")
+
+
+@pytest.mark.parametrize("counter", ["iter", "iterations", None])
+def test_long_tables_with_another_counter_or_none(counter):
+    b = np.random.default_rng(0).normal(size=(4, 100, 3))
+    table = xr.Dataset({"b": (("chains", "n", "k"), b)}).to_dataframe().reset_index()
+    with pytest.raises(ps.InputError, match="long form"):
+        ps.Fit(table.rename(columns={"n": counter}) if counter else table.drop(columns="n"))
+
+
+def test_empty_chain_columns_are_one_chain_and_a_parameter_may_be_called_iter(tmp_path):
+    a, other = np.random.default_rng(0).normal(size=(2, 400))
+    columns = {".chain": np.nan, ".iteration": np.nan, ".draw": range(400), "a": a, "iter": other}
+    pd.DataFrame(columns).to_csv(tmp_path / "tidy.csv", na_rep="NA", index=False)
+    for source in (pd.DataFrame(columns), tmp_path / "tidy.csv"):
+        fit = ps.Fit(source)
+        assert (fit.draws.chains, fit.quantities.names) == (1, ["a", "iter"])
+
+
+def test_rstanarms_variational_draws_are_refused():
+    a = np.random.default_rng(0).normal(size=400)
+    with pytest.raises(ps.InputError, match="approximation"):
+        ps.Fit(pd.DataFrame({"a": a, "log-posterior": 0}))
+    assert ps.Fit(pd.DataFrame({"a": a, "log-posterior": -(a**2)})).draws.size == 400

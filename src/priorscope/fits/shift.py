@@ -156,9 +156,9 @@ class DrawsShift(Shift):
             raise InputError(f"There are no draws under the alternative. {self.notes()[0]}")
         variables, weights = self._samples[1].quantities.variables, self._samples[1].weights.values
         if resampling_seed is None:
-            return to_tree(variables, weights=weights / weights.size)
+            return to_tree(variables, self._run.draws.interface, weights=weights / weights.size)
         chosen = systematic_resample(weights, np.random.default_rng(resampling_seed))
-        return to_tree(variables, chosen=chosen)
+        return to_tree(variables, self._run.draws.interface, chosen=chosen)
 
 
 def _weightings(samples: Sequence[Sample] | None) -> tuple[list[Array | None], float]:

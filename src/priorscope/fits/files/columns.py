@@ -8,13 +8,17 @@ from typing import Any
 import numpy as np
 
 from priorscope.errors import InputError
-from priorscope.fits.files.draws import Draws, Variable, assemble, unequal_chains
-from priorscope.fits.files.weighted import is_weight_name
+from priorscope.fits.files.draws import LEAST_DRAWS, Draws, Variable, assemble, unequal_chains
+from priorscope.fits.files.weight_names import is_weight_name
 from priorscope.numerics.arrays import Array
 from priorscope.tables.frames import as_matrix
 
-_CHAINS = (".chain", "chain__", "chain")
-_COUNTERS = (".iteration", "iter__", "iteration", ".draw", "draw", "draw__")
+_CHAINS = (".chain", "chain__", "chain", "chains")
+_COUNTERS = (".iteration", "iter__", "iteration", "iterations", "iter", ".draw", "draw", "draw__")
+_WIDEN = (
+    "Give each draw one row, and each element a column such as b[1]; or pass the ArviZ object "
+    "itself."
+)
 _ELEMENT = re.compile(r"(.+?)\[(.*)\]")
 
 
@@ -28,30 +32,51 @@ def from_frame(frame: Any) -> Draws:
 
 def from_rows(names: Sequence[str], table: Array) -> Draws:
     """A table with one row a draw. Without a column of chains it is one chain."""
-    places = {name.casefold(): i for i, name in enumerate(names)}
+    places = {
+        name.casefold(): i
+        for i, name in enumerate(names)
+        if name.casefold() in (*_CHAINS, *_COUNTERS) and not (table[:, i] % 1 > 0).any()
+    }
+    # tidybayes leaves the chain and iteration NA where it knows only the draw.
+    filled = {name: table[:, i] for name, i in places.items() if not np.isnan(table[:, i]).all()}
     chain, counter = (
-        next((table[:, places[name]] for name in options if name in places), None)
+        next((filled[name] for name in options if name in filled), None)
         for options in (_CHAINS, _COUNTERS)
     )
-    kept = [i for i, name in enumerate(names) if name.casefold() not in (*_CHAINS, *_COUNTERS)]
+    kept = [i for i, name in enumerate(names) if name.casefold() not in places]
     kept = [i for i in kept if not re.fullmatch(r"|Unnamed: 0|\.\.\.1", names[i])]
     if counter is None:
+        _require_no_index([names[i] for i in kept], table[:, kept], chain)
         counter = np.arange(len(table))
     if chain is None:
         chain = _stacked_chains(counter, table[:, kept])
     if (repeats := np.unique(chain + 1j * counter, return_counts=True)[1].max(initial=0)) > 1:
         raise InputError(
             f"The table has up to {repeats} rows for one chain and draw, as when a vector is in long "
-            "form or two fits are stacked. Give each draw one row, and each element a column such as "
-            "b[1]; or pass the ArviZ object itself."
+            f"form or two fits are stacked. {_WIDEN}"
         )
     lengths = np.unique(chain, return_counts=True)[1]
     if len(set(lengths)) != 1:
         raise (
             unequal_chains(lengths.tolist()) if lengths.size else InputError("There are no draws.")
         )
-    values = table[:, kept][np.lexsort((counter, chain))].reshape(lengths.size, lengths[0], -1)
-    return replace(from_columns([names[i] for i in kept], values), is_table=True)
+    rows = np.lexsort((counter, chain))
+    values = table[:, kept][rows].reshape(lengths.size, lengths[0], -1)
+    return replace(from_columns([names[i] for i in kept], values), form="table", rows=rows)
+
+
+def _require_no_index(names: Sequence[str], values: Array, chain: Array | None) -> None:
+    """No draws run through the same whole numbers again and again, as a long table's index does."""
+    if chain is not None and chain.size:
+        values = values[chain == chain[0]]
+    for place in np.flatnonzero((values[:LEAST_DRAWS] % 1 == 0).all(axis=0)).tolist():
+        column = values[:, place]
+        period = np.unique(column).size
+        if 1 < period <= column.size / LEAST_DRAWS and (column[period:] == column[:-period]).all():
+            raise InputError(
+                f"The column {names[place]!r} repeats every {period} rows, as when a vector is in "
+                f"long form. {_WIDEN} If it numbers the chains, call it chain."
+            )
 
 
 def _stacked_chains(counter: Array, values: Array) -> Array:

@@ -5,12 +5,13 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from priorscope.errors import InputError
 from priorscope.fits.files import storage
+from priorscope.fits.files.weight_names import is_weight_name
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.blocks import is_on_dask
@@ -109,8 +110,12 @@ class Draws:
     approximation: str = ""
     # Those of the sampler's own statistics that may be weights.
     sample_stats: Mapping[str, Variable] = field(default_factory=dict)
-    # Whether parameters and the sampler's statistics came as columns alike.
-    is_table: bool = False
+    # In a table or a dict, parameters and the sampler's statistics come alike.
+    form: Literal["sampler", "table", "dict"] = "sampler"
+    # The source's order: each draw's row in a table, or the labels and order of a tree's dimensions.
+    rows: Array | None = None
+    labels: Mapping[str, Array] = field(default_factory=dict)
+    is_draw_first: bool = False
     # The package that built the model, if the file says.
     interface: str = ""
     notes: tuple[Note, ...] = ()
@@ -147,8 +152,17 @@ def assemble(
         chains,
         length,
         divergences=sum(int(np.nansum(flags.total())) for flags in diverging),
-        approximation="".join(_first_of(variables, _APPROXIMATIONS)),
+        approximation=_sign_of_approximation(variables),
+        sample_stats={k: v for k, v in variables.items() if k.endswith("__") and is_weight_name(k)},
     )
+
+
+def _sign_of_approximation(variables: Mapping[str, Variable]) -> str:
+    # rstanarm's variational methods leave it unset.
+    for name, variable in _first_of(variables, ("log-posterior", "log.posterior")).items():
+        if not variable.total().any():
+            return f"a {name} of 0 throughout"
+    return "".join(_first_of(variables, _APPROXIMATIONS))
 
 
 def _check_arrays(posterior: Mapping[str, Variable], named: Sequence[tuple[str, Variable]]) -> None:

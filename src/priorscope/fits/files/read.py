@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ def read_draws(source: Any, weights: Any = None) -> Draws:
     """Equally weighted draws, from anything that `Fit` takes."""
     for accepts, read in READERS:
         if accepts(source):
-            return equally_weighted(read(source), weights)
+            return equally_weighted(read(source), weights, source)
     raise InputError(
         "draws must be a path, an ArviZ object, a CmdStanPy fit, a data frame, or a dict of arrays "
         f"shaped (chain, draw, ...); got {type(source).__name__}."
@@ -41,7 +42,8 @@ def _is_tree(source: Any) -> bool:
 
 
 def _from_dict(arrays: Mapping[Any, Any]) -> Draws:
-    return assemble({str(name): from_array(name, values) for name, values in arrays.items()})
+    variables = {str(name): from_array(name, values) for name, values in arrays.items()}
+    return replace(assemble(variables), form="dict")
 
 
 def _read_paths(given: Sequence[Any]) -> Draws:

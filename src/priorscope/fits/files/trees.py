@@ -9,7 +9,8 @@ from typing import Any
 
 from priorscope.errors import InputError, needs_extra
 from priorscope.fits.files.draws import Draws, Variable, as_columns, assemble
-from priorscope.fits.files.weighted import EXPORTED, is_weight_name
+from priorscope.fits.files.weight_names import is_weight_name
+from priorscope.fits.files.weighted import EXPORTED
 from priorscope.numerics.arrays import Array
 from priorscope.tables.limits import require_fits_in_memory, require_modest_growth, zip_entry_sizes
 
@@ -91,11 +92,15 @@ def from_tree(tree: Any, load: bool = False) -> Draws:
         *(_variables(groups.get(name), load) for name in ("log_prior", "log_likelihood")),
     )
     approximations = [f"the group {name}" for name in _APPROXIMATIONS if name in groups]
+    posterior = groups["posterior"]
+    dims = posterior[next(iter(draws.posterior))].dims
     return replace(
         draws,
         approximation=next(iter(approximations), draws.approximation),
-        sample_stats=stats,
-        interface=str(groups["posterior"].attrs.get("modeling_interface", "")),
+        sample_stats={**draws.sample_stats, **stats},
+        labels={dim: posterior[dim].values for dim in ("chain", "draw") if dim in posterior.coords},
+        is_draw_first="chain" in dims[dims.index("draw") :],
+        interface=str(posterior.attrs.get("modeling_interface", "")),
     )
 
 
@@ -123,7 +128,10 @@ def _chunks(array: Any) -> tuple[int, ...] | None:
 
 
 def to_tree(
-    variables: Mapping[str, Variable], weights: Array | None = None, chosen: Array | None = None
+    variables: Mapping[str, Variable],
+    interface: str,
+    weights: Array | None = None,
+    chosen: Array | None = None,
 ) -> Any:
     """A DataTree of the draws, or of those `chosen`, with any weights in `sample_stats`."""
     import xarray as xr
@@ -140,6 +148,8 @@ def to_tree(
     shape = variable.values.shape[:2]
     places = {"chain": range(shape[0]), "draw": range(shape[1])}
     groups = {"posterior": xr.Dataset(arrays, {**coords, **places})}
+    if interface:  # it shows where an intercept's prior lies
+        groups["posterior"].attrs["modeling_interface"] = interface
     if weights is not None:
         groups["posterior"].attrs["weighted"] = 1  # so that it is not read back without them
         groups["sample_stats"] = xr.Dataset(

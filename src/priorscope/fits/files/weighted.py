@@ -1,6 +1,6 @@
 """Weighted draws, made equally weighted so that every verb can take them as a posterior sample."""
 
-import re
+import shlex
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -8,30 +8,21 @@ from typing import Any
 import numpy as np
 
 from priorscope.errors import InputError, suggest
+from priorscope.fits.files.alignment import in_order
 from priorscope.fits.files.draws import MOST_DRAWS, Draws, Variable, as_columns
+from priorscope.fits.files.weight_names import is_weight_name, log_of_base
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.draws import limits
 from priorscope.numerics.draws.ordered import health
 from priorscope.numerics.draws.weights import Weights, systematic_resample
-from priorscope.tables.frames import as_numbers
 
 # R's posterior package and `weighted_draws` reserve these names, so they need no confirming.
 _RESERVED_COLUMN, EXPORTED = ".log_weight", "weight"
-_WEIGHT_NAME = re.compile(
-    r"\W*((log|ln)[\W_]*)?((importance|sample|posterior|particle)[\W_]*)?((log|ln)[\W_]*)?weights?"
-    r"|\W*(log|ln)[\W_]*w(ts?)?|lw",
-    re.IGNORECASE,
-)
-_LOG_NAME = re.compile(r"(^|[\W_])(log|ln)([\W_]|w)|^lw$", re.IGNORECASE)
-
-
-def is_weight_name(name: str) -> bool:
-    return bool(_WEIGHT_NAME.fullmatch(name))
 
 
 @quiet
-def equally_weighted(draws: Draws, weights: Any) -> Draws:
+def equally_weighted(draws: Draws, weights: Any, source: Any) -> Draws:
     """`weights` is a column's name, an array, False for none, or None to look for them."""
     if weights is None:
         weights = _declared(draws)
@@ -46,7 +37,7 @@ def equally_weighted(draws: Draws, weights: Any) -> Draws:
     if isinstance(weights, str):
         values, draws = _column(draws, weights), _without(draws, weights)
     else:
-        values = np.ravel(as_numbers(weights, "weights"))
+        values = in_order(weights, draws, source)
     return _resampled(draws, _checked(values, draws.size))
 
 
@@ -57,18 +48,27 @@ def _declared(draws: Draws) -> str | None:
     if EXPORTED in draws.sample_stats:
         return EXPORTED
     # Elsewhere the sampler has told its own columns from the parameters.
-    columns = {**draws.posterior, **draws.sample_stats} if draws.is_table else draws.sample_stats
-    for name, variable in columns.items():
+    columns = {
+        name: variable
+        for name, variable in draws.posterior.items()
+        if draws.form == "table" or (draws.form == "dict" and _names_log_weights(name))
+    }
+    for name, variable in {**columns, **draws.sample_stats}.items():
         if not variable.shape and _could_be_weights(name, variable):
             raise InputError(
                 f"The column {name!r} may hold the draws' weights. If so, pass weights={name!r} "
-                f"(--weights {name}); if it is a parameter, pass weights=False (--weights none)."
+                f"(--weights {shlex.quote(name)}); if it is a parameter, pass weights=False "
+                "(--weights none)."
             )
     return None
 
 
+def _names_log_weights(name: str) -> bool:
+    return is_weight_name(name) and log_of_base(name) is not None
+
+
 def _could_be_weights(name: str, variable: Variable) -> bool:
-    if is_weight_name(name) and _LOG_NAME.search(name):
+    if _names_log_weights(name):
         return True
     values = np.asarray(variable.values)
     return bool(values.min() >= 0 and (is_weight_name(name) or abs(values.sum() - 1) < 1e-4))
@@ -79,7 +79,8 @@ def _column(draws: Draws, name: str) -> Array:
     if name not in columns:
         raise InputError(f"The draws have no column {name!r} of weights. {suggest(name, columns)}")
     values = as_columns(columns[name].values).astype(float).ravel()
-    return np.exp(values - values.max()) if _LOG_NAME.search(name) else values
+    factor = log_of_base(name)
+    return np.exp(factor * (values - values.max())) if factor else values
 
 
 def _without(draws: Draws, name: str) -> Draws:
