@@ -153,6 +153,21 @@ def test_a_fixed_sum_shows_in_the_draws_alone():
     assert "constrained" in result.notes[0]
 
 
+def test_bounds_that_cut_a_dirichlet_prior_withhold_the_evidence_ratio():
+    """No data bear on x, so without bounds every proper prior has the same evidence."""
+    shares = np.random.default_rng(0).dirichlet([3, 3, 3], 20_000)
+
+    def compared(x, bounds):
+        fit = ps.Fit({"x": x[:4000].reshape(*SHAPE, 3)}, {"x": "dirichlet(3)"}, bounds)
+        return ps.compare(fit, alternative={"x": "dirichlet(4)"})
+
+    whole = compared(shares, None)
+    assert abs(whole.log_evidence_ratio) < 4 * whole.log_evidence_error
+    cut = compared(shares[shares.min(axis=1) > 0.2], {"x": (0.2, 1)})
+    assert cut.reliable.all()
+    assert np.isnan(cut.log_evidence_ratio)
+
+
 def test_a_likelihood_function_needs_its_bounds_for_evidence():
     def fit(**bounds):
         return ps.Fit(
@@ -190,6 +205,18 @@ def test_numpyro_masked_and_scaled_priors_have_no_evidence(kind):
     fit = numpyro_fit(sites, normal([[1]])[..., 0])
     assert np.isnan(ps.marginal_likelihood(fit).log_value)
     assert np.isnan(ps.compare(fit, alternative={"x": "normal(0, 0.9)"}).log_evidence_ratio)
+
+
+@pytest.mark.parametrize("shape", [(), (1,)])
+def test_a_numpyro_support_that_cuts_its_prior_has_no_evidence(shape):
+    def sites(numpyro, d):
+        prior = d.Normal()
+        prior.support = d.constraints.positive
+        numpyro.sample("x", prior.expand(shape))
+
+    result = ps.marginal_likelihood(numpyro_fit(sites, HALF.reshape(*SHAPE, *shape)))
+    assert np.isnan(result.log_value)
+    assert "not known to integrate to 1" in result.notes[0]
 
 
 def test_numpyro_data_keep_their_support():

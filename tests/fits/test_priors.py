@@ -72,6 +72,9 @@ def test_brms_has_its_prior_on_the_centred_intercept():
         (["Intercept", "x", "1|g_sigma"], True),
         (["b_Intercept", "sigma"], False),
         (["(Intercept)", "sigma"], False),
+        (["(Intercept)", "reciprocal_dispersion"], False),
+        (["(Intercept)", "b[(Intercept) g:1]", "b[(Intercept) g:2]"], False),
+        (["(Intercept)", "b"], True),
         (["Intercept", "x"], False),
         (["b_a_Intercept", "b_x", "b_sigma_Intercept", "Intercept_sigma"], False),
     ],
@@ -282,3 +285,110 @@ def test_top_level_vectors_are_power_scaled():
     assert ps.power_scale(ps.Fit(tree(draws, stored))).scaled == tuple(stored)
     alone = ps.Fit({"b": b.reshape(4, -1, 3)}, {"b": "normal(0, 1)"})
     assert ps.power_scale(alone).scaled == ("b",)
+
+
+@pytest.mark.parametrize("wrong", ["exponential(1)", "half_normal(5)", "gamma(2, 0.5)"])
+def test_a_tight_prior_does_not_pass_for_a_vague_one(wrong):
+    sigma = np.random.default_rng(0).gamma(250, 0.1, SIZE)
+    draws = {"sigma": sigma, "lprior": stats.t.logpdf(sigma, 3, 0, 60).round(5)}
+    ps.Fit(draws, {"sigma": "half_student_t(3, 60)"})
+    with pytest.raises(ps.InputError, match="disagrees"):
+        ps.Fit(draws, {"sigma": wrong})
+
+
+def test_a_brms_correlation_that_lprior_lacks_was_flat():
+    table = brms_table().assign(cor_g__a__b=np.random.default_rng(3).uniform(-0.5, 0.5, SIZE))
+    with pytest.raises(ps.InputError, match="as for a flat prior"):
+        ps.Fit(table, {"cor_*": "normal(0, 0.5)"})
+
+
+def test_a_prior_whose_scale_is_a_parameter_is_checked():
+    rng = np.random.default_rng(0)
+    sigma, scale = rng.lognormal(0, 0.1, SIZE), rng.lognormal(-2, 0.6, SIZE)
+    lprior = stats.cauchy.logpdf(scale, 0, 0.5 * sigma) + stats.t.logpdf(sigma, 3, 0, 2.5)
+    draws = {"sigma": sigma, "scale": scale, "lprior": lprior.round(5)}
+    ps.Fit(draws, {"sigma": "half_student_t(3, 2.5)", "scale": "half_student_t(1, 0.5 * sigma)"})
+    with pytest.raises(ps.InputError, match="prior of scale"):
+        ps.Fit(draws, {"scale": "half_student_t(1, 0.1 * sigma)"})
+
+
+@pytest.mark.parametrize("derived", [None, {"centred": "b_Intercept + 4.52 * b_x"}])
+def test_slopes_are_checked_where_brms_saved_no_centred_intercept(derived):
+    rng = np.random.default_rng(0)
+    centred, slope = rng.multivariate_normal([298, 10], [[81, 7], [7, 2.5]], SIZE).T
+    lprior = stats.t.logpdf(centred, 3, 289, 59) + stats.norm.logpdf(slope, 0, 10)
+    table = pd.DataFrame({"b_Intercept": centred - 4.517 * slope, "b_x": slope, "lprior": lprior})
+    ps.Fit(table.round(5), {"b_x": "normal(0, 10)"}, derived=derived)
+    with pytest.raises(ps.InputError, match="prior of b_x"):
+        ps.Fit(table.round(5), {"b_x": "normal(0, 5)"}, derived=derived)
+
+
+@pytest.mark.parametrize(
+    "law", [stats.laplace(0, 50), stats.norm(0, 100), stats.t(3, 0, 2.5), stats.t(3, 195, 59)]
+)
+def test_an_unsaved_intercept_raises_no_false_alarm(law):
+    rng = np.random.default_rng(0)
+    centred, slope = rng.multivariate_normal([298, 10], [[4, 2], [2, 2.5]], SIZE).T
+    lprior = law.logpdf(centred) + stats.norm.logpdf(slope, 0, 100)
+    table = pd.DataFrame({"b_Intercept": centred - 4.517 * slope, "b_x": slope, "lprior": lprior})
+    for derived in (None, {"centred": "b_Intercept + 4.52 * b_x"}):
+        fit = ps.Fit(table.round(4), {"b_x": "normal(0, 100)"}, derived=derived)
+        assert ps.compare(fit, alternative={"b_x": "normal(0, 20)"}).reliable["b_x"]
+
+
+@pytest.mark.parametrize(
+    ("saved", "df"),
+    [(np.positive, 4), (np.square, 1e9), (np.log, 1e9), (np.log, 2.5), (lambda sd: sd**-2, 1e9)],
+)
+@pytest.mark.parametrize("stated", [None, {"mu": "normal(0, 5)"}])
+def test_other_levels_are_taken_out_of_a_summed_prior(saved, df, stated):
+    mu, tau, theta, z = eight_schools()
+    draws = {"mu": mu, "scale": saved(tau), "theta": theta}
+    top = stats.norm.logpdf(mu, 0, 5) + stats.halfcauchy.logpdf(tau, scale=5)
+    lower = (stats.t.logpdf(z, df) - np.log(tau)[:, None]).sum(axis=1)
+    result = ps.power_scale(ps.Fit(tree(draws, {"lprior": top + lower}), stated))
+    expected = ps.power_scale(ps.Fit(tree(draws, {"lprior": top})))
+    assert result.prior.tolist() == approx(expected.prior.tolist(), rel=0.01)
+    assert "The prior on theta" in " ".join(result.notes)
+    assert "The prior on theta" not in " ".join(expected.notes)
+
+
+@pytest.mark.parametrize("form", ["log", "variance", "precision", "zero sum", "no scale"])
+def test_an_attached_models_offsets_are_not_power_scaled(form):
+    pm, rng = pytest.importorskip("pymc"), np.random.default_rng(0)
+    s, z = rng.normal(size=(4, 500)), rng.normal(size=(4, 500, 5))
+    with pm.Model() as model:
+        offsets = (pm.ZeroSumNormal if form == "zero sum" else pm.Normal)("z", shape=5)
+        if form == "log":
+            mean = pm.math.exp(pm.Normal("s")) * offsets
+        elif form == "no scale":
+            mean = pm.Normal("s") + offsets
+        else:
+            power = {"variance": 0.5, "precision": -0.5, "zero sum": 1}[form]
+            mean, s = pm.LogNormal("s") ** power * offsets, np.exp(s)
+        pm.Normal("y", mean, 1e3, observed=np.arange(5.0))
+    z -= (form == "zero sum") * z.mean(axis=-1, keepdims=True)
+    scaled = ps.power_scale(ps.Fit({"s": s, "z": z}, model=model)).scaled
+    assert set(scaled) == ({"s", "z"} if form == "no scale" else {"s"})
+
+
+def test_exported_draws_are_still_known_as_bambis():
+    _, slope, at_zero = regression_draws()
+    draws = tree({"Intercept": at_zero, "x": slope}, {}, modeling_interface="bambi")
+    result = ps.compare(ps.Fit(draws, {"x": "normal(0, 2.5)"}), alternative={"x": "normal(0, 2)"})
+    for exported in (result.weighted_draws(), result.resample(seed=0)):
+        with pytest.raises(ps.InputError, match="predictors' means"):
+            ps.Fit(exported, {"Intercept": "normal(0, 10)"})
+
+
+def test_the_advice_on_an_intercept_names_its_own_slope_and_no_mean():
+    names = ["Intercept", "sigma_z", "x", "sigma_Intercept"]
+    values = np.random.default_rng(0).normal(size=(4, SIZE))
+    draws = tree(dict(zip(names, values, strict=True)), {}, modeling_interface="bambi")
+    for name, slope in (("Intercept", "x"), ("sigma_Intercept", "sigma_z")):
+        formula = f"`{name}` + <mean of its predictor> * `{slope}`"
+        with pytest.raises(ps.InputError) as refusal:
+            ps.Fit(draws, {name: "normal(0, 1)"})
+        assert f"--derived '{name}_centred={formula}'" in str(refusal.value)
+        with pytest.raises(ps.InputError):
+            ps.Fit(draws, derived={"centred": formula})

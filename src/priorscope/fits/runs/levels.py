@@ -94,6 +94,8 @@ def _split_summed(run: Run, found: Levels) -> None:
     summed, terms, describe = run.fitted.summed, run.fitted.terms, run.quantities.describe
     assert summed is not None
     if terms:
+        # brms keeps its levels out of lprior.
+        terms = terms if run.parameters.is_from_brms else terms.with_other_levels()
         lower = {describe(selection): logs for selection, logs in terms.lower_levels()}
         offsets = {
             describe(selection): -squares / 2

@@ -19,7 +19,6 @@ from priorscope.numerics.draws.bridge import Bridge, bridge
 from priorscope.numerics.draws.density_checks import misfit
 from priorscope.numerics.draws.ordered import all_sound
 from priorscope.numerics.kernel import Interval
-from priorscope.numerics.special import LOG_ROOT_TWO_PI
 
 
 class Attachment:
@@ -132,15 +131,19 @@ class Attachment:
     def _holds_standard_scores(self, name: str) -> bool:
         """Those of a non-centred hierarchy: halving them undoes doubling some scale."""
         few, base = self._few, self._few_terms
-        standard = point_totals(-(few[name] ** 2) / 2 - LOG_ROOT_TWO_PI)
-        if few[name].ndim == 1 or not _close(point_totals(base.log_priors[name]), standard, 1e-5):
+        # Up to a constant, which a zero sum changes.
+        logs, standard = point_totals(base.log_priors[name]), point_totals(-(few[name] ** 2) / 2)
+        if few[name].ndim == 1 or not _close(logs - logs.mean(), standard - standard.mean(), 1e-4):
             return False
-        for scale in few.keys() - {name}:
-            if few[scale].min() > 0:
-                traded = self.backend.terms({**few, name: few[name] / 2, scale: 2 * few[scale]})
-                if _close(traded.log_rest, base.log_rest, 1e-9):
-                    return True
-        return False
+
+        def is_undone(changes: Values) -> bool:
+            traded = self.backend.terms({**few, name: few[name] / 2, **changes})
+            return _close(traded.log_rest, base.log_rest, 1e-9)
+
+        others = {scale: values for scale, values in few.items() if scale != name}
+        if is_undone({}):  # the data don't show, so any scale may be theirs
+            return any(values.min() > 0 for values in others.values())
+        return any(is_undone({k: new}) for k, values in others.items() for new in _doubled(values))
 
     @cached_property
     def log_prior_mass(self) -> float:
@@ -160,6 +163,13 @@ class Attachment:
         if not self.converged:
             return Bridge(np.nan, np.nan, Note("bridge_not_converged"))
         return bridge(self.joint.start, self.joint.log_density, np.random.default_rng(seed))
+
+
+def _doubled(values: Array) -> list[Array]:
+    """A scale doubled, if these are its sd, variance or precision, or the log of one."""
+    factors = (2, 4, 1 / 4)
+    plain = [values * factor for factor in factors if values.min() > 0]
+    return plain + [values + np.log(factor) for factor in factors]
 
 
 def _draws_of(name: str, backend: Backend, quantities: Quantities) -> Array:

@@ -181,6 +181,9 @@ def _is_normalised(prior: Any) -> bool:
     unknown = (distributions.MaskedDistribution, distributions.ImproperUniform, distributions.Delta)
     if isinstance(prior, unknown) or not type(prior).__module__.startswith("numpyro.distributions"):
         return False
+    # A support that was set on the instance cuts the density, and does not renormalise it.
+    if vars(prior).get("support", type(prior).support) is not type(prior).support:
+        return False
     parts = [getattr(prior, name, None) for name in ("base_dist", "_component_distribution")]
     parts += getattr(prior, "_component_distributions", [])
     return all(_is_normalised(part) for part in parts if part is not None)

@@ -3,13 +3,15 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
+from priorscope.fits.variables.hierarchy import likeliest_levels
+from priorscope.fits.variables.intercept import centred_intercept
 from priorscope.fits.variables.placement import PriorFactor
 from priorscope.fits.variables.quantities import Quantities
 from priorscope.numerics.arrays import Array
@@ -20,6 +22,9 @@ from priorscope.numerics.draws.additive import AdditiveFit, smooth_features
 _MARGIN = 10
 # A stated prior's arguments may have been rounded, by this share of its effect.
 _ROUNDING = 0.03
+# A rebuilt intercept's means are estimated or rounded, so it leaks into its slopes' terms. A
+# mismatch with this sd moves no mean by more than that share of its posterior sd.
+_REBUILT = 2e-3
 # These bound the work, and so how large a model the search can account for.
 _MOST_ELEMENTS, _LONGEST_BY_ELEMENT, _MOST_HYPERS, _MOST_VECTORS = 200, 30, 12, 10
 _BRMS_CORRELATION = re.compile(r"(cor_.+?|rescor)__.+__.+")
@@ -28,7 +33,11 @@ Block = tuple[Array, Array]
 
 
 class Decomposition:
-    """A total at each draw, as a sum of the `stated` terms and of others in the `candidates`."""
+    """A total at each draw, as a sum of the `stated` terms and of others in the `candidates`.
+
+    `derived` are further candidates that the user computed. `intercept` is a reported one and its
+    slopes, if the centred one was not saved. `levels` are further terms to try, at every draw.
+    """
 
     def __init__(
         self,
@@ -36,19 +45,31 @@ class Decomposition:
         quantities: Quantities,
         candidates: Array,
         stated: Mapping[PriorFactor, Array] | None = None,
+        *,
+        derived: Sequence[Array] = (),
+        intercept: tuple[Array, Array] | None = None,
+        levels: Sequence[tuple[Array, Array]] = (),
     ) -> None:
-        self._quantities, self._candidates, self._stated = quantities, candidates, stated or {}
+        self._quantities, self._stated, self._whole = quantities, stated or {}, total
+        self._candidates = np.hstack([candidates, *derived])
         # Repeated draws would look like a perfect fit.
         distinct = np.sort(np.unique(total, return_index=True)[1])
         wanted = 1000 + 40 * min(candidates.size, _MOST_ELEMENTS // 2)
         self._draws = distinct[:: max(distinct.size // wanted, 1)]
         self._total = total[self._draws]
         blocks = [*self._stated_blocks(), *self._own_blocks(), *self._correlation_blocks()]
+        if intercept:
+            blocks += self._intercept_blocks(*intercept, [rows for _, rows in blocks])
         self._first_level = len(blocks)
-        self._levels = list(self._normal_levels())
+        self._levels = [*self._normal_levels(), *levels]
         blocks += [(selection, logs[None, self._draws]) for selection, logs in self._levels]
         self._selections = [selection for selection, _ in blocks]
         self._fit = AdditiveFit(self._total, [rows for _, rows in blocks], len(self._stated))
+        rebuilt = np.hstack([[], *derived, *(intercept or ())[:1]])
+        inexact = [i for i in self._fit.used if np.isin(self._selections[i], rebuilt).any()]
+        self._negligible = (
+            _REBUILT + _ROUNDING * self._fit.unexplained(self._total, inexact) if inexact else 0.0
+        )
 
     @property
     def is_complete(self) -> bool:
@@ -60,13 +81,27 @@ class Decomposition:
         own = [i for i in self._fit.used if np.isin(self._selections[i], selection).any()]
         term, noise = term[self._draws], self._fit.noise
         mismatch, size = (self._fit.unexplained(v, own) for v in (self._total - term, self._total))
-        least = max(_MARGIN * noise, _ROUNDING * term.std())
-        if mismatch > least:
+        least = max(_MARGIN * noise, self._negligible)
+        if mismatch > max(least, _ROUNDING * term.std()):
             return "other" if size > least else "out" if size < 2 * noise else "unclear"
         return "in" if size > _MARGIN * max(noise, mismatch) else "unclear"
 
+    def with_other_levels(self) -> "Decomposition":
+        """After a slower search for levels, if more than rounding is left to explain."""
+        if self._fit.noise < 1e-3 * self._total.std():
+            return self
+        vectors = [selection for selection, _ in self.vectors]
+        found = likeliest_levels(self._whole, self._quantities, vectors, self._hypers, self._draws)
+        levels = [(selection, logs) for selection, logs in found if np.isfinite(logs).all()]
+        if not levels:
+            return self
+        wider = Decomposition(
+            self._whole, self._quantities, self._candidates, self._stated, levels=levels
+        )
+        return wider if wider._fit.noise < self._fit.noise else self
+
     def lower_levels(self) -> Iterator[tuple[Array, Array]]:
-        """Vectors with a normal term in other quantities, and that term at every draw."""
+        """Vectors with a term that depends on other quantities, and that term at every draw."""
         for i in self._fit.used:
             if i >= self._first_level and self.judge(*self._levels[i - self._first_level]) == "in":
                 yield self._levels[i - self._first_level]
@@ -98,7 +133,23 @@ class Decomposition:
 
     def _stated_blocks(self) -> Iterator[Block]:
         for piece, term in self._stated.items():
-            yield piece.selection, np.vstack([term[self._draws], self._smooth(piece.selection)])
+            rows = [term[self._draws], self._smooth(piece.selection), *self._standardised(piece)]
+            yield piece.selection, np.vstack(rows)
+
+    def _standardised(self, piece: PriorFactor) -> Iterator[Array]:
+        """Terms in which a quantity that the prior names is a scale or a location."""
+        if piece.prior.is_conditional and piece.selection.size <= _MOST_ELEMENTS:
+            theta = self._values(piece.selection)
+            for named in piece.arguments(self._quantities, piece.selection).values():
+                given = named[..., self._draws]
+                yield smooth_features(theta / given if given.min() > 0 else theta - given)
+
+    def _intercept_blocks(self, own: Array, slopes: Array, others: list[Array]) -> list[Block]:
+        values = self._values(own)[0], self._values(slopes)
+        if slopes.size > _LONGEST_BY_ELEMENT or not all(np.isfinite(v).all() for v in values):
+            return []
+        centred = centred_intercept(self._total, *values, others, _REBUILT)
+        return [] if centred is None else [(own, smooth_features(centred[None]))]
 
     def _own_blocks(self) -> Iterator[Block]:
         """Terms in one element, and terms that a vector's elements share."""
@@ -125,13 +176,17 @@ class Decomposition:
             with suppress(np.linalg.LinAlgError, ValueError):  # they are no correlations
                 yield selection, np.log(np.linalg.cholesky(_matrices(values)).diagonal(0, 1, 2).T)
 
+    @cached_property
+    def _hypers(self) -> list[Array]:
+        scalars = [found for found in self._variables if found.size == 1][:_MOST_HYPERS]
+        return [self._quantities.values(found)[0] for found in scalars]
+
     def _normal_levels(self) -> Iterator[tuple[Array, Array]]:
         """Each vector's log density about 0 or a scalar, with each positive scalar as its sd."""
-        scalars = [found for found in self._variables if found.size == 1][:_MOST_HYPERS]
-        hypers = [self._quantities.values(found)[0] for found in scalars]
+        hypers = self._hypers
         for selection, (first, second, _) in self.vectors:
             for sd in (values for values in hypers if values.min() > 0):
-                for mean in (0.0, *(values for values in hypers if values is not sd)):
+                for mean in (np.zeros(1), *(values for values in hypers if values is not sd)):
                     squares = second - mean * (2 * first - selection.size * mean)
                     yield selection, -selection.size * np.log(sd) - squares / (2 * sd**2)
 

@@ -141,7 +141,18 @@ class FittedPriors:
             return None
         names = [name for name in self._draws.posterior if not self._parameters.why_not(name)]
         candidates = np.hstack([np.array([], dtype=int), *map(self._quantities.of, names)])
-        return Decomposition(self.summed, self._quantities, candidates, self._judged)
+        others = [name for name in self._quantities.variables if name not in self._draws.posterior]
+        # Only where an intercept lacks its centred form can a derived quantity have a term to itself.
+        intercept = self._parameters.unsaved_intercept
+        derived = [self._quantities.of(name) for name in others if intercept]
+        return Decomposition(
+            self.summed,
+            self._quantities,
+            candidates,
+            self._judged,
+            derived=derived,
+            intercept=intercept,
+        )
 
     def _check_against_summed(self) -> None:
         if not (self._judged and self.terms):

@@ -22,7 +22,9 @@ _BRMS_INTERCEPT = re.compile(r"b(_.+)?_Intercept")
 # The second is what R's read.csv makes of the first.
 _R_INTERCEPT = re.compile(r"(.+\|)?\(Intercept\)|X\.Intercept\.")
 _BAMBI_INTERCEPT = re.compile(r"(.+_)?Intercept")
-_NOT_A_SLOPE = re.compile(r"sigma|Sigma|mean_PPD|log.posterior|[^|]+\|[^|]+")
+_NOT_A_SLOPE = re.compile(r"sigma|Sigma|reciprocal_dispersion|mean_PPD|log.posterior|[^|]+\|[^|]+")
+# rstanarm's group effects, such as b[(Intercept) cyl:4].
+_GROUP_EFFECT = re.compile(r".+ .+:.+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,12 +57,32 @@ class Parameters:
             return Note("intercept_has_no_prior", name=name, twin=twin)
         if twin or self.uncentred or not (package := self._centring_package(name)):
             return None
-        slope, centred = self._slopes[0], f"Intercept{CENTRED}"
+        slope = next(iter(self._slopes_of(name)), "<slope>")
+        centred = f"{_prefix(name).removeprefix('b_')}Intercept{CENTRED}"
         return Note("uncentred_intercept", name=name, package=package, slope=slope, centred=centred)
 
     @cached_property
     def is_from_brms(self) -> bool:
         return any(map(_BRMS_INTERCEPT.fullmatch, self.draws.posterior))
+
+    @cached_property
+    def unsaved_intercept(self) -> tuple[Array, Array] | None:
+        """The first intercept whose centred form is not among the draws, and its slopes."""
+        for name, variable in self.draws.posterior.items():
+            cause = self.why_not(name)
+            lacks_twin = cause and cause.code == "uncentred_intercept" and variable.size == 1
+            if lacks_twin and (slopes := self._slopes_of(name)):
+                return self.quantities.of(name), np.hstack([*map(self.quantities.of, slopes)])
+        return None
+
+    def _slopes_of(self, intercept: str) -> list[str]:
+        """Those of its own predictor: sigma_x goes with sigma_Intercept, and x with Intercept."""
+        prefixes = {"", *map(_prefix, self.draws.posterior)}
+        return [
+            name
+            for name in self._slopes
+            if max(filter(name.startswith, prefixes), key=len) == _prefix(intercept)
+        ]
 
     def _centred_twin(self, name: str) -> str | None:
         brms = _BRMS_INTERCEPT.fullmatch(name)
@@ -89,4 +111,13 @@ class Parameters:
         ]
         if self.is_from_brms:
             return [name for name in names if name.startswith("b_")]
+        effects = self.draws.posterior.get("b")
+        if effects and all(map(_GROUP_EFFECT.fullmatch, effects.labels)):
+            names.remove("b")
         return [name for name in names if not _NOT_A_SLOPE.fullmatch(name)]
+
+
+def _prefix(name: str) -> str:
+    """What an intercept's name shares with its slopes'."""
+    match = _BAMBI_INTERCEPT.fullmatch(name)
+    return (match[1] or "") if match else ""

@@ -30,12 +30,13 @@ def _resampled(draws: int, effective: float, independent: bool) -> str:
 
 def _uncentred_intercept(name: str, package: str, slope: str, centred: str) -> str:
     define = "Attach the model, or define" if package == "Bambi" else "Define"
+    formula = f"`{name}` + <mean of its predictor> * `{slope}`"
     return (
         f"{package} puts the intercept's prior at the predictors' means, and {name} is the "
         f"intercept where they are all 0. {define} the centred one from each slope and its "
-        f"predictor's mean, as in derived={{'{centred}': '`{name}` + 3.2 * `{slope}`'}}, and put "
-        f"the prior on {centred}. If the prior really is on {name}, pass uncentred=True "
-        "(--uncentred)."
+        f"predictor's mean, as in derived={{'{centred}': '{formula}'}} "
+        f"(--derived '{centred}={formula}'), and put the prior on {centred}. If the prior really "
+        f"is on {name}, pass uncentred=True (--uncentred)."
     )
 
 
