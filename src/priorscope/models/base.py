@@ -163,13 +163,18 @@ class Model(Declared, ABC):
             "'P(theta > 0) > 0.975'."
         )
 
-    def evidence_along(self, formula: Any, values: Mapping[str, Array], null: Any) -> Array:
+    def evidence_along(self, formula: Any, values: Mapping[str, Numbers], null: Any) -> Numbers:
         """log BF10 at each entry of the names' values; NaN where it did not converge."""
-        settings = (
-            dict(zip(values, row, strict=True)) for row in zip(*values.values(), strict=True)
-        )
-        found = (self.evidence(formula.bind(setting), null) for setting in settings)
-        return np.array([evidence.if_converged().log_bf10 for evidence in found])
+
+        def at(*setting: float) -> Numbers:
+            prior = formula.bind(dict(zip(values, setting, strict=True)))
+            return self.evidence(prior, null).if_converged().log_bf10
+
+        return np.vectorize(at, otypes=[float])(*values.values())
+
+    def evidence_is_gradual(self, formula: Any) -> bool:
+        """Whether log BF10 is known to bend slowly in the log of the formula's one name."""
+        return False
 
     def evidence_notes(self, null: Any, seed: int) -> Sequence[Note]:
         """What bears on the Bayes factor under every prior."""
@@ -203,8 +208,8 @@ class Posterior:
     failure: Note | None = None
     # The quantity that a sweep follows unless it is told another.
     first_quantity = ""
-    # How many numbers it keeps, so that a sweep can bound its memory.
-    footprint = 0
+    # About how many numbers it keeps, so that a sweep can bound its memory.
+    footprint = 2**16
 
     def __init__(self, model: Model, priors: Mapping[str, Any]) -> None:
         self.model, self._priors = model, priors

@@ -10,14 +10,14 @@ from numpy.typing import ArrayLike
 
 from priorscope.errors import InputError
 from priorscope.language.arithmetic import evaluate
-from priorscope.language.syntax import Call, Number
+from priorscope.language.syntax import Call, Name, Number
 from priorscope.models.base import Evidence
 from priorscope.models.inputs import GROUPS, Input, Kind, raw_column, way_in
 from priorscope.models.observations import Missing, Observations
 from priorscope.models.regression import jzs_prior
 from priorscope.models.scalar import ScalarModel
 from priorscope.notes import Note
-from priorscope.numerics.arrays import Array, Numbers
+from priorscope.numerics.arrays import Array, Numbers, select
 from priorscope.numerics.kernel import REAL, Kernel, Landmark, Points
 from priorscope.numerics.special import log_tilted_chi
 from priorscope.priors import build, families
@@ -188,14 +188,21 @@ class TTest(ScalarModel, command="t-test"):
             return Evidence(*self._for_cauchy(scale), prior, null)
         return super().evidence(prior, null)
 
-    def evidence_along(self, formula: Formula, values: Mapping[str, Array], null: Any) -> Array:
+    def evidence_along(self, formula: Formula, values: Mapping[str, Numbers], null: Any) -> Numbers:
         match formula.tree:
             case Call("jzs", (scale,), ()) | Call("cauchy", (Number(0), scale), ()) if (
                 self.checked_null(null) == 0
             ):
                 value, error = self._for_cauchy(evaluate(scale, values))
-                return np.where(error < 1e-6, value, np.nan)
+                return select(error < 1e-6, value, np.nan)
         return super().evidence_along(formula, values, null)
+
+    def evidence_is_gradual(self, formula: Formula) -> bool:
+        # The log of a Cauchy density has a slope of at most 1 in the log of its scale.
+        match formula.tree:
+            case Call("jzs", (Name(),), ()) | Call("cauchy", (Number(0), Name()), ()):
+                return True
+        return False
 
     def _for_cauchy(self, scale: Numbers) -> tuple[Numbers, Numbers]:
         size, df = _size_and_df(self.n, self.n2)

@@ -38,13 +38,11 @@ def power_scaling(record: Record) -> None:
     culprits = dict(zip(found.responsible(rows), rows, strict=True))
     for culprit, row in culprits.items():
         about, score = the_prior(culprit or "several parameters"), columns["prior"][row]
-        values = {
-            "quantity": found.names[row],
-            "score": score,
-            "shift": columns["prior_shift"][row],
-        }
+        quantity, shift = found.names[row], columns["prior_shift"][row]
         clashes = columns["diagnosis"][row] == scaling.CONFLICT
-        note = Note("sensitive", about=about, clashes=clashes, **values)
+        note = Note(
+            "sensitive", about=about, clashes=clashes, quantity=quantity, score=score, shift=shift
+        )
         level, advice = ("alarm", Note("widen_prior")) if clashes else ("warning", Note("justify"))
         record.add(level, CONFLICT + score, "power-scaling", about, note, advice)
     if not culprits and columns["prior_reliable"].any():

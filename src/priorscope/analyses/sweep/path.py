@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -108,6 +109,12 @@ class Path:
             return self.decision.event.names[0]
         return self._quantity or self.at(self._first).first_quantity
 
+    @cached_property
+    def is_gradual(self) -> bool:
+        """Whether what is followed can hide nothing between the points of a grid in logs."""
+        on_evidence = not (self.decision and self.decision.event) and self.template.is_single
+        return on_evidence and self.model.evidence_is_gradual(self.template.parts[0])
+
     def trusted(self, settings: Settings) -> Array:
         rows = rows_of(settings)
         screen = self.model.screen(lambda i: self.at(rows[i]), len(rows))
@@ -118,6 +125,9 @@ class Path:
     def value(self, setting: Setting) -> Measured:
         """What the decision is about, with its Monte Carlo error."""
         assert self.decision
+        if self.is_gradual:  # which spares building the prior
+            formula = self.template.parts[0]
+            return Measured(float(self.model.evidence_along(formula, setting, self._null)), 0.0)
         found = self._trusted_at(setting).decision_value(self.decision, self._null)
         return found if self.model.has_draws else Measured(found.value, 0.0)
 

@@ -44,7 +44,6 @@ WORDS: Words = {
     # conflict
     "conflict_not_converged": "A p-value is withheld because its integral did not converge.",
     # prior_ess
-    "prior_worth": worth,
     "ess_improper": _UNDEFINED + "the prior is improper.",
     "ess_not_smooth": _UNDEFINED + "it needs a named family with a smooth density.",
     "ess_no_integral": (
