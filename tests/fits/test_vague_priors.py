@@ -99,3 +99,23 @@ def test_the_spread_of_rates_under_a_vague_gamma():
     ]
     found = ps.check_iid(fit_of(rate(0.1, counts, 20), "gamma(0.1, 0.1)", 60))
     assert found.columns()["supported_sd"][0] == approx(mean / 20 / best**0.5, rel=0.05)
+
+
+def variance_fit(shape, seed):
+    draws = stats.invgamma(shape, scale=2 * shape).rvs((4, 1000), random_state=seed)
+    return ps.Fit({"v": draws}, {"v": "inv_gamma(2, 1)"})
+
+
+@pytest.mark.parametrize("shape", [4, 7, 12, 27])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_variance_under_a_nearby_inverse_gamma_is_answered(shape, seed):
+    found = ps.compare(variance_fit(shape, seed), alternative={"v": "inv_gamma(3, 1)"})
+    exact = 2 * shape / (shape - 1) - 2
+    assert found.distance["v"] == approx(exact, abs=3 * found.error["v"])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_variance_whose_new_mean_lies_largely_beyond_the_draws_is_withheld(seed):
+    # The exact distance is 4.3, and weights give about 2.5 with a Pareto k below 0.4.
+    found = ps.compare(variance_fit(4, seed), alternative={"v": "inv_gamma(0.01, 0.01)"})
+    assert not found.reliable["v"]

@@ -9,6 +9,7 @@ from scipy import integrate, special, stats
 
 import priorscope as ps
 from priorscope.cli import main
+from priorscope.models.base import Evidence
 from priorscope.models.exact import MarginalModel
 from priorscope.models.inputs import COMMANDS, Input
 from priorscope.numerics.kernel import POSITIVE, REAL
@@ -98,6 +99,21 @@ def test_the_command_line_takes_it(monkeypatch, capsys):
     assert json.loads(capsys.readouterr().out) == expected
     assert not main(["compare", "normal-sample", "--help"])
     assert "The sample's size." in capsys.readouterr().out
+
+
+def test_evidence_gives_it_a_bayes_factor(tmp_path):
+    class WithEvidence(NormalSample):
+        def evidence(self, prior, null):
+            at_null = self.marginals(dict(prior.items()))["mu"].logpdf(0)
+            return Evidence(prior[0].log_density(np.zeros(1))[0] - at_null, 0.0, prior, 0)
+
+    model = WithEvidence(0.5, 1.2, 30)
+    found = ps.bayes_factor(model, PRIORS)
+    at_null = np.interp(0, (cdf := cdf_of_mu(1))[0], np.gradient(cdf[1], cdf[0]))
+    assert found.to_dict()["log_bf10"] == approx(np.log(stats.norm.pdf(0) / at_null), abs=1e-3)
+    assert "half_normal" in str(found)
+    ps.audit(model, PRIORS, [{"mu": "normal(0, 2)"}], "BF10 > 3").save(tmp_path / "report.md")
+    assert "BF10" in (tmp_path / "report.md").read_text(encoding="utf-8")
 
 
 def test_a_missing_prior_is_named():

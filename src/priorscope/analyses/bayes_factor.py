@@ -77,7 +77,7 @@ class BayesFactor(Result):
     @cached_property
     def hierarchical(self) -> "BayesFactor | None":
         """For an independent prior on groups, the answer when their spread is learned."""
-        independent = self.prior and self.prior.scalar
+        independent = len(self.model.places) == 1 and self.prior.scalar
         form = self.model.hierarchical_form(independent) if independent else None
         return bayes_factor(self.model, form) if form else None
 

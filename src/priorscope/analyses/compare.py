@@ -208,7 +208,9 @@ class Comparison(Result):
 
     @quiet
     def worst_row(self) -> Row:
-        """That with the largest relative distance. At least one must be reliable."""
+        """That with the largest relative distance."""
+        if not np.any(self._found.reliable):
+            raise InputError("Every distance is withheld, so there is no worst row.")
         row, model = int(np.nanargmax(self._relative)), self.model
         fields = self._found.distance, self._relative, self._verdicts, self._found.width
         sd = np.ravel(self._shift.summary(0, np.array([row])).sd)[0]

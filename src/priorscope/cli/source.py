@@ -56,8 +56,11 @@ class Source:
         return tuple(entries) if places[1:] else entries[0]
 
     def several_priors(self, entries: Sequence[str], option: str) -> list[Any]:
-        """Priors for the whole model, one after another. On a fit, each entry is one."""
-        each = 1 if self.kind.open_places else len(self.kind.places)
+        """Priors for the whole model, one after another. An entry that names its place is one."""
+        named = ["~" in entry for entry in entries]
+        if any(named) and not all(named) and not self.kind.open_places:
+            raise InputError(f'Write every {option} as "name ~ prior", or none.')
+        each = 1 if self.kind.open_places or any(named) else len(self.kind.places)
         return [self.priors(entries[i : i + each], option) for i in range(0, len(entries), each)]
 
     @contextmanager

@@ -204,12 +204,17 @@ class FitPosterior(Posterior):
     change: Change
 
     def __init__(self, fit: Fit, changes: Any, start: "FitPosterior | None", seed: int) -> None:
-        super().__init__(fit, changes)
         after = start.change if start else None
         self.change = Change(fit, changes, "alternative" if start else "prior", after, seed)
+        super().__init__(fit, {**(start._priors if start else {}), **changes})
         self.footprint = fit.draws.size
-        if self.change.asked:
-            self.first_quantity = fit.quantities.names[self.change.asked[0].selection[0]]
+
+    @property
+    def first_quantity(self) -> str:  # type: ignore[override]
+        """The first that varies: a correlation matrix starts with a constant."""
+        quantities, selection = self.model.quantities, self.change.asked[0].selection
+        varying = (i for i in selection if np.ptp(quantities.values(np.array([i]))) > 0)
+        return quantities.names[next(varying, selection[0])]
 
     @property
     def failure(self) -> Note | None:  # type: ignore[override]

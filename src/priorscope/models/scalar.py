@@ -60,7 +60,10 @@ class ScalarModel(OneNumberModel):
 
     def resolve(self, prior: build.PriorLike) -> ScalarPrior:
         """The prior on this model's parameter: reference priors spelled out, and cut to range."""
-        return _resolved(build.scalar_prior(prior), self.support, type(self))
+        return _resolved(build.scalar_prior(self._unnamed(prior)), self.support, type(self))
+
+    def _unnamed(self, prior: Any) -> build.PriorLike:
+        return self.by_place(prior)[self.places[0]] if isinstance(prior, dict) else prior
 
     def exact_posterior(self, prior: ScalarPrior) -> Distribution | None:
         """The posterior in closed form, if the prior is conjugate."""

@@ -177,7 +177,7 @@ class TTest(ScalarModel, command="t-test"):
         return _NoncentralT(row["t"], *_size_and_df(row["n"], row.get("n2")))
 
     def resolve(self, prior: build.PriorLike) -> ScalarPrior:
-        built = build.prior(prior)
+        built = build.prior(self._unnamed(prior))
         if built.scalar or built.is_conditional:
             return super().resolve(built)
         return _as_cauchy(jzs_prior(built, _MEDIUM).value)

@@ -20,7 +20,7 @@ from priorscope.numerics.arrays import Array
 from priorscope.numerics.kernel import Interval
 from priorscope.numerics.transforms import ROUNDING, Transform
 from priorscope.priors.multivariate import Multivariate, numbered
-from priorscope.priors.prior import NOTHING, Given
+from priorscope.priors.prior import NOTHING, Given, Prior
 
 # "correlations" are the entries below the diagonal, row by row.
 Form = Literal["matrix", "factor", "correlations"]
@@ -48,6 +48,11 @@ class LKJ(Multivariate):
 
     def __repr__(self) -> str:
         return f"lkj(eta={self.eta:.12g})"
+
+    def neighbours(self) -> dict[str, Prior]:
+        # A correlation's variance is 1/(2η + d − 1). Below η = 1 the density is unbounded.
+        wider = {"wider": LKJ(max(self.eta / 4, 1))} if self.eta > 1 else {}
+        return {"narrower": LKJ(4 * self.eta), **wider}
 
     def support(self) -> Interval:
         return -1.0, 1.0

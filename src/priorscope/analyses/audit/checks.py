@@ -29,7 +29,7 @@ def _groups(record: Record) -> _Groups:
     priors = record.posterior.top_level()
     if not record.model.by_quantity:
         return {None: priors}
-    return {place: {place: prior} for place, prior in priors.items() if prior.widened()}
+    return {place: {place: prior} for place, prior in priors.items() if prior.neighbours()}
 
 
 def evidence(record: Record) -> None:
@@ -86,7 +86,9 @@ def alternatives(record: Record) -> None:
         return
     if record.stated:
         comparisons = {name: _compared(record, prior) for name, prior in record.stated.items()}
-        record.alternatives += [(name, found.priors[1]) for name, found in comparisons.items()]
+        for name, found in comparisons.items():
+            prior = found.priors[1]
+            record.alternatives.append((name, str(prior) if model.by_quantity else prior))
         _judge_shifts(
             record, Note("the_fitted_priors") if model.has_draws else the_prior(), comparisons
         )
@@ -187,6 +189,7 @@ def tipping_points(record: Record) -> None:
     if not (decision := record.decision or record.implied_decision):
         return
     model, groups = record.model, _groups(record)
+    groups = {at: group for at, group in groups.items() if any(p.widened() for p in group.values())}
     place = _deciding_place(record, groups)
     widened = {at: wide for at, prior in groups.get(place, {}).items() if (wide := prior.widened())}
     if not widened:

@@ -81,6 +81,9 @@ class Path:
             self.start = self.at(first)
         else:
             self.start = model.under(baseline, seed=seed)
+        self.at(first)  # the curve is made later, but a mistake in its priors is an error now
+        if quantity and self.start and model.by_quantity:
+            self.start.shift_to(self.start, quantity)
         if self.start and self.start.failure:
             self.notes.append(Note("baseline_withheld", cause=self.start.failure))
 

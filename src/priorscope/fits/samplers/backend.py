@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from types import MappingProxyType
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -22,7 +21,7 @@ class Terms(NamedTuple):
     log_priors: Values  # by parameter, for those whose prior the model sets apart
     log_rest: Array  # the likelihood, potentials, and any prior that it does not
     deterministics: Values
-    potentials: Values = MappingProxyType({})  # each one's share of `log_rest`
+    potentials: Values = {}  # noqa: RUF012  # each one's share of `log_rest`
 
 
 class Coordinates(Protocol):

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import special
 
 from priorscope.numerics.arrays import Array, LogDensity, log_sum_exp
+from priorscope.numerics.draws.limits import MOST_PULL
 from priorscope.numerics.exact.laws import Beta, Gamma, Law
 from priorscope.numerics.kernel import Interval
 
@@ -62,7 +63,8 @@ class ImpliedLikelihood:
 
     It is exp(pull·linear + precision·concave), with statistics that are z and −z²/2 near the
     row's mean. On the whole line that is a normal likelihood; on a half-line or an interval it has
-    a gamma's or a beta's shape. `marks` are places at which the grid must have an edge.
+    a gamma's or a beta's shape, or an inverse gamma's if the draws lean that way, as a variance's do.
+    `marks` are places at which the grid must have an edge.
     """
 
     def __init__(
@@ -71,6 +73,7 @@ class ImpliedLikelihood:
         self._size, self._limits = values.shape[1], limits
         self.centre, self.scale = values.mean(axis=1), values.std(axis=1)
         centre, scale = self.centre[:, None], self.scale[:, None]
+        self._is_inverse = _leans_outwards(values, limits)
         parts = [centre + scale * _EDGES, marks + 0 * centre]
         parts += [end + (centre - end) * _TOWARDS_END for end in limits if np.isfinite(end)]
         reach = scale * _EDGES[-1]
@@ -82,7 +85,10 @@ class ImpliedLikelihood:
         self._statistics = np.where(self._log_width > -np.inf, self._statistics_at(self.theta), 0)
         self._log_prior = np.where(self._log_width > -np.inf, log_prior(self.theta), -np.inf)
         observed = self._statistics_at(values)
-        self.pull, self.precision = self._match(observed.mean(axis=2, where=np.isfinite(observed)))
+        means = observed.mean(axis=2, where=np.isfinite(observed))
+        low, high = values.min(axis=1, keepdims=True), values.max(axis=1, keepdims=True)
+        self._beyond = np.abs(self.theta - self.theta.clip(low, high)) / scale
+        self.pull, self.precision = self._match(means, self._beyond == 0)
 
     def _statistics_at(self, theta: Array) -> Array:
         centre, scale = self.centre[:, None], self.scale[:, None]
@@ -94,16 +100,22 @@ class ImpliedLikelihood:
         if not logs:
             return np.array([z, -z * z / 2])
         if len(logs) == 1:
-            return np.array([z, (logs[0] - z) * reaches[0]])
+            inverse = z / np.maximum(1 + z / reaches[0], 1e-50)
+            return np.where(
+                self._is_inverse,
+                [inverse, (inverse - logs[0]) * reaches[0]],
+                [z, (logs[0] - z) * reaches[0]],
+            )
         return np.array(
             [(logs[0] + logs[1]) / 2, (logs[0] - logs[1]) / (1 / reaches[0] - 1 / reaches[1])]
         )
 
-    def _match(self, observed: Array) -> tuple[Array, Array]:
+    def _match(self, observed: Array, among_draws: Array) -> tuple[Array, Array]:
         # Start from the answer for a prior of the likelihood's own form, on the log or logit scale.
         ends = [end for end in self._limits if np.isfinite(end)]
         log_prior = self._log_prior + sum(np.log(np.abs(self.theta - end)) for end in ends)
-        near = np.exp((self._log_width - self._z**2 / 2) / 2)
+        # Beyond the draws a log prior may fall without limit, as an inverse gamma's does towards 0.
+        near = among_draws * np.exp((self._log_width - self._z**2 / 2) / 2)
         terms = np.stack([near, *(self._statistics * near), log_prior * near], axis=-1)
         # LAPACK fails on a number that is not finite, as where the prior has no mass.
         terms[~np.isfinite(terms).all(axis=-1)] = 0
@@ -173,6 +185,9 @@ class ImpliedLikelihood:
         running = mass.cumsum(axis=1)
         bulk = (running > 1e-6) & (running - mass < 1 - 1e-6) & (mass > 0)
         log_cost = log_sum_exp(np.where(bulk, 2 * after - before, -np.inf))
+        # A tail that falls only as a power can move the mean from where no draw will ever be.
+        unseen = ((mass - np.exp(before)) * self._beyond).sum(axis=1)
+        log_cost[self._is_inverse[:, 0] & (unseen > MOST_PULL)] = np.inf
         # Curvature below what the draws can detect is taken at that limit, or a flat likelihood
         # would send the rough answer to infinity.
         detectable = np.maximum(self.precision, 2 / np.sqrt(self._size))
@@ -183,6 +198,18 @@ class ImpliedLikelihood:
         log_cost[~(bulk.any(axis=1) & (sds[0] > 0))] = np.inf
         total = float(np.maximum(np.nan_to_num(log_cost, nan=np.inf, posinf=np.inf), 0).sum())
         return Forecast(total, moments[1][0] - moments[0][0], sds[1] / sds[0])
+
+
+def _leans_outwards(values: Array, limits: Interval) -> Array:
+    """On a half-line, whether each row's logs are skewed away from the end. A gamma's never are."""
+    ends = [end for end in limits if np.isfinite(end)]
+    if len(ends) != 1:
+        return np.zeros((len(values), 1), dtype=bool)
+    logs = np.log(np.abs(values - ends[0]))
+    logs -= logs.mean(axis=1, keepdims=True)
+    squares = logs * logs
+    skewness = (squares * logs).mean(axis=1) / squares.mean(axis=1) ** 1.5
+    return skewness[:, None] > 3 * np.sqrt(6 / values.shape[1])  # three standard errors
 
 
 def _cells(edges: Array, limits: Interval) -> tuple[Array, Array]:
