@@ -37,11 +37,12 @@ def test_an_alternative_keeps_the_priors_that_it_does_not_name():
 def test_each_named_alternative_on_the_command_line_is_tried_alone(cli):
     audit = (
         'audit difference --arms binomial --first "successes=14 n=23" --second "successes=1 n=6" '
-        '--prior flat --prior "beta(11, 32)" --decision "P(theta > 0) > 0.975" --fail-on alarm '
+        '--prior flat --prior "beta(11, 32)" --decision "P(theta > 0) > 0.975" '
         '--alternative "second ~ flat" --alternative'
     )
-    assert cli(f'{audit} "first ~ beta(3, 1)"')[0] == 3
-    assert cli(f"{audit} flat")[0] == 2
+    found = cli.json(f'{audit} "first ~ beta(3, 1)"')
+    assert (found["level"], len(found["alternatives"])) == ("alarm", 2)
+    assert "or none" in cli.error(f"{audit} flat")
 
 
 def test_a_sweep_refuses_at_once_what_its_curve_could_not_show():

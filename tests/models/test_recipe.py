@@ -110,7 +110,9 @@ def test_evidence_gives_it_a_bayes_factor(tmp_path):
     model = WithEvidence(0.5, 1.2, 30)
     found = ps.bayes_factor(model, PRIORS)
     at_null = np.interp(0, (cdf := cdf_of_mu(1))[0], np.gradient(cdf[1], cdf[0]))
-    assert found.to_dict()["log_bf10"] == approx(np.log(stats.norm.pdf(0) / at_null), abs=1e-3)
+    assert found.to_frame()["log_bf10"].item() == approx(
+        np.log(stats.norm.pdf(0) / at_null), abs=1e-3
+    )
     assert "half_normal" in str(found)
     ps.audit(model, PRIORS, [{"mu": "normal(0, 2)"}], "BF10 > 3").save(tmp_path / "report.md")
     assert "BF10" in (tmp_path / "report.md").read_text(encoding="utf-8")

@@ -86,8 +86,8 @@ def alternatives(record: Record) -> None:
         return
     if record.stated:
         comparisons = {name: _compared(record, prior) for name, prior in record.stated.items()}
-        for name, found in comparisons.items():
-            prior = found.priors[1]
+        for name, comparison in comparisons.items():
+            prior = comparison.priors[1]
             record.alternatives.append((name, str(prior) if model.by_quantity else prior))
         _judge_shifts(
             record, Note("the_fitted_priors") if model.has_draws else the_prior(), comparisons
