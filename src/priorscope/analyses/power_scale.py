@@ -121,8 +121,9 @@ def _score_block(
     for row, weighting in enumerate(weightings):
         if not weighting:
             score[row] = shift[row] = np.nan
-        for power, weights in zip(POWERS, weighting, strict=False):
-            distance, area = ordered.sensitivity(even, ordered.cdf(weights))
+            continue
+        for power, cdf in zip(POWERS, ordered.two_cdfs(*weighting), strict=True):
+            distance, area = ordered.sensitivity(even, cdf)
             step = len(POWERS) * abs(np.log2(power))
             score[row] += distance / step
             shift[row] += area / step

@@ -24,6 +24,7 @@ from priorscope.priors import build, families
 from priorscope.priors.formula import Formula
 from priorscope.priors.g_priors import GPrior, linear_log_bayes_factor
 from priorscope.priors.mixture import Component
+from priorscope.priors.prior import Prior
 from priorscope.priors.scalar import ScalarPrior
 from priorscope.tables.frames import as_numbers
 
@@ -180,7 +181,7 @@ class TTest(ScalarModel, command="t-test"):
         built = build.prior(self._unnamed(prior))
         if built.scalar or built.is_conditional:
             return super().resolve(built)
-        return _as_cauchy(jzs_prior(built, _MEDIUM).value)
+        return _jzs_as_cauchy(built)
 
     def evidence(self, prior: Any, null: Any) -> Evidence:
         prior, null = self.resolve(prior), self.checked_null(null)
@@ -212,6 +213,11 @@ class TTest(ScalarModel, command="t-test"):
         return linear_log_bayes_factor(
             _UNIT_JZS, size * scale**2, square / total, df / total, df + 1, 1, self.batch.on_dask
         )
+
+
+@lru_cache(maxsize=64)
+def _jzs_as_cauchy(prior: Prior) -> ScalarPrior:
+    return _as_cauchy(jzs_prior(prior, _MEDIUM).value)
 
 
 @lru_cache(maxsize=64)

@@ -31,6 +31,11 @@ class Ordered:
             return self._even
         return (weights / self.size).take(self.order[:, :-1]).cumsum(axis=1)
 
+    def two_cdfs(self, first: Array, second: Array) -> tuple[Array, Array]:
+        """A running sum waits on each addition, so two as one complex sum take half the time."""
+        both = self.cdf(first + 1j * second)
+        return both.real, both.imag
+
     def health(self, chains: int) -> dict[str, Array]:
         length = self.size // chains
         if length % 2:  # split chains leave out their middle draw
