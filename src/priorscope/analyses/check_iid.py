@@ -73,7 +73,7 @@ class IndependenceCheck(FitResult):
 
     @property
     def names(self) -> list[str]:
-        return list(self._table["variable"])
+        return self._table["variable"].tolist()
 
     def _context(self) -> Mapping[str, Any]:
         return {"model": repr(self.fit)}
