@@ -68,20 +68,21 @@ class Path:
         seed: int,
     ) -> None:
         self.model, self.template, self.decision = model, template, decision
-        self._first, self._quantity, self._null, self._seed = first, quantity, null, seed
+        self._quantity, self._null, self._seed = quantity, null, seed
         self._posteriors: dict[tuple[float, ...], Posterior] = {}
         self._direct = True
         self.notes = [*model.notes, *(() if null is None else model.evidence_notes(null, seed))]
+        # The curve is made later, but a mistake in its priors is an error now.
+        self._first = self.at(first)
         self.start: Posterior | None = None
         if not model.has_posterior:
             if baseline is not None:
                 name = type(model).__name__
                 raise InputError(f"{name} has no one posterior to compare with a baseline.")
         elif baseline is None and not model.has_draws:
-            self.start = self.at(first)
+            self.start = self._first
         else:
             self.start = model.under(baseline, seed=seed)
-        self.at(first)  # the curve is made later, but a mistake in its priors is an error now
         if quantity and self.start and model.by_quantity:
             self.start.shift_to(self.start, quantity)
         if self.start and self.start.failure:
@@ -110,7 +111,7 @@ class Path:
             return self.model.parameter
         if self._quantity is None and self.decision and self.decision.event:
             return self.decision.event.names[0]
-        return self._quantity or self.at(self._first).first_quantity
+        return self._quantity or self._first.first_quantity
 
     @cached_property
     def is_gradual(self) -> bool:

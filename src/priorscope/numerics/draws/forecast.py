@@ -73,9 +73,10 @@ class ImpliedLikelihood:
         self._size, self._limits = values.shape[1], limits
         self.centre, self.scale = values.mean(axis=1), values.std(axis=1)
         centre, scale = self.centre[:, None], self.scale[:, None]
-        self._is_inverse = _leans_outwards(values, limits)
+        self._ends = [end for end in limits if np.isfinite(end)]
+        self._is_inverse = _leans_outwards(values, self._ends)
         parts = [centre + scale * _EDGES, marks + 0 * centre]
-        parts += [end + (centre - end) * _TOWARDS_END for end in limits if np.isfinite(end)]
+        parts += [end + (centre - end) * _TOWARDS_END for end in self._ends]
         reach = scale * _EDGES[-1]
         edges = np.clip(np.sort(np.hstack(parts)), centre - reach, centre + reach).clip(*limits)
         self.theta, widths = _cells(edges, limits)
@@ -94,7 +95,7 @@ class ImpliedLikelihood:
         centre, scale = self.centre[:, None], self.scale[:, None]
         z = (theta - centre) / scale
         # For each finite end: its distance in sds, signed, and that times the log change in it.
-        ends = [end for end in self._limits if np.isfinite(end)]
+        ends = self._ends
         reaches = [(centre - end) / scale for end in ends]
         logs = [r * _log_change(theta, centre, end) for r, end in zip(reaches, ends, strict=True)]
         if not logs:
@@ -112,8 +113,7 @@ class ImpliedLikelihood:
 
     def _match(self, observed: Array, among_draws: Array) -> tuple[Array, Array]:
         # Start from the answer for a prior of the likelihood's own form, on the log or logit scale.
-        ends = [end for end in self._limits if np.isfinite(end)]
-        log_prior = self._log_prior + sum(np.log(np.abs(self.theta - end)) for end in ends)
+        log_prior = self._log_prior + sum(np.log(np.abs(self.theta - end)) for end in self._ends)
         # Beyond the draws a log prior may fall without limit, as an inverse gamma's does towards 0.
         near = among_draws * np.exp((self._log_width - self._z**2 / 2) / 2)
         terms = np.stack([near, *(self._statistics * near), log_prior * near], axis=-1)
@@ -200,9 +200,8 @@ class ImpliedLikelihood:
         return Forecast(total, moments[1][0] - moments[0][0], sds[1] / sds[0])
 
 
-def _leans_outwards(values: Array, limits: Interval) -> Array:
+def _leans_outwards(values: Array, ends: list[float]) -> Array:
     """On a half-line, whether each row's logs are skewed away from the end. A gamma's never are."""
-    ends = [end for end in limits if np.isfinite(end)]
     if len(ends) != 1:
         return np.zeros((len(values), 1), dtype=bool)
     logs = np.log(np.abs(values - ends[0]))
