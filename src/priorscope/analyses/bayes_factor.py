@@ -12,6 +12,7 @@ from priorscope.analyses.check_iid import check_iid, independent_vectors
 from priorscope.analyses.result import Result, cut_notes, draws_of, field, ratio_context, row_labels
 from priorscope.errors import InputError, wrong_model
 from priorscope.models.base import Model
+from priorscope.models.calls import RUNS, VarNames
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Numbers, everywhere, quiet, select
 from priorscope.priors.build import PriorLike
@@ -136,6 +137,8 @@ def bayes_factor(
     null: Any = None,
     *,
     standardized: bool = False,
+    var_names: VarNames = None,
+    runs: int = RUNS,
     seed: int = 0,
 ) -> BayesFactor:
     """Find how much likelier the data are under the alternative, with this prior, than under the null.
@@ -152,6 +155,10 @@ def bayes_factor(
         For a fit, another fit of the same data.
     standardized
         For `OneWay`, confirms that the prior is in units of sigma.
+    var_names
+        Of a fit's vectors, those whose independent priors are checked. By default all.
+    runs
+        The most new runs of the sampler that the call may make on a fit. 0 never samples.
     seed
         For the bridge sampling of fits.
 
@@ -174,10 +181,14 @@ def bayes_factor(
         raise wrong_model("bayes_factor", model, wanted)
     if standardized:
         model = model.in_sigma_units()
-    value, error, prior, null = model.as_analysed(prior, seed).evidence(null)
+    with model.for_call(var_names, runs, seed) as working:
+        value, error, prior, null = working.as_analysed(prior, seed).evidence(null)
+    model = model.original
     reliable = value == value
     if model.has_draws:
-        p_value, notes = _check_vectors({"alternative": model, "null": null})
+        p_value, notes = _check_vectors(
+            {"alternative": model if var_names is None else working, "null": null}
+        )
         is_flagged, notes = bool(notes), [*model.evidence_notes(null, seed), *notes]
     else:
         error = error + 1e-14 * (1 + select(abs(value) < np.inf, abs(value), 0.0))
@@ -194,7 +205,7 @@ def _check_vectors(models: Mapping[str, Model]) -> tuple[float, list[Note]]:
     """The least p-value among the independent priors that the draws contradict, and a note on each."""
     notes = []
     for role, model in models.items():
-        if (fit := draws_of(model)) and independent_vectors(fit):
+        if (fit := draws_of(model)) and independent_vectors(fit, fit.shown):
             columns = check_iid(fit).columns()
             for i in np.flatnonzero(columns["flagged"]):
                 row = {name: column[i] for name, column in columns.items()}

@@ -11,6 +11,7 @@ from priorscope.analyses.result import Column, FitResult
 from priorscope.errors import InputError, wrong_model
 from priorscope.fits.fit import Fit
 from priorscope.fits.variables.placement import PriorFactor
+from priorscope.models.calls import VarNames
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.blocks import map_blocks
@@ -79,15 +80,18 @@ class IndependenceCheck(FitResult):
         return {"model": repr(self.fit)}
 
 
-def independent_vectors(fit: Fit) -> list[PriorFactor]:
-    """Sets of quantities that share one proper prior with fixed arguments."""
+def independent_vectors(fit: Fit, shown: Array | None = None) -> list[PriorFactor]:
+    """Sets of quantities that share one proper prior with fixed arguments, and touch `shown`."""
     pieces = fit.fitted.on(fit.fitted.known)
     vectors = [piece for piece in pieces if piece.selection.size >= LEAST_ELEMENTS]
+    if shown is not None:
+        touching = (piece for piece in vectors if np.isin(shown, piece.selection).any())
+        vectors = sorted(touching, key=lambda piece: int(np.isin(shown, piece.selection).argmax()))
     return [piece for piece in vectors if piece.prior.scalar and piece.prior.proper]
 
 
 @quiet
-def check_iid(fit: Fit, *, level: float = 0.05) -> IndependenceCheck:
+def check_iid(fit: Fit, *, level: float = 0.05, var_names: VarNames = None) -> IndependenceCheck:
     """Check every vector in a fit that has an independent prior.
 
     Such a prior all but fixes the vector's mean and spread, however vague it is about one element.
@@ -98,6 +102,8 @@ def check_iid(fit: Fit, *, level: float = 0.05) -> IndependenceCheck:
         A fit whose priors are stated or stored.
     level : float
         The p-value below which a vector is flagged.
+    var_names : str or list of str, optional
+        The vectors to check: names or patterns. A vector is checked whole if any of it is named.
 
     Returns
     -------
@@ -118,15 +124,18 @@ def check_iid(fit: Fit, *, level: float = 0.05) -> IndependenceCheck:
         raise wrong_model("check_iid", fit, "a Fit")
     if not 0 < level < 1:
         raise InputError(f"level must be between 0 and 1; got {level}.")
-    rows = [_check(fit, placed, level) for placed in independent_vectors(fit)]
+    vectors = independent_vectors(fit, fit.showing(var_names).shown)
+    rows = [_check(fit, placed, level) for placed in vectors]
     if not rows:
+        among = "" if var_names is None else ", among var_names,"
         raise InputError(
-            f"The fit has no vector of {LEAST_ELEMENTS} or more elements with a known, proper, independent "
-            "prior. State one: priors={'mu': 'normal(0, 1)'} in Fit, or --fitted 'mu ~ normal(0, 1)'."
+            f"The fit has{among} no vector of {LEAST_ELEMENTS} or more elements with a known, proper, "
+            "independent prior. State one: priors={'mu': 'normal(0, 1)'} in Fit, or --fitted "
+            "'mu ~ normal(0, 1)'."
         )
     notes = [Note("iid_withheld", name=row["variable"]) for row in rows if not row["reliable"]]
     table = {key: np.array([row[key] for row in rows]) for key in rows[0]}
-    return IndependenceCheck(fit, (*notes, *fit.notes), table)
+    return IndependenceCheck(fit.original, (*notes, *fit.notes), table)
 
 
 def _check(fit: Fit, placed: PriorFactor, level: float) -> dict[str, Any]:

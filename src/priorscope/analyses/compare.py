@@ -24,6 +24,7 @@ from priorscope.analyses.result import (
 from priorscope.errors import InputError, wrong_model
 from priorscope.language.decisions import Decision, as_decision
 from priorscope.models.base import Distances, Measured, Model, Shift, Summary
+from priorscope.models.calls import RUNS, VarNames
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, Numbers, quiet, select
 from priorscope.priors.build import PriorLike
@@ -378,6 +379,8 @@ def compare(
     *,
     null: Any = None,
     thresholds: tuple[float, float] = THRESHOLDS,
+    var_names: VarNames = None,
+    runs: int = RUNS,
     seed: int = 0,
 ) -> Comparison:
     """Measure how far apart the posteriors under two priors are, in the parameter's own units.
@@ -398,8 +401,12 @@ def compare(
         The null hypothesis, for a decision on a Bayes factor.
     thresholds
         The relative distances at which "moderate" and "large" begin.
+    var_names
+        Of a fit's quantities, those to show: names, elements or patterns. ``"~name"`` leaves out.
+    runs
+        The most new runs of the sampler that the call may make on a fit. 0 never samples.
     seed
-        For moving a fit's draws, when its model is attached and weights alone fail.
+        For a fit's Monte Carlo steps.
 
     Returns
     -------
@@ -426,18 +433,19 @@ def compare(
     if alternative is None or (prior is None and not model.has_draws):
         raise InputError("compare needs two priors for this model: prior and alternative.")
     thresholds, rule = _checked_thresholds(thresholds), as_decision(decision)
-    before = model.under(prior, seed=seed)
-    shift = before.shift_to(model.under(alternative, before, seed))
-    decided = None
-    notes: Sequence[Note] = ()
-    if rule:
-        first, second = shift.ends
-        decided = first.decision_value(rule, null), second.decision_value(rule, null)
-        notes = () if rule.event else model.evidence_notes(null, seed)
-    # Two-arm tests are often run for their probabilities alone.
-    if not (rule and shift.is_costly):
-        shift.distances()
-    return Comparison(model, rule, thresholds, shift, decided, tuple(notes))
+    with model.for_call(var_names, runs, seed) as model:
+        before = model.under(prior, seed=seed)
+        shift = before.shift_to(model.under(alternative, before, seed))
+        decided = None
+        notes: Sequence[Note] = ()
+        if rule:
+            first, second = shift.ends
+            decided = first.decision_value(rule, null), second.decision_value(rule, null)
+            notes = () if rule.event else model.evidence_notes(null, seed)
+        # Two-arm tests are often run for their probabilities alone.
+        if not (rule and shift.is_costly):
+            shift.distances()
+    return Comparison(model.original, rule, thresholds, shift, decided, tuple(notes))
 
 
 def _checked_thresholds(thresholds: Any) -> tuple[float, float]:

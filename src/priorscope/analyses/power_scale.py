@@ -13,6 +13,8 @@ from priorscope.fits.fit import Fit
 from priorscope.fits.routes.change import Power, draw
 from priorscope.fits.routes.route import Sample, pooled
 from priorscope.fits.runs.levels import Levels, levels, log_priors
+from priorscope.fits.runs.run import map_in_order
+from priorscope.models.calls import RUNS, VarNames
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.draws import limits
@@ -109,7 +111,9 @@ def _scores(
 def _moved_scores(fit: Fit, samples: Sequence[Sample], selection: Array | None) -> dict[str, Array]:
     own = Sample(fit.quantities, Weights(np.zeros(fit.draws.size), 1), moved=False)
     quantities, (base, *weights) = pooled([own, *samples])
-    return quantities.map(lambda block: _score_block([weights], base, Ordered(block)), selection)
+    return map_in_order(
+        quantities, lambda block: _score_block([weights], base, Ordered(block)), selection
+    )
 
 
 def _score_block(
@@ -168,6 +172,7 @@ class PowerScaling(FitResult):
     _table: Mapping[str, Array]
     scaled: tuple[str, ...]
     _log_priors: Mapping[str, Array]
+    _selection: Array
 
     verb = "power_scale"
     prior = Column()
@@ -178,6 +183,11 @@ class PowerScaling(FitResult):
     prior_reliable = Column()
     likelihood_reliable = Column()
     reliable = Column()
+
+    @cached_property
+    def names(self) -> list[str]:
+        names = self.fit.quantities.names
+        return [names[i] for i in self._selection]
 
     @property
     def by_prior(self) -> "pd.DataFrame":
@@ -190,7 +200,7 @@ class PowerScaling(FitResult):
 
     @cached_property
     def _all_by_prior(self) -> Array:
-        return self._by_prior(np.arange(len(self.names)))
+        return self._by_prior(self._selection)
 
     @cached_property
     def _scalings(self) -> list[_Scaling]:
@@ -203,7 +213,9 @@ class PowerScaling(FitResult):
 
     def responsible(self, rows: Iterable[int]) -> list[str | None]:
         """For the quantities in these rows, the prior to which each is most sensitive."""
-        selection, places = np.unique(np.fromiter(rows, dtype=int), return_inverse=True)
+        selection, places = np.unique(
+            self._selection[np.fromiter(rows, dtype=int)], return_inverse=True
+        )
         if not selection.size:
             return []
         scores = np.nan_to_num(self._by_prior(selection))[: len(self.scaled), places]
@@ -220,7 +232,13 @@ class PowerScaling(FitResult):
 
 @quiet
 def power_scale(
-    fit: Fit, only: str | Sequence[str] | None = None, *, threshold: float = 0.05
+    fit: Fit,
+    only: str | Sequence[str] | None = None,
+    *,
+    threshold: float = 0.05,
+    var_names: VarNames = None,
+    runs: int = RUNS,
+    seed: int = 0,
 ) -> PowerScaling:
     """Screen every quantity in a fit for sensitivity to the prior and to the likelihood.
 
@@ -232,6 +250,12 @@ def power_scale(
         The variables, elements or patterns whose priors to scale. By default the top-level ones.
     threshold : float
         The score from which a quantity counts as sensitive.
+    var_names : str or list of str, optional
+        The quantities to score: names, elements or patterns. ``"~name"`` leaves out.
+    runs : int
+        The most new runs of the sampler that the call may make on a fit. 0 never samples.
+    seed : int
+        For those runs.
 
     Returns
     -------
@@ -257,11 +281,16 @@ def power_scale(
         raise wrong_model("power_scale", fit, "a Fit")
     if not (isinstance(threshold, int | float) and 0 < threshold < np.inf):
         raise InputError(f"threshold must be positive; got {threshold}.")
+    with fit.for_call(var_names, runs, seed) as fit:
+        return _scaled(fit, only, threshold)
+
+
+def _scaled(fit: Fit, only: str | Sequence[str] | None, threshold: float) -> PowerScaling:
     chosen = _chosen(fit, None if only is None else np.ravel(only).tolist())
     prior = _Scaling(fit, "prior", np.sum([*chosen.top.values()], axis=0), [*chosen.top])
     likelihood = _Scaling(fit, "likelihood", fit.log_likelihood, [])
-    found = _scores(fit, [prior, likelihood])
-    usable, health_notes = fit.health_notes(found)
+    found = _scores(fit, [prior, likelihood], fit.shown)
+    usable, health_notes = fit.health_notes(found, fit.shown)
     notes = [*filter(None, [prior.note, likelihood.note]), *health_notes, *fit.notes]
     if only is None:
         notes += _left_out(fit, chosen)
@@ -269,13 +298,14 @@ def power_scale(
     if flat and not prior.is_flat:
         notes.append(Note("flat_priors_not_scaled", names=flat))
     return PowerScaling(
-        fit,
+        fit.original,
         threshold,
         {"prior": prior.pareto_k, "likelihood": likelihood.pareto_k},
         tuple(notes),
         _table(fit, found, usable, prior.is_flat, threshold),
         tuple(chosen.top),
         chosen.top | chosen.unclear,
+        np.arange(fit.quantities.count) if fit.shown is None else fit.shown,
     )
 
 

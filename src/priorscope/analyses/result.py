@@ -144,8 +144,8 @@ class FitResult(Result):
     _table: Mapping[str, Array]
 
     @property
-    def names(self) -> list[str]:
-        return self.fit.quantities.names
+    @abstractmethod
+    def names(self) -> list[str]: ...
 
     def _series(self, values: Any, name: str) -> "pd.Series":
         return as_series(values, self.names, name)

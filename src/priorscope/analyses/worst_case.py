@@ -16,6 +16,7 @@ from priorscope.analyses.result import Result
 from priorscope.errors import InputError, wrong_model
 from priorscope.language.decisions import Decision, as_decision
 from priorscope.models.base import Model
+from priorscope.models.calls import RUNS, VarNames
 from priorscope.models.tilts import Tilts
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, quiet
@@ -111,6 +112,10 @@ def worst_case(
     factor: float = 2,
     scale: float | None = None,
     decision: str | None = None,
+    *,
+    var_names: VarNames = None,
+    runs: int = RUNS,
+    seed: int = 0,
 ) -> WorstCase:
     """Find the range of answers over all priors near yours.
 
@@ -128,6 +133,12 @@ def worst_case(
         Over what distance. By default, the prior's standard deviation.
     decision
         A conclusion about a probability, such as ``"P(theta > 0) > 0.975"``.
+    var_names
+        For a fit, another way to name the one parameter.
+    runs
+        The most new runs of the sampler that the call may make on a fit. 0 never samples.
+    seed
+        For a fit's Monte Carlo steps.
 
     Returns
     -------
@@ -145,8 +156,20 @@ def worst_case(
         raise InputError(
             "worst_case needs a decision about a probability. For a Bayes factor, use sweep."
         )
-    tilts = _tilts(model, prior, rule)
-    notes = list(model.notes)
+    wanted = "a one-parameter model, such as Binomial, or a Fit"
+    if not isinstance(model, Model):
+        raise wrong_model("worst_case", model, wanted)
+    if model.shape:
+        raise InputError("worst_case takes one analysis, not a batch. Pass model.row(i) for each.")
+    with model.for_call(var_names, runs, seed) as model:
+        if not (tilts := model.tilts(prior, rule.event if rule else None)):
+            raise wrong_model("worst_case", model, wanted)
+        return _worst(tilts, factor, scale, rule, list(model.notes))
+
+
+def _worst(
+    tilts: Tilts, factor: float, scale: float | None, rule: Decision | None, notes: list[Note]
+) -> WorstCase:
     if scale is None:
         if not (tilts.prior and tilts.prior.proper and tilts.prior.typical_width() < np.inf):
             raise InputError("The prior has no standard deviation here, so give a scale.")
@@ -180,17 +203,6 @@ def worst_case(
         tuple(notes),
         tilts,
     )
-
-
-def _tilts(model: Model, prior: PriorLike, decision: Decision | None) -> Tilts:
-    if isinstance(model, Model):
-        if model.shape:
-            raise InputError(
-                "worst_case takes one analysis, not a batch. Pass model.row(i) for each."
-            )
-        if tilts := model.tilts(prior, decision.event if decision else None):
-            return tilts
-    raise wrong_model("worst_case", model, "a one-parameter model, such as Binomial, or a Fit")
 
 
 def _ends(tilts: Tilts, slope: float, of_probability: bool) -> list[tuple[float, float]]:

@@ -10,7 +10,7 @@ from priorscope.errors import InputError
 from priorscope.fits.files.trees import to_tree
 from priorscope.fits.routes.change import Change
 from priorscope.fits.routes.route import Sample, pooled
-from priorscope.fits.runs.run import Run
+from priorscope.fits.runs.run import Run, map_in_order
 from priorscope.models.base import Distances, Measured, Shift, Summary
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, Numbers
@@ -32,8 +32,8 @@ class DrawsShift(Shift):
         self._run: Run = before.model
         self._start: Change = before.change
         self._end: Change = after.change
-        self._selection = self._run.quantities.select(quantity)[:1] if quantity else None
-        self.quantities = [quantity] if quantity else self._run.quantities.names
+        self._selection = self._run.quantities.select(quantity)[:1] if quantity else self._run.shown
+        self.quantities = [quantity] if quantity else self._run.shown_names
         first, second = self._start.outcome, self._end.outcome
         self._samples = (first, second) if first and second else None
         moved = [sample for sample in (second, first) if sample and sample.moved]
@@ -60,19 +60,21 @@ class DrawsShift(Shift):
         if self._samples and self._moved:
             quantities, weights = pooled(self._samples)
             noise = np.sqrt(sum(1 / sample.weights.effective_draws for sample in self._samples))
-            found = quantities.map(partial(_measure_block, weights, noise), self._selection)
+            found = map_in_order(
+                quantities, partial(_measure_block, weights, noise), self._selection
+            )
             return found | self._run.health(self._selection)
         return self._run.scan(partial(_measure, *_weightings(self._samples)), self._selection)
 
     @cached_property
     def _checked(self) -> tuple[Array, list[Note]]:
         """The quantities that can be measured, and notes on the others."""
-        usable, notes = self._run.health_notes(self._found)
-        describe = self._run.quantities.describe
+        usable, notes = self._run.health_notes(self._found, self._selection)
+        describe = partial(self._run.describe_rows, selection=self._selection)
         if (stale := usable & ~self._found["recomputed"]).any():
-            notes.append(Note("not_recomputed", names=describe(np.flatnonzero(stale))))
+            notes.append(Note("not_recomputed", names=describe(stale)))
         if (heavy := usable & ~stale & self._found["heavy_tailed"]).any():
-            notes.append(Note("heavy_tailed", names=describe(np.flatnonzero(heavy))))
+            notes.append(Note("heavy_tailed", names=describe(heavy)))
         return usable & ~stale & ~heavy, notes
 
     def _shown(self, end: int) -> Array:
@@ -120,6 +122,15 @@ class DrawsShift(Shift):
             )
         return {"stein": bounds[slice(None) if self._selection is None else self._selection]}
 
+    def weighted_values(self, quantity: str) -> tuple[Array, Array, Array] | None:
+        if not self._samples:
+            return None
+        if self._moved:
+            quantities, weights = pooled(self._samples)
+        else:
+            quantities, weights = self._run.quantities, [s.weights.values for s in self._samples]
+        return quantities.values(quantities.select(quantity))[0], weights[0], weights[1]
+
     def changes(self) -> list[tuple[str, Any, Any]]:
         changes = []
         for new, olds in self._end.fitted.items():
@@ -143,8 +154,8 @@ class DrawsShift(Shift):
         }
         if not (self._samples or self._start.swaps) and (forecast := self._end.forecast):
             slopes = _regression(self._end.approximation.sample)
-            rough = self._run.quantities.map(
-                partial(_approximate, slopes, forecast), self._selection
+            rough = map_in_order(
+                self._run.quantities, partial(_approximate, slopes, forecast), self._selection
             )
             distance = np.where(self._checked[0], rough["distance"], np.nan)
             details["approximate_distance"] = distance

@@ -3,14 +3,16 @@
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from priorscope.errors import InputError, suggest
 from priorscope.language.decisions import Decision, Event
+from priorscope.models.calls import VarNames, checked_runs
 from priorscope.models.inputs import Declared
 from priorscope.models.tilts import Tilts
 from priorscope.notes import Note
@@ -129,6 +131,26 @@ class Model(Declared, ABC):
     def input_arrays(self) -> Iterable[Array]:
         """The data, for a report's record of what was analysed."""
         return ()
+
+    @contextmanager
+    def for_call(
+        self, var_names: VarNames = None, runs: int | None = None, seed: int = 0
+    ) -> Iterator[Self]:
+        """The model that one call of a verb works on. Results show its `original`."""
+        checked_runs(runs)
+        yield self if var_names is None else self.showing(var_names)
+
+    def showing(self, var_names: VarNames) -> Self:
+        """A copy whose results are about these quantities only."""
+        raise InputError(
+            f"var_names is for a model with several quantities, such as a Fit, and "
+            f"{type(self).__name__} is not one. Leave it out."
+        )
+
+    @property
+    def original(self) -> Self:
+        """The user's own object, of which this may be a copy."""
+        return self
 
     def under(self, prior: Any, start: "Posterior | None" = None, seed: int = 0) -> "Posterior":
         """`prior` is one prior, one for each place in order, or a dict. `start` fills a dict's gaps."""
@@ -309,6 +331,10 @@ class Shift(ABC):
 
     def distributions(self) -> tuple[Distribution, Distribution] | None:
         """The two posteriors, if they are of one number."""
+        return None
+
+    def weighted_values(self, quantity: str) -> tuple[Array, Array, Array] | None:
+        """From draws: a quantity's values, and their weights before and after. None if withheld."""
         return None
 
     def changes(self) -> list[tuple[str, Any, Any]]:

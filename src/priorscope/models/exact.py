@@ -4,10 +4,11 @@ A model is about one number, like `Binomial` and `Difference`, or gives a margin
 several quantities.
 """
 
+import copy
 from abc import abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from priorscope.language.decisions import Event
 from priorscope.models import events
 from priorscope.models.base import Distances, Measured, Posterior, Shift, Summary
 from priorscope.models.batch import SummaryModel
+from priorscope.models.calls import VarNames, chosen_among
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, Numbers, anywhere, everywhere, select
 from priorscope.numerics.distribution import Distribution
@@ -66,6 +68,8 @@ class MarginalModel(SummaryModel):
     has_posterior = by_quantity = True
     # By place, the parameter's range.
     supports: ClassVar[Mapping[str, Interval]]
+    var_names: Any = None
+    _original: Any = None
 
     def __init_subclass__(cls, **options: Any) -> None:
         cls.places = tuple(cls.supports)
@@ -74,6 +78,15 @@ class MarginalModel(SummaryModel):
     @abstractmethod
     def marginals(self, priors: Mapping[str, ScalarPrior]) -> Mapping[str, Distribution]:
         """The posterior of each quantity."""
+
+    def showing(self, var_names: VarNames) -> Self:
+        shown = copy.copy(self)
+        vars(shown).update(var_names=var_names, _original=self.original)
+        return shown
+
+    @property
+    def original(self) -> Self:
+        return self._original or self
 
     def log_evidence(self, priors: Mapping[str, ScalarPrior]) -> Measured:
         """Under proper priors, up to a constant that they don't affect."""
@@ -182,7 +195,12 @@ class _Marginals(Posterior):
 
     @property
     def first_quantity(self) -> str:  # type: ignore[override]
-        return next(iter(self.marginals))
+        return self._shown[0]
+
+    @cached_property
+    def _shown(self) -> list[str]:
+        names, asked = list(self.marginals), self.model.var_names
+        return names if asked is None else [names[i] for i in chosen_among(asked, names)]
 
     def marginal(self, quantity: str) -> Distribution:
         if quantity not in self.marginals:
@@ -205,7 +223,7 @@ class _Marginals(Posterior):
         return events.clearances({"whole": marginal}, region, marginal.support())
 
     def shift_to(self, other: Any, quantity: str | None = None) -> Shift:
-        return _MarginalShift(self, other, [quantity] if quantity else list(self.marginals))
+        return _MarginalShift(self, other, [quantity] if quantity else self._shown)
 
 
 class _MarginalShift(Shift):

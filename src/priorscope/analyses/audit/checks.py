@@ -227,9 +227,8 @@ def worst_tilt(record: Record) -> None:
         return
     decision = record.decision.text if record.decision and event else None
     what, about = Note("the_worst_case"), the_prior(place)
-    found = record.attempt(
-        what, partial(worst_case, model, place or record.posterior.prior, decision=decision)
-    )
+    tilted = partial(worst_case, model, place or record.posterior.prior, decision=decision)
+    found = record.attempt(what, partial(tilted, var_names=place))
     if not found:
         return
     if not found.reliable:

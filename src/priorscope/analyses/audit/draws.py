@@ -53,7 +53,8 @@ def power_scaling(record: Record) -> None:
 def independence(record: Record) -> None:
     if not ((fit := draws_of(record.model)) and independent_vectors(fit)):
         return
-    found = record.results[Note("independent_priors")] = check_iid(fit)
+    # Every vector, since its prior may bear on quantities of interest outside it.
+    found = record.results[Note("independent_priors")] = check_iid(fit.original)
     columns = found.columns()
     for i in np.flatnonzero(columns["flagged"]):
         row = {name: column[i] for name, column in columns.items()}

@@ -210,7 +210,7 @@ class Record:
         priors = tuple(self.posterior.priors.items())
         reported = {finding.note for finding in findings}
         return Audit(
-            self.model,
+            self.model.original,
             (("the prior", priors[0][1]),) if len(self.model.places) == 1 else priors,
             tuple(self.alternatives),
             self.decision,

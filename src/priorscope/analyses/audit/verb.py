@@ -7,6 +7,7 @@ from priorscope.analyses.audit.record import Audit, Record
 from priorscope.errors import wrong_model
 from priorscope.language.decisions import as_decision
 from priorscope.models.base import Model
+from priorscope.models.calls import RUNS, VarNames
 from priorscope.notes import Note
 from priorscope.numerics.arrays import quiet
 
@@ -28,6 +29,8 @@ def audit(
     decision: str | None = None,
     *,
     null: Any = None,
+    var_names: VarNames = None,
+    runs: int = RUNS,
     seed: int = 0,
 ) -> Audit:
     """Check how much of an analysis comes from its prior.
@@ -44,6 +47,10 @@ def audit(
         The conclusion at stake, such as ``"P(theta > 0) > 0.975"`` or ``"BF10 > 3"``.
     null
         The null hypothesis, for a Bayes factor.
+    var_names
+        Of a fit's quantities, those of interest: names, elements or patterns.
+    runs
+        The most new runs of the sampler that the call may make on a fit. 0 never samples.
     seed
         For a fit's Monte Carlo steps.
 
@@ -61,19 +68,20 @@ def audit(
     """
     if not isinstance(model, Model):
         raise wrong_model("audit", model, "any model or a Fit")
-    posterior, rule = model.as_analysed(prior, seed), as_decision(decision)
-    # A bad prior or an unknown name is an error, and not a check that was skipped.
-    if model.has_posterior:
-        posterior.shift_to(posterior)
-    if rule and rule.event:
-        posterior.probability(rule.event)
-    stated = {f"stated #{i}": each for i, each in enumerate(_listed(model, alternatives), 1)}
-    record = Record(posterior, stated, rule, null, seed)
-    for check in CHECKS if model.shape else CHECKS + CHECKS_OF_ONE_ANALYSIS:
-        check(record)
-    if model.shape:
-        record.unchecked.append(Note("not_for_a_batch"))
-    return record.finish()
+    with model.for_call(var_names, runs, seed) as model:
+        posterior, rule = model.as_analysed(prior, seed), as_decision(decision)
+        # A bad prior or an unknown name is an error, and not a check that was skipped.
+        if model.has_posterior:
+            posterior.shift_to(posterior)
+        if rule and rule.event:
+            posterior.probability(rule.event)
+        stated = {f"stated #{i}": each for i, each in enumerate(_listed(model, alternatives), 1)}
+        record = Record(posterior, stated, rule, null, seed)
+        for check in CHECKS if model.shape else CHECKS + CHECKS_OF_ONE_ANALYSIS:
+            check(record)
+        if model.shape:
+            record.unchecked.append(Note("not_for_a_batch"))
+        return record.finish()
 
 
 def _listed(model: Model, alternatives: Any) -> list[Any]:

@@ -83,7 +83,7 @@ class Path:
             self.start = self._first
         else:
             self.start = model.under(baseline, seed=seed)
-        if quantity and self.start and model.by_quantity:
+        if self.start and model.by_quantity:
             self.start.shift_to(self.start, quantity)
         if self.start and self.start.failure:
             self.notes.append(Note("baseline_withheld", cause=self.start.failure))

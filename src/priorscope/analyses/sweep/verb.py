@@ -12,6 +12,7 @@ from priorscope.analyses.sweep.search import Trace, follow
 from priorscope.errors import InputError, wrong_model
 from priorscope.language.decisions import as_decision
 from priorscope.models.base import Model
+from priorscope.models.calls import RUNS, VarNames
 from priorscope.numerics.arrays import Array, quiet
 
 # A trace along the first name, and the value of any second name that it holds fixed.
@@ -29,6 +30,8 @@ def sweep(
     null: Any = None,
     points: int | None = None,
     quantity: str | None = None,
+    var_names: VarNames = None,
+    runs: int = RUNS,
     seed: int = 0,
 ) -> Sweep:
     """Follow the conclusion as one or two named values in the prior vary.
@@ -52,6 +55,10 @@ def sweep(
         How many values to take from a range: by default 101, or 21 each for two names.
     quantity
         Of a model with several, the one to summarise. By default the decision's first.
+    var_names
+        In place of `quantity`, any number of them: names, elements or patterns.
+    runs
+        The most new runs of the sampler that the call may make on a fit. 0 never samples.
     seed
         For a fit's Monte Carlo steps.
 
@@ -70,12 +77,20 @@ def sweep(
         raise wrong_model("sweep", model, "any model or a Fit")
     if model.shape:
         raise InputError("sweep takes one analysis, not a batch. Pass model.row(i) for each.")
+    if quantity is not None and var_names is not None:
+        raise InputError("Give quantity or var_names, not both.")
     template, rule = Template(prior), as_decision(decision)
     grids = checked_grids(over, template, points, model)
     corners = rows_of(combinations({name: grid[[0, -1]] for name, grid in grids.items()}))
     for corner in corners:
         template.at(corner)
-    path = Path(model, template, corners[0], rule, baseline, quantity, null, seed)
+    with model.for_call(var_names, runs, seed) as model:
+        return _along(
+            Path(model, template, corners[0], rule, baseline, quantity, null, seed), grids
+        )
+
+
+def _along(path: Path, grids: Mapping[str, Array]) -> Sweep:
     _, *second = grids.values()
     lines = [_line(path, grids, *rest) for rest in zip(*second, strict=True)] or [
         _line(path, grids)
@@ -84,15 +99,15 @@ def sweep(
     values = np.concatenate([line.values for line, _ in lines])
     tips: list[Any] = []
     withheld: list[Any] = []
-    if rule and second and not any(line.tips for line, _ in lines):
+    if path.decision and second and not any(line.tips for line, _ in lines):
         tips, withheld = _search_across(path, grids, lines, bool(trusted.all()))
     for line, rest in lines:
         tips += [((tip, *rest) if rest else tip, error) for tip, error in line.tips]
         withheld += [(*interval, *rest) for interval in line.withheld]
     return Sweep(
-        model,
+        path.model.original,
         grids,
-        rule,
+        path.decision,
         tuple(tip for tip, _ in sorted(tips)),
         tuple(error for _, error in sorted(tips)),
         tuple((*interval, *rest) for line, rest in lines for interval in line.holds),

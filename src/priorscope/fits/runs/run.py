@@ -1,9 +1,10 @@
 """One run of a sampler: its draws, and what is known of the model behind them."""
 
+import copy
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,9 +18,16 @@ from priorscope.fits.samplers.from_function import FunctionBackend
 from priorscope.fits.variables.fitted import FittedPriors
 from priorscope.fits.variables.parameters import Parameters
 from priorscope.fits.variables.placement import PriorFactor, place
-from priorscope.fits.variables.quantities import Function, Quantities, call_on, evaluate_on
+from priorscope.fits.variables.quantities import (
+    Analysis,
+    Function,
+    Quantities,
+    call_on,
+    evaluate_on,
+)
 from priorscope.language.decisions import Event
 from priorscope.language.syntax import parse
+from priorscope.models.calls import RUNS, VarNames, chosen
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.draws.ordered import Ordered, all_sound, is_sound
@@ -42,7 +50,15 @@ class Run:
         Selections with their ranges, the smallest selection first.
     misplaced : list of str
         Variables whose stored log prior is not the one that they were sampled under.
+    shown : array or None
+        On the copy that one call of a verb works on: the quantities asked for, in the order asked.
+    runs, seed : int
+        On that copy: the most new runs of a sampler that the call may make, and their seed.
     """
+
+    shown: Array | None = None
+    runs, seed = RUNS, 0
+    _original: Any = None
 
     def __init__(
         self,
@@ -60,7 +76,9 @@ class Run:
         _check_arguments(bounds, derived, log_likelihood, model)
         self.likelihood_function, self.normalised = log_likelihood, normalised
         self.derived = dict(derived or {})
+        # Copies share these.
         self._health: dict[str, Array] = {}
+        self._indicators: dict[Event, Array] = {}
 
         self.draws = read_draws(draws, weights)
         backend = None if model is None else backend_for(model, self.draws)
@@ -91,10 +109,32 @@ class Run:
         size = f"{self.draws.chains} chain(s) of {self.draws.length:,} draws"
         return f"Fit({size}, {self.quantities.count:,} quantities)"
 
+    @property
+    def original(self) -> Self:
+        """The user's own object, of which this may be a copy."""
+        return self._original or self
+
+    def showing(self, var_names: VarNames) -> Self:
+        """A copy that shows these quantities, or all. It shares what is known of the draws."""
+        shown = copy.copy(self)
+        shown._original = self.original
+        if var_names is not None:
+            # Unlike a prior's patterns, these take in the derived quantities.
+            every = Quantities(self.quantities.variables)
+            shown.shown = chosen(var_names, every.select, every.count)
+        return shown
+
+    @property
+    def shown_names(self) -> list[str]:
+        names = self.quantities.names
+        return names if self.shown is None else [names[i] for i in self.shown]
+
     @cached_property
     @quiet
     def attachment(self) -> Attachment | None:
         """The whole model, if it was given or its parts were."""
+        if self._original:
+            return self._original.attachment
         if self._given_model or not (self.likelihood_function and self.fitted.stated):
             return self._given_model
         backend = FunctionBackend(self._log_likelihood_at, self.fitted.stated, self.quantities)
@@ -133,27 +173,34 @@ class Run:
         count = self.draws.divergences
         return (Note("divergences", count=count),) if count else ()
 
-    def health_notes(self, found: Mapping[str, Array]) -> tuple[Array, list[Note]]:
-        """From a `scan` of every quantity: which have usable draws, and notes on the others."""
+    def health_notes(
+        self, found: Mapping[str, Array], selection: Array | None = None
+    ) -> tuple[Array, list[Note]]:
+        """From a `scan` of the selection: which have usable draws, and notes on the others."""
         usable, broken = is_sound(found), ~found["finite"]
         stuck, notes = ~usable & ~broken, []
         if broken.any():
-            notes.append(Note("not_finite", names=self.quantities.describe(np.flatnonzero(broken))))
+            notes.append(Note("not_finite", names=self.describe_rows(broken, selection)))
         if stuck.any():
-            names = self.quantities.describe(np.flatnonzero(stuck))
+            names = self.describe_rows(stuck, selection)
             notes.append(Note("not_converged", names=names, r_hat=found["r_hat"][stuck].max()))
         return usable, notes
+
+    def describe_rows(self, marked: Array, selection: Array | None) -> str:
+        """The names of the marked rows of a `scan`."""
+        numbers = np.flatnonzero(marked) if selection is None else np.sort(selection[marked])
+        return self.quantities.describe(numbers)
 
     def scan(
         self, analysis: Callable[[Ordered], Mapping[str, Array]], selection: Array | None = None
     ) -> dict[str, Array]:
-        """`analysis` of the selected quantities' sorted draws, and their health."""
+        """`analysis` of the selected quantities' sorted draws, and their health, in any order."""
         known = self._health and self.health(selection)
-        found = self.quantities.map(
-            partial(_scanned, analysis, self.draws.chains, not known), selection
+        found = map_in_order(
+            self.quantities, partial(_scanned, analysis, self.draws.chains, not known), selection
         )
         if selection is None and not known:  # R-hat costs a third of a comparison
-            self._health = {name: found[name] for name in ("finite", "r_hat")}
+            self._health.update({name: found[name] for name in ("finite", "r_hat")})
         return found | known
 
     def health(self, selection: Array | None = None) -> dict[str, Array]:
@@ -161,6 +208,12 @@ class Run:
         if not self._health:
             return self.scan(_nothing, selection)
         return {k: v[... if selection is None else selection] for k, v in self._health.items()}
+
+    def holds(self, event: Event) -> Array:
+        """At the fit's own draws. A sweep asks at every point."""
+        if event not in self._indicators:
+            self._indicators[event] = self.indicator(event)
+        return self._indicators[event]
 
     def indicator(self, event: Event, moved: Quantities | None = None) -> Array:
         """Whether the event holds at each draw; NaN if a quantity in it has unusable draws."""
@@ -194,6 +247,8 @@ class Run:
     @cached_property
     def log_likelihood(self) -> Array | None:
         """The total at each draw, if it is known."""
+        if self._original:
+            return self._original.log_likelihood
         if self.likelihood_function:
             return self._called_likelihood(self.quantities)
         totals = [variable.total() for variable in self.draws.log_likelihood.values()]
@@ -211,6 +266,16 @@ class Run:
                     )
             checked.append((selection, (low, high)))
         return sorted(checked, key=lambda entry: entry[0].size)
+
+
+def map_in_order(
+    quantities: Quantities, analysis: Analysis, selection: Array | None
+) -> dict[str, Array]:
+    """As `Quantities.map`, for a selection that need not be sorted."""
+    if selection is None:
+        return quantities.map(analysis)
+    ordered, places = np.unique(selection, return_inverse=True)
+    return {name: found[..., places] for name, found in quantities.map(analysis, ordered).items()}
 
 
 def _check_arguments(bounds: Any, derived: Any, log_likelihood: Any, model: Any) -> None:

@@ -1,0 +1,120 @@
+"""A fit's posterior under some new priors."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from priorscope.fits.evidence import between_runs
+from priorscope.fits.routes.change import Change
+from priorscope.fits.runs.run import Run
+from priorscope.fits.shift import DrawsShift
+from priorscope.language.decisions import Event
+from priorscope.models.base import Evidence, Measured, Posterior, Shift
+from priorscope.notes import Note
+from priorscope.numerics.kernel import Landmark
+from priorscope.priors.prior import Prior
+from priorscope.priors.scalar import ScalarPrior
+
+_MOST_PEAKS = 5
+
+
+class _Changes(dict[str, Any]):
+    """The priors that differ from the fitted ones, by name."""
+
+    def __repr__(self) -> str:
+        return "; ".join(f"{name} ~ {prior}" for name, prior in self.items()) or "the fitted prior"
+
+
+class FitPosterior(Posterior):
+    change: Change
+
+    def __init__(self, fit: Any, changes: Any, start: "FitPosterior | None", seed: int) -> None:
+        self._run: Run = fit
+        after = start.change if start else None
+        self.change = Change(fit, changes, "alternative" if start else "prior", after, seed)
+        super().__init__(fit, {**(start._priors if start else {}), **changes})
+        self.footprint = fit.draws.size
+
+    @property
+    def first_quantity(self) -> str:  # type: ignore[override]
+        """The first that varies: a correlation matrix starts with a constant."""
+        quantities, shown = self._run.quantities, self._run.shown
+        selection = self.change.asked[0].selection if shown is None else shown
+        varying = (i for i in selection if np.ptp(quantities.values(np.array([i]))) > 0)
+        return quantities.names[next(varying, selection[0])]
+
+    @property
+    def failure(self) -> Note | None:  # type: ignore[override]
+        return self.change.failure
+
+    @cached_property
+    def _fitted(self) -> dict[str, Any]:
+        fitted, quantities = self._run.fitted, self._run.quantities
+        return {
+            quantities.describe(factor.selection): factor
+            for variable in fitted.by_variable(fitted.known)
+            for factor in fitted.on(variable)
+        }
+
+    @property
+    def priors(self) -> Mapping[str, Any]:
+        return {name: factor.prior for name, factor in self._fitted.items()} | dict(self._priors)
+
+    def prior_with(self, changes: Mapping[str, Any]) -> Any:
+        return _Changes({**self._priors, **changes})
+
+    @property
+    def stated(self) -> list[Prior]:
+        return [factor.prior for factor in self.change.asked]
+
+    @property
+    def proper(self) -> bool:
+        return True  # `evidence` withholds where one is not
+
+    def top_level(self) -> Mapping[str, Prior]:
+        """Of whole variables. The most informative is that whose density varies most over the draws."""
+        fit = self._run
+        names = (fit.attachment and fit.attachment.top_level) or fit.quantities.variables
+        factors = {name: factor for name, factor in self._fitted.items() if name in names}
+        spread = {name: fit.fitted.log_density([factor]).std() for name, factor in factors.items()}
+        ranked = sorted(factors, key=lambda name: -np.nan_to_num(spread[name]))
+        return {name: factors[name].prior for name in ranked}
+
+    def probability(self, event: Event) -> Measured:
+        if not (sample := self.change.outcome):
+            self._run.holds(event)  # an unknown name is an error all the same
+            return Measured(np.nan, np.nan)
+        holds = (
+            self._run.indicator(event, sample.quantities)
+            if sample.moved
+            else self._run.holds(event)
+        )
+        return Measured(*sample.weights.expect(holds))
+
+    def evidence(self, null: Any) -> Evidence:
+        """One bridge estimate serves every prior, since the rest is a ratio of evidence."""
+        value, error, _ = between_runs(self._run.original, null, self.change.seed)
+        if not self.change.outcome or self.change.evidence_problem:
+            return Evidence(np.nan, np.nan, None, null)
+        ratio, ratio_error = self.change.log_evidence_ratio
+        return Evidence(value + ratio, float(np.hypot(error, ratio_error)), None, null)
+
+    def shift_to(self, other: Any, quantity: str | None = None) -> Shift:
+        return DrawsShift(self, other, quantity)
+
+    def likelihood_peaks(self) -> list[tuple[Sequence[Landmark], ScalarPrior]]:
+        """The draws stand in for the likelihood."""
+        found: list[tuple[Sequence[Landmark], ScalarPrior]] = []
+        for factor in self.change.asked:
+            if prior := factor.prior.scalar:
+                few = factor.selection[:: -(-factor.selection.size // _MOST_PEAKS)]
+                peaks = (
+                    Landmark(row.mean(), row.std()) for row in self._run.quantities.values(few)
+                )
+                found.append(([peak for peak in peaks if 0 < peak.scale < np.inf], prior))
+        return found
+
+    def vouch(self) -> None:
+        self.change.vouch()
