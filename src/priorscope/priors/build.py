@@ -86,6 +86,7 @@ def scalar_prior(spec: PriorLike) -> ScalarPrior:
     """A prior for one number."""
     built = prior(spec)
     if not (scalar := built.scalar):
+        built.require_standalone()
         raise InputError(f"{built} is not a prior for this model's one parameter.")
     return scalar
 

@@ -49,6 +49,8 @@ class Uniform(Family):
     synonyms: ClassVar = {"a": "lower", "low": "lower", "min": "lower"}
     synonyms.update({"b": "upper", "high": "upper", "max": "upper"})
     any_sign = ("upper", "lower")
+    units: ClassVar = {"lower": 1, "upper": 1}
+    end_names = ("lower", "upper")
     landmarks = ()
     log_kernel = Flat.log_kernel
 
@@ -86,6 +88,7 @@ class Normal(Family):
     }
     any_sign = ("mean",)
     location_name, scale_name = "mean", "sd"
+    units: ClassVar = {"mean": 1, "sd": 1, "variance": 2, "precision": -2}
     support = REAL
 
     @property
@@ -118,6 +121,7 @@ class _LocationScale(Family):
     synonyms: ClassVar = {**_LOCATION_SCALE, "mean": "location", "b": "scale"}
     any_sign = ("location",)
     location_name, scale_name = "location", "scale"
+    units: ClassVar = {"location": 1, "scale": 1}
     support = REAL
 
     @property
@@ -277,6 +281,7 @@ class Gamma(_FromCentre):
 
     names = ("gamma",)
     widening: ClassVar = {"shape": -2, "rate": -2}
+    units: ClassVar = {"rate": -1, "scale": 1, "mean": 1, "sd": 1}
     synonyms: ClassVar = {"alpha": "shape", "a": "shape", "concentration": "shape"}
     synonyms.update({"beta": "rate", "b": "rate", "mu": "mean", "sigma": "sd"})
     conversions: ClassVar = {
@@ -318,6 +323,7 @@ class InverseGamma(_FromCentre):
 
     names = ("inv_gamma", "inverse_gamma")
     widening: ClassVar = {"shape": -2, "scale": -2}
+    units: ClassVar = {"scale": 1, "mean": 1, "sd": 1}
     synonyms: ClassVar = {"alpha": "shape", "a": "shape", "concentration": "shape"}
     synonyms.update({"beta": "scale", "b": "scale", "mu": "mean", "sigma": "sd"})
     conversions: ClassVar = {
@@ -360,6 +366,8 @@ class LogNormal(Family):
 
     names = ("lognormal",)
     widening: ClassVar = {"sdlog": 1}
+    units: ClassVar = {"meanlog": 0}
+    log_location = "meanlog"
     synonyms: ClassVar = {"mu": "meanlog", "sigma": "sdlog"}
     any_sign = ("meanlog",)
     support = POSITIVE
@@ -393,6 +401,7 @@ class Weibull(_FromCentre):
 
     names = ("weibull",)
     widening: ClassVar = {"shape": -1}
+    units: ClassVar = {"scale": 1}
     synonyms: ClassVar = {"alpha": "shape", "k": "shape", "sigma": "scale", "beta": "scale"}
     support = POSITIVE
 
@@ -421,6 +430,7 @@ class InverseGaussian(_FromCentre):
 
     names = ("inv_gaussian", "inverse_gaussian", "wald")
     widening: ClassVar = {"shape": -2}
+    units: ClassVar = {"mean": 1, "shape": 1, "sd": 1}
     synonyms: ClassVar = {"mu": "mean", "lam": "shape", "lambda": "shape", "sigma": "sd"}
     conversions: ClassVar = {("mean", "sd"): lambda mean, sd: (mean, mean * (mean / sd) ** 2)}
     support = POSITIVE
@@ -450,6 +460,7 @@ class _Positive(Family):
     """Another family on the positive half-line, under its own name and arguments."""
 
     support = POSITIVE
+    units: ClassVar = {"scale": 1, "rate": -1}
     log_share: ClassVar[float] = -np.log(2)
     synonyms: ClassVar = {"sigma": "scale", "s": "scale", "beta": "scale", **_DEGREES}
 

@@ -42,6 +42,11 @@ class Family(Kernel):
     scale_name: ClassVar[str | None] = None
     # For a family without a scale: the power of k by which each parameter grows to make it k times as wide.
     widening: ClassVar[Mapping[str, int]] = {}
+    # The power of θ's units in which each argument is measured. A family with none has no scale.
+    units: ClassVar[Mapping[str, int]] = {}
+    # The parameter that shifts log θ, and the two that are the ends of its support.
+    log_location: ClassVar[str | None] = None
+    end_names: ClassVar[tuple[str, ...]] = ()
 
     def __init_subclass__(cls) -> None:
         FAMILIES.update(dict.fromkeys(map(plain_name, cls.__dict__.get("names", ())), cls))

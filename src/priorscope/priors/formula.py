@@ -17,6 +17,7 @@ from priorscope.priors.hierarchy import conditional_log_density, marginal_log_de
 from priorscope.priors.mixture import Component, array_terms
 from priorscope.priors.prior import NOTHING, STANDALONE, Given, Prior
 from priorscope.priors.scalar import ScalarPrior
+from priorscope.priors.scaling import have_scales, is_positive, scaled_tree
 from priorscope.priors.text import components, family_named, is_distribution
 
 
@@ -62,6 +63,14 @@ class Formula(Prior):
 
     def cut(self, limits: Interval) -> "Formula":
         return self if limits == self.limits else replace(self, limits=limits)
+
+    def scaled(self, factor: float, given: Given = NOTHING) -> Prior | None:
+        if self.hypers or not have_scales(parts := self.components_at(given)):
+            return None
+        if factor == 1:
+            return self
+        positive = is_positive(parts, *self.support_given(given))
+        return from_tree(scaled_tree(self.tree, factor, positive)).cut(self.limits)
 
     def components_at(
         self, given: Given = NOTHING, hypers: Sequence[Numbers] = ()
@@ -109,10 +118,13 @@ def from_tree(tree: Node) -> Prior:
 
 
 def _standalone(call: Call) -> Prior:
-    if (template := Formula(call, call, ())).names:
-        return template
     key = plain_name(call.name)
     kind = STANDALONE[key]
+    if kind.takes_priors:
+        are_priors = not call.keywords and all(map(is_distribution, call.arguments))
+        return kind.from_priors([from_tree(node) for node in call.arguments if are_priors])
+    if (template := Formula(call, call, ())).names:
+        return template
     spelling = next(word for word in kind.spellings if plain_name(word) == key)
     arguments = [float(evaluate(node, {})) for node in call.arguments]
     keywords = {word.casefold(): float(evaluate(node, {})) for word, node in call.keywords}

@@ -60,6 +60,10 @@ class Prior(Distribution):
     constraint: ClassVar[str | None] = None
     # False if all that is known is a log density stored with a fit's draws.
     known: ClassVar[bool] = True
+    # False for outside evidence, which multiplies into a fit's posterior beside its priors.
+    replaces: ClassVar[bool] = True
+    # Whether its text has priors for arguments, so that it has `from_priors`.
+    takes_priors: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         for spelling in cls.__dict__.get("spellings", ()):
@@ -71,6 +75,18 @@ class Prior(Distribution):
     ) -> "Prior":
         """The prior that ``spelling(*arguments, **keywords)`` stands for."""
         raise NotImplementedError
+
+    @classmethod
+    def from_priors(cls, priors: Sequence["Prior"]) -> "Prior":
+        raise NotImplementedError
+
+    @property
+    def scaling(self) -> float | None:
+        """The k of ``scaled(k)``, which stands for a fitted prior's `scaled` form."""
+        return None
+
+    def require_standalone(self) -> None:
+        """Raise `InputError` if it means something only as a change to a fit."""
 
     @property
     def scalar(self) -> "ScalarPrior | None":
@@ -171,6 +187,13 @@ class Prior(Distribution):
         """This prior so many times as wide; None if it has no scale."""
         template = self.widened()
         return template.bind({WIDTH: factor}) if template else None
+
+    def scaled(self, factor: float, given: Given = NOTHING) -> "Prior | None":
+        """What ``scaled(factor)`` makes of it; None if it has no scale.
+
+        `rescaled` keeps a prior's centre. This takes θ to kθ if the parameter is positive.
+        """
+        return None
 
     def neighbours(self) -> dict[str, "Prior"]:
         """By name, the priors that a reviewer would try in its place, as far as they exist."""

@@ -22,6 +22,7 @@ from priorscope.priors.families import Beta
 from priorscope.priors.family import Family
 from priorscope.priors.mixture import Component, log_integral
 from priorscope.priors.prior import NOTHING, WIDTH, Given, Prior
+from priorscope.priors.scaling import have_scales, is_positive, scaled_component
 
 
 @dataclass(frozen=True, repr=False)
@@ -164,6 +165,13 @@ class ScalarPrior(Prior):
         )
 
     # Its neighbours
+
+    def scaled(self, factor: float, given: Given = NOTHING) -> Prior | None:
+        if not have_scales(self.components):
+            return None
+        positive = is_positive(self.components, *self.support())
+        parts = tuple(scaled_component(part, factor, positive) for part in self.components)
+        return ScalarPrior(parts).cut(self.limits)
 
     def _widened_text(self) -> str | None:
         texts = [component.widened_text(WIDTH) or "" for component in self.components]

@@ -76,6 +76,8 @@ class NormalApproximation:
     @cached_property
     def _marginal(self) -> Forecast | None:
         """Element by element with the priors' true shapes, if all are plain and independent."""
+        if not all(new.prior.replaces for new in self._change.swaps):
+            return None
         log_cost, mean, sd = 0.0, np.zeros(self._chosen.size), np.ones(self._chosen.size)
         for old, new in self._change.pairs:
             if not ((before := old.prior.scalar) and (after := new.prior.scalar)):

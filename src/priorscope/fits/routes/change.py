@@ -11,6 +11,7 @@ from priorscope.fits.routes.approximation import NormalApproximation
 from priorscope.fits.routes.moving import moment_matching, sequential_monte_carlo
 from priorscope.fits.routes.reweighting import Reweighting
 from priorscope.fits.routes.route import Route, Sample, Target, importance_sampling
+from priorscope.fits.runs.alternatives import placed_alternatives
 from priorscope.fits.runs.constants import why_no_ratio
 from priorscope.fits.runs.run import Run
 from priorscope.fits.samplers.backend import Terms, point_totals
@@ -53,6 +54,11 @@ class Change(Reweighting):
     after : Change, optional
         Its priors hold where `priors` are silent.
     seed : int
+
+    Attributes
+    ----------
+    notes : tuple of Note
+        On priors that were asked for and left alone.
     """
 
     def __init__(
@@ -63,12 +69,9 @@ class Change(Reweighting):
         after: "Change | None" = None,
         seed: int = 0,
     ) -> None:
-        asked = run.place(priors, argument)
-        named = np.concatenate([[], *(piece.selection for piece in asked)])
-        for piece in after.asked if after else ():
-            if (rest := np.setdiff1d(piece.selection, named)).size:
-                asked.append(piece.on(rest))
-        super().__init__(run, asked, seed)
+        placed = placed_alternatives(run, priors, argument)
+        super().__init__(run, placed.after(after.asked if after else []), seed)
+        self.notes = placed.notes
         self._vouched = not self.swaps
 
     @cached_property

@@ -30,18 +30,20 @@ class Reweighting(Target):
     asked : list of PriorFactor
         The new priors, placed.
     fitted : dict
-        For each of those, the fitted priors that it replaces.
+        For each of those, the fitted priors that it replaces; none for outside evidence.
     swaps : dict
         The part of `fitted` in which the priors really differ.
     """
 
     def __init__(self, run: Run, asked: list[PriorFactor], seed: int) -> None:
         self.asked = asked
-        self.fitted = {new: run.fitted.on(new.selection) for new in asked}
+        self.fitted = {
+            new: run.fitted.on(new.selection) if new.prior.replaces else [] for new in asked
+        }
         self.swaps: Swaps = {
             new: olds
             for new, olds in self.fitted.items()
-            if any(old.prior != new.prior for old in olds)
+            if not olds or any(old.prior != new.prior for old in olds)
         }
         super().__init__(run, Weights(log_ratio(run, self.swaps), run.draws.chains), seed)
 

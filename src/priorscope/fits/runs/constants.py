@@ -25,6 +25,9 @@ def why_no_evidence(run: Run, attachment: Attachment) -> Note | None:
 
 def why_no_ratio(run: Run, new: PriorFactor, olds: list[PriorFactor]) -> Note | None:
     """For the evidence under one new prior, over that under those it replaces."""
+    if not new.prior.replaces:
+        name = run.quantities.describe(new.selection)
+        return Note("outside_evidence", prior=new.prior, name=name)
     for piece in (new, *olds):
         if cause := _lacks_its_constant(run, piece):
             return cause

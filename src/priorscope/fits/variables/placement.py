@@ -208,26 +208,39 @@ def place(
     priors: Any, parameters: Parameters, bounds: list[tuple[Array, Interval]], argument: str
 ) -> list[PriorFactor]:
     """Priors by name, cut to the stated bounds. A narrower key overrides a wider one."""
-    quantities = parameters.quantities
+    quantities, priors = parameters.quantities, checked_priors(priors, argument)
+    selections = {key: quantities.select(key) for key in priors}
+    for key, selection in selections.items():
+        priors[key].require_standalone()
+        parameters.require(selection, key)
+    return [
+        piece
+        for key, selection in without_overlap(selections, quantities.count).items()
+        for piece in on_selection(priors[key], selection, quantities, bounds)
+    ]
+
+
+def checked_priors(priors: Any, argument: str) -> dict[str, Prior]:
     if not isinstance(priors, Mapping):
         raise InputError(
             f"{argument} must map names to priors, such as {{'b': 'normal(0, 1)'}}; got {priors!r}."
         )
-    selections = {key: quantities.select(key) for key in priors}
-    for key, selection in selections.items():
-        parameters.require(selection, key)
-    placed = []
-    for key, selection in _without_overlap(selections, quantities.count).items():
-        whole = PriorFactor(selection, any_prior(priors[key]))
-        whole.inputs(quantities)  # an unknown name in an argument is an error now
-        pieces = split_by_bounds(whole, bounds)
-        if pieces[1:] and whole.is_hierarchical:
-            raise InputError(f"The quantities under {whole.prior} must all have the same bounds.")
-        placed += pieces
-    return placed
+    return {key: any_prior(prior) for key, prior in priors.items()}
 
 
-def _without_overlap(selections: Mapping[str, Array], count: int) -> dict[str, Array]:
+def on_selection(
+    prior: Prior, selection: Array, quantities: Quantities, bounds: list[tuple[Array, Interval]]
+) -> list[PriorFactor]:
+    """One factor for each range that the selected quantities have."""
+    whole = PriorFactor(selection, prior)
+    whole.inputs(quantities)  # an unknown name in an argument is an error now
+    pieces = split_by_bounds(whole, bounds)
+    if pieces[1:] and whole.is_hierarchical:
+        raise InputError(f"The quantities under {whole.prior} must all have the same bounds.")
+    return pieces
+
+
+def without_overlap(selections: Mapping[str, Array], count: int) -> dict[str, Array]:
     """Each key's quantities, less those that a narrower key takes."""
     owner, kept = np.full(count, -1), dict(selections)
     keys = sorted(selections, key=lambda key: (selections[key].size, "*" in key))

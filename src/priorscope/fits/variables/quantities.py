@@ -2,7 +2,7 @@
 
 import fnmatch
 import re
-from collections.abc import Callable, Container, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any
@@ -12,7 +12,7 @@ import numpy as np
 from priorscope.errors import InputError, suggest
 from priorscope.fits.files.draws import Variable, as_columns, unmasked
 from priorscope.language.arithmetic import CONSTANTS, evaluate
-from priorscope.language.syntax import Name, Node, walk
+from priorscope.language.syntax import Name, Node, parse, walk
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.blocks import is_on_dask, map_blocks
 
@@ -26,8 +26,12 @@ Function = Callable[[Mapping[str, Array]], Array]
 class Quantities:
     """Quantities are numbered in order. A selection is a sorted array of those numbers."""
 
-    def __init__(self, variables: Mapping[str, Variable], derived: Container[str] = ()) -> None:
-        self._derived = derived
+    def __init__(
+        self, variables: Mapping[str, Variable], derived: Mapping[str, str | Function] | None = None
+    ) -> None:
+        self._derived = derived or {}
+        # Derived quantities that are worked out only if they are read.
+        self._pending: set[str] = set()
         self.variables, self._order = dict(variables), list(variables)
         sizes = [variable.size for variable in variables.values()]
         self._starts = dict(zip(variables, np.cumsum([0, *sizes]).tolist(), strict=False))
@@ -106,7 +110,10 @@ class Quantities:
         return np.moveaxis(self.shaped(key), -1, 0)
 
     def at(self, values: Mapping[str, Array]) -> "Quantities":
-        """The same quantities at other points, shaped (points, ...). Those not given are NaN."""
+        """The same quantities at other points, shaped (points, ...).
+
+        Derived ones follow from their definitions, and others that are not given are NaN.
+        """
         count = len(next(iter(values.values())))
         moved = {
             name: Variable(
@@ -115,7 +122,19 @@ class Quantities:
             )
             for name, variable in self.variables.items()
         }
-        return Quantities(moved, self._derived)
+        found = Quantities(moved, self._derived)
+        found._pending = {name for name in self._derived if name in moved and name not in values}
+        return found
+
+    def _variable(self, name: str) -> Variable:
+        if name in self._pending:
+            self._pending.remove(name)
+            if isinstance(definition := self._derived[name], str):
+                values = np.moveaxis(evaluate_on(parse(definition), self), -1, 0)
+            else:
+                values = call_on(definition, self, f"The function for {name}")
+            self.variables[name] = Variable(values[None], self.variables[name].coords)
+        return self.variables[name]
 
     def aligned(self, key: str, like: str) -> Array:
         """As `shaped`, but arranged to broadcast against a variable by dimension name and label."""
@@ -179,7 +198,7 @@ class Quantities:
 
     def _slabs(self, selection: Array) -> Iterator[tuple[Array, Any, Array]]:
         for name, places in self.split(selection):
-            for run, slab, inside in self.variables[name].slabs(places):
+            for run, slab, inside in self._variable(name).slabs(places):
                 yield self._starts[name] + run, slab, inside
 
 
