@@ -1,15 +1,17 @@
 """Two words that stand in a prior's place, and mean something only beside the prior of a fit."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from priorscope.errors import InputError
+from priorscope.language.syntax import Call, Node
 from priorscope.numerics.arrays import Array, Numbers
 from priorscope.numerics.kernel import REAL, Interval
 from priorscope.priors.prior import NOTHING, Given, Prior
+from priorscope.priors.text import is_distribution
 
 
 @dataclass(frozen=True, repr=False)
@@ -52,13 +54,12 @@ class Also(Prior):
 
     spellings = ("also",)
     replaces = False
-    takes_priors = True
 
     @classmethod
-    def from_priors(cls, priors: Sequence[Prior]) -> Self:
-        if len(priors) != 1:
+    def from_call(cls, call: Call, read: Callable[[Node], Prior]) -> Self:
+        if call.keywords or len(call.arguments) != 1 or not is_distribution(call.arguments[0]):
             raise InputError("also takes one distribution, as in also(normal(0.3, 0.05)).")
-        (evidence,) = priors
+        evidence = read(call.arguments[0])
         is_plain = evidence.replaces and not (evidence.hypers or evidence.constraint)
         if not (evidence.scalar or (evidence.names and is_plain)):
             raise InputError(
@@ -84,7 +85,7 @@ class Also(Prior):
         return self.evidence.names
 
     def bind(self, values: Mapping[str, float]) -> Self:
-        return self.from_priors([self.evidence.bind(values)]).cut(self.limits)
+        return replace(self, evidence=self.evidence.bind(values))
 
     def cut(self, limits: Interval) -> Self:
         return replace(self, limits=limits)

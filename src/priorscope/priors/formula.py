@@ -35,12 +35,7 @@ class Formula(Prior):
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        """The names that need values from outside."""
-        found = (node for node in walk(self.tree) if isinstance(node, Name))
-        free = (
-            n.text for n in found if n.text.casefold() not in CONSTANTS and not is_distribution(n)
-        )
-        return tuple(dict.fromkeys(free))
+        return free_names(self.tree)
 
     @cached_property
     def hypers(self) -> tuple[ScalarPrior, ...]:
@@ -58,7 +53,7 @@ class Formula(Prior):
         return all(part.family.proper for part in self.components_at(hypers=typical))
 
     def bind(self, values: Mapping[str, float]) -> Prior:
-        bound = from_tree(_substituted(self.tree, values))
+        bound = from_tree(substituted(self.tree, values))
         return bound if self.limits == REAL else bound.cut(self.limits)
 
     def cut(self, limits: Interval) -> "Formula":
@@ -102,6 +97,13 @@ class Formula(Prior):
         return stacked.min(axis=0), stacked.max(axis=0)
 
 
+def free_names(tree: Node) -> tuple[str, ...]:
+    """The names that need values from outside."""
+    found = (node for node in walk(tree) if isinstance(node, Name))
+    free = (n.text for n in found if n.text.casefold() not in CONSTANTS and not is_distribution(n))
+    return tuple(dict.fromkeys(free))
+
+
 def from_tree(tree: Node) -> Prior:
     call = Call(tree.text, (), ()) if isinstance(tree, Name) else tree
     if isinstance(call, Call) and plain_name(call.name) in STANDALONE:
@@ -120,9 +122,8 @@ def from_tree(tree: Node) -> Prior:
 def _standalone(call: Call) -> Prior:
     key = plain_name(call.name)
     kind = STANDALONE[key]
-    if kind.takes_priors:
-        are_priors = not call.keywords and all(map(is_distribution, call.arguments))
-        return kind.from_priors([from_tree(node) for node in call.arguments if are_priors])
+    if prior := kind.from_call(call, from_tree):
+        return prior
     if (template := Formula(call, call, ())).names:
         return template
     spelling = next(word for word in kind.spellings if plain_name(word) == key)
@@ -171,14 +172,14 @@ def _lifted(node: Node, hyperpriors: list[Node]) -> Node:
     return node
 
 
-def _substituted(node: Node, values: Mapping[str, float]) -> Node:
+def substituted(node: Node, values: Mapping[str, float]) -> Node:
     match node:
         case Name(text) if text in values:
             return Number(float(values[text]))
         case Call(name, arguments, keywords):
-            named = tuple((word, _substituted(value, values)) for word, value in keywords)
-            return Call(name, tuple(_substituted(value, values) for value in arguments), named)
+            named = tuple((word, substituted(value, values)) for word, value in keywords)
+            return Call(name, tuple(substituted(value, values) for value in arguments), named)
         case Chain(first, rest):
-            rest = tuple((operator, _substituted(value, values)) for operator, value in rest)
-            return Chain(_substituted(first, values), rest)
+            rest = tuple((operator, substituted(value, values)) for operator, value in rest)
+            return Chain(substituted(first, values), rest)
     return node

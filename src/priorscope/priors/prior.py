@@ -1,10 +1,11 @@
 """The interface that every prior offers. Its defaults suit a proper prior with fixed arguments."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, ClassVar, NoReturn
 
 from priorscope.errors import InputError
+from priorscope.language.syntax import Call, Node
 from priorscope.numerics.arrays import Array, Numbers
 from priorscope.numerics.distribution import Distribution
 from priorscope.numerics.kernel import REAL, Interval
@@ -62,8 +63,6 @@ class Prior(Distribution):
     known: ClassVar[bool] = True
     # False for outside evidence, which multiplies into a fit's posterior beside its priors.
     replaces: ClassVar[bool] = True
-    # Whether its text has priors for arguments, so that it has `from_priors`.
-    takes_priors: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         for spelling in cls.__dict__.get("spellings", ()):
@@ -77,8 +76,9 @@ class Prior(Distribution):
         raise NotImplementedError
 
     @classmethod
-    def from_priors(cls, priors: Sequence["Prior"]) -> "Prior":
-        raise NotImplementedError
+    def from_call(cls, call: Call, read: Callable[[Node], "Prior"]) -> "Prior | None":
+        """In place of `from_arguments`, if they need not be numbers. `read` makes one a prior."""
+        return None
 
     @property
     def scaling(self) -> float | None:

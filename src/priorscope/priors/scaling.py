@@ -67,11 +67,11 @@ def _scaled_arguments(
         if name == kind.log_location:
             scaled[name] = _joined(node, "+", Number(float(np.log(factor))))
         elif name in kind.units and (positive or name != kind.location_name):
-            scaled[name] = _times(factor ** kind.units[name], node)
+            scaled[name] = times(factor ** kind.units[name], node)
     return scaled
 
 
-def _times(factor: float, node: Node) -> Node:
+def times(factor: float, node: Node) -> Node:
     """Twice 0.07*sigma is written 0.14*sigma."""
     if isinstance(node, Chain) and node.rest[0][0] in "*/":
         if isinstance(node.first, Number):

@@ -93,7 +93,7 @@ def _each_scaled(run: Run, selection: Array, factor: float) -> list[PriorFactor]
 
 def _every_top_level_scaled(run: Run, selection: Array, factor: float) -> Alternatives:
     groups = {kind: np.intersect1d(part, selection) for kind, part in _by_level(run).items()}
-    pieces = written_out(run, groups.pop("top"))
+    pieces = written_out(run, groups.pop("top"), " To leave it out, write '* except {name}'.")
     scaled = [_scaled(run, piece, factor) for piece in pieces]
     unscaled = [piece.selection for piece, new in zip(pieces, scaled, strict=True) if not new]
     groups = {"no_scale": np.sort(np.hstack([selection[:0], *unscaled])), **groups}
@@ -119,6 +119,7 @@ _LEVELS: WeakKeyDictionary[Run, dict[str, Array]] = WeakKeyDictionary()
 
 def _by_level(run: Run) -> dict[str, Array]:
     """The parameters whose priors are `top`, `lower`, `unclear` or `unknown`."""
+    run = run.original
     if run not in _LEVELS:
         kinds = _levels_of_known(run)
         # Where log priors are stored, whatever lacks one is not a parameter.

@@ -92,8 +92,10 @@ class PriorFactor:
         prior = self.prior
         if prior.constraint:
             theta = quantities.values(self.selection)
+            given = self.arguments(quantities, self.selection)
             for event in self.events(quantities):
-                yield np.sort(self.selection[event.ravel()]), prior.log_density(theta[event])[None]
+                logs = prior.log_density(theta[event], given)
+                yield np.sort(self.selection[event.ravel()]), logs[None]
         elif prior.hypers:
             given = self.arguments(quantities, self.selection)
             theta = _off_the_ends(quantities.values(self.selection), *self.limits)
