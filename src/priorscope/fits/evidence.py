@@ -1,11 +1,14 @@
-"""A run's marginal likelihood, by bridge sampling, and the Bayes factor between two runs."""
+"""A run's marginal likelihood, by bridge sampling, and its Bayes factor against a null."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from priorscope.errors import InputError
+from priorscope.fits import point_null
+from priorscope.fits.routes.change import Change
 from priorscope.fits.runs.constants import why_no_evidence
 from priorscope.fits.runs.run import Run
 from priorscope.fits.samplers.attachment import Attachment
@@ -34,11 +37,35 @@ def log_evidence(run: Run, seed: int) -> LogEstimate:
     return known[seed]
 
 
+def against(change: Change, null: Any) -> tuple[float, float]:
+    """The log Bayes factor under a change of priors, and its error. `null` is a point or a run.
+
+    A point null shares the change in every other prior, and another run keeps its own.
+    """
+    if isinstance(null, Mapping):
+        return point_null.log_bayes_factor(change, null)[:2]
+    # One bridge estimate serves every prior, since the rest is a ratio of evidence.
+    value, error, _ = between_runs(change.run.original, null, change.seed)
+    if not change.outcome or change.evidence_problem:
+        return np.nan, np.nan
+    ratio, ratio_error = change.log_evidence_ratio
+    return value + ratio, float(np.hypot(error, ratio_error))
+
+
+def notes_against(run: Run, null: Any, seed: int) -> tuple[Note, ...]:
+    """What bears on that Bayes factor under every prior."""
+    if not isinstance(null, Mapping):
+        return between_runs(run.original, null, seed).notes
+    cause = point_null.why_withheld(run, null, seed)
+    return (*([Note("point_null_withheld", cause=cause)] if cause else []), *run.notes)
+
+
 def between_runs(run: Run, null: Any, seed: int) -> LogEstimate:
     """The log Bayes factor for a run's model against that of `null`, a run on the same data."""
     if not isinstance(null, Run):
         raise InputError(
-            "A fit's Bayes factor is against another fit of the same data: pass null=other_fit."
+            "A fit's Bayes factor is against a point, as in null={'b': 0} (--null b=0), or against "
+            "another fit of the same data: null=other_fit."
         )
     first, second = log_evidence(run, seed), log_evidence(null, seed + 1)
     _require_same_data(_proper_model(run), _proper_model(null))

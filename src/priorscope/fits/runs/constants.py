@@ -40,6 +40,19 @@ def why_no_ratio(run: Run, new: PriorFactor, olds: list[PriorFactor]) -> Note | 
     return _why_not_in_the_model(run, names)
 
 
+def why_no_density(run: Run, piece: PriorFactor) -> Note | None:
+    """For the value at one point of a prior on one number, which a point null divides by."""
+    name = next(run.quantities.split(piece.selection))[0]
+    if cause := _lacks_its_constant(run, piece):
+        return cause
+    if _is_constrained(run, name):
+        return Note("constrained_values", name=name)
+    if not ((attachment := run.attachment) and attachment.terms.log_priors):
+        return None
+    # A flat prior has no constant to lose, and the piece has taken its place.
+    return _unknown_constant(run, attachment, [] if name in attachment.backend.improper else [name])
+
+
 def _lacks_its_constant(run: Run, piece: PriorFactor) -> Note | None:
     prior = piece.prior
     if prior.normalised:
