@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from priorscope.errors import InputError
-from priorscope.models.base import Evidence, require_no_null
+from priorscope.models.base import Evidence, Posterior, require_no_null
 from priorscope.models.batch import SummaryModel, shared_index
+from priorscope.models.guided import Guided, Peaks, g_peaks
 from priorscope.models.inputs import Input, Kind, raw_column, way_in
 from priorscope.models.observations import Missing, Observations
 from priorscope.notes import Note
@@ -97,6 +98,12 @@ class Regression(SummaryModel, command="regression"):
         data = Design.of(X, y, missing)
         explained = (data.triangle[:-1, -1] ** 2).sum()
         return cls(explained, data.rows, len(data.names)).with_notes(*data.notes)
+
+    def under(self, prior: Any, start: Posterior | None = None, seed: int = 0) -> Posterior:
+        return Guided(self, self.by_place(prior, start), self._peaks_under)
+
+    def _peaks_under(self, prior: Any) -> Peaks:
+        return g_peaks(g_prior(prior), np.mean(self.n))
 
     def evidence(self, prior: Any, null: Any) -> Evidence:
         require_no_null(self, null)

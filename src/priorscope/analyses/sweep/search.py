@@ -81,7 +81,7 @@ def follow(path: Path, name: str, shown: Array, fixed: Setting) -> Trace:
 def searched(path: Path, name: str, shown: Array, fixed: Setting) -> Refined:
     """The values of one name that must be visited for nothing to lie between them."""
     grid = _search_grid(shown)
-    if not path.model.has_posterior or (is_logarithmic(grid) and path.is_gradual):
+    if is_logarithmic(grid) and path.is_gradual:
         return Refined(grid, [])
     return _refine(lambda value: readings(path.at({**fixed, name: value}), path.decision), grid)
 

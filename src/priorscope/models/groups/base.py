@@ -2,21 +2,25 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from priorscope.errors import InputError
-from priorscope.models.base import require_proper
+from priorscope.models.base import Posterior, require_proper
 from priorscope.models.batch import SummaryModel
+from priorscope.models.guided import Guided, Peaks
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.blocks import map_blocks
-from priorscope.numerics.kernel import Interval
+from priorscope.numerics.kernel import Interval, Landmark
 from priorscope.priors import build
 from priorscope.priors.prior import Prior
 from priorscope.priors.scalar import ScalarPrior
 
 _BLOCK_ENTRIES = 2**12
+_MOST_PEAKS = 30
 
 
 class GroupModel(SummaryModel):
@@ -49,6 +53,13 @@ class GroupModel(SummaryModel):
     def hierarchical_form(self, prior: ScalarPrior) -> str:
         """A prior like this one that learns those from the data."""
 
+    @abstractmethod
+    def peaks_under(self, prior: Any) -> Peaks:
+        """As for `Posterior.likelihood_peaks`."""
+
+    def under(self, prior: Any, start: Posterior | None = None, seed: int = 0) -> Posterior:
+        return Guided(self, self.by_place(prior, start), self.peaks_under)
+
     def resolve(self, prior: Any) -> Prior:
         built = build.prior(prior)
         if not (built.scalar or built.hypers):
@@ -56,6 +67,35 @@ class GroupModel(SummaryModel):
         resolved = built.cut(self.support)
         require_proper(resolved)
         return resolved
+
+
+def typical_forms(prior: Prior) -> list[ScalarPrior]:
+    """One group's prior, with each hyperparameter at the median of each part of its own."""
+    if prior.scalar:
+        return [prior.scalar]
+    medians = ([part.centre[0] for _, part in hyper.parts] for hyper in prior.hypers)
+    return [ScalarPrior(prior.components_at(hypers=values)) for values in product(*medians)]
+
+
+def landmarks(prior: ScalarPrior) -> list[Landmark]:
+    """Where each of its parts has its mass."""
+    found = []
+    for part in prior.components:
+        low, high = part.support
+        marks = part.family.landmarks or [ScalarPrior((replace(part, weight=1.0),)).centre]
+        found += [Landmark(min(max(at, low), high), min(scale, high - low)) for at, scale in marks]
+    return found
+
+
+def distinct_peaks(estimates: Array, ses: Array) -> list[Landmark]:
+    """A few of the groups, each in turn the most standard errors from those before it."""
+    chosen, gaps = [int(ses.argmin())], np.full(ses.size, np.inf)
+    while len(chosen) < _MOST_PEAKS:
+        gaps = np.minimum(gaps, np.abs(estimates - estimates[chosen[-1]]) / ses)
+        if gaps.max() < 1:
+            break
+        chosen.append(int(gaps.argmax()))
+    return [Landmark(float(estimates[i]), float(ses[i])) for i in chosen]
 
 
 def for_each_group(hypers: Sequence[Array]) -> list[Array]:

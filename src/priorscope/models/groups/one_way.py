@@ -14,20 +14,22 @@ from priorscope.models.base import Evidence, require_no_null
 from priorscope.models.batch import Batch
 from priorscope.models.groups.base import (
     GroupModel,
-    for_each_group,
+    distinct_peaks,
+    landmarks,
     predictive_cdf,
-    sum_over_groups,
+    typical_forms,
 )
+from priorscope.models.groups.effects import Effects
+from priorscope.models.guided import Peaks, g_peaks
 from priorscope.models.inputs import GROUPS, Input, Kind, raw_column, way_in
 from priorscope.models.observations import Missing, Observations
 from priorscope.models.regression import jzs_prior
 from priorscope.numerics.arrays import Array, Numbers, anywhere
 from priorscope.numerics.chi_squares import either, score_tests, spread_test
-from priorscope.numerics.kernel import REAL
-from priorscope.numerics.quadrature.windows import log_marginals
+from priorscope.numerics.kernel import REAL, Landmark
 from priorscope.numerics.special import log_tilted_chi
 from priorscope.priors import build
-from priorscope.priors.hierarchy import Axis, hyper_axes, integrate_hypers, plain_normal
+from priorscope.priors.hierarchy import hyper_axes, integrate_hypers, plain_normal
 from priorscope.priors.prior import Prior
 from priorscope.priors.scalar import ScalarPrior
 
@@ -193,7 +195,11 @@ class OneWay(GroupModel, command="one-way"):
             )
         if plain_normal(prior.components_at(hypers=[hyper.median() for hyper in prior.hypers])):
             return self._under_normal(prior)
-        return Evidence(*self._for_any(prior), prior, None)
+        knows_mean = self.null_mean is not None
+        effects = Effects(
+            prior, self._scores, self.sizes, self._prior_unit, self._within_df, knows_mean
+        )
+        return Evidence(*effects.log_bayes_factor(), prior, None)
 
     def _under_jzs(self, prior: Prior) -> Evidence:
         jzs, size = jzs_prior(prior, 0.5), self.sizes.mean()
@@ -254,55 +260,25 @@ class OneWay(GroupModel, command="one-way"):
             + (np.maximum(tilt, 0) ** 2 - total * location**2) / 2
         )
 
-    def _for_any(self, prior: Prior) -> tuple[float, float]:
-        """Effects integrated numerically, inside integrals over whatever else is unknown."""
-        hypers, unit, total = prior.hypers, self._prior_unit, self.sizes.sum()
-        reach = (np.var(self._scores) / self.groups + 1 / total) ** 0.5
-        unknowns: dict[str, Axis] = {}
-        if self.null_mean is None:
-            unknowns["mean"] = lambda y: (reach * np.sinh(y / 2), np.log(np.cosh(y / 2)))
-        if self.sigma is None:
-            unknowns["sigma"] = lambda y: (np.exp(np.clip(y / total**0.5, -50, 50)), 0 * y)
-        if len(hypers) + len(unknowns) > 2:
-            raise InputError(
-                f"{prior} is not normal, so at most two of its hyperparameters, sigma and the null mean "
-                "may be unknown. Use a normal or jzs prior, or fit the model and use Fit."
-            )
-
-        def log_likelihood(*values: Array, null: bool = False) -> Array:
-            named = dict(zip(unknowns, values[len(values) - len(unknowns) :], strict=True))
-            mean, sigma = (
-                np.asarray(named.get(k, default)) for k, default in (("mean", 0.0), ("sigma", 1.0))
-            )
-
-            def by_group(rows: slice) -> Array:
-                peak = ((self._scores[rows] - mean[..., None]) / sigma[..., None] * unit)[..., None]
-                se = unit / np.sqrt(self.sizes[rows, None])
-                if null:
-                    return -((peak / se)[..., 0] ** 2) / 2
-                terms = prior.terms_at(hypers=for_each_group(values[: len(hypers)]))
-                shape = np.broadcast_shapes(peak.shape, *((*v.shape, 1, 1) for v in values))
-                return log_marginals(
-                    terms,
-                    lambda x: -(((x - peak) / se) ** 2) / 2,
-                    np.broadcast_to(peak, shape),
-                    se,
-                )
-
-            within = (
-                0
-                if self.sigma is not None
-                else total * np.log(sigma) + self._within_df / sigma**2 / 2
-            )
-            return sum_over_groups(by_group, self.groups, values) - within
-
-        value, error = integrate_hypers(
-            [*hyper_axes(prior), *unknowns.values()], log_likelihood, 1, 1e-6
+    def peaks_under(self, prior: Any) -> Peaks:
+        prior = build.prior(prior)
+        if not (prior.scalar or prior.is_conditional):
+            return g_peaks(jzs_prior(prior, 0.5), self.sizes.mean())
+        effects, ses = self._scores * self._prior_unit, self._prior_unit / np.sqrt(self.sizes)
+        peaks, forms = distinct_peaks(effects, ses), typical_forms(self.resolve(prior))
+        if self.null_mean is not None:
+            return [(peaks, form) for form in forms]
+        # The null mean takes up any shift, so what matters is whether two parts are as far apart
+        # as two groups.
+        places, widths = np.transpose(peaks)
+        gaps = distinct_peaks(
+            np.subtract.outer(places, places).ravel(), np.hypot.outer(widths, widths).ravel()
         )
-        null, null_error = integrate_hypers(
-            [*unknowns.values()], lambda *v: log_likelihood(*v, null=True), 1, 1e-8
-        )
-        return value[0] - null[0], error[0] + null_error[0] + 1e-9 * self.groups
+        return [
+            ([Landmark(anchor + gap, width) for gap, width in gaps], form)
+            for form in forms
+            for anchor, _ in landmarks(form)
+        ]
 
     def spread_p_value(self, prior: ScalarPrior) -> float:
         effects, se = self._scores * self._prior_unit, self._prior_unit / np.sqrt(self.sizes)

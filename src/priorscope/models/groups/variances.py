@@ -11,10 +11,13 @@ from priorscope.errors import InputError
 from priorscope.models.base import Evidence, require_no_null
 from priorscope.models.groups.base import (
     GroupModel,
+    distinct_peaks,
     for_each_group,
     predictive_cdf,
     sum_over_groups,
+    typical_forms,
 )
+from priorscope.models.guided import Peaks
 from priorscope.models.inputs import GROUPS, Input, Kind, raw_column, way_in
 from priorscope.models.observations import Missing, Observations
 from priorscope.models.planning.sampling import SumOfSquares
@@ -130,6 +133,12 @@ class GroupVariances(GroupModel, command="group-variances"):
     def _informative(self) -> tuple[Array, Array]:
         """`sum_sq` and `df` of the groups that say anything about a variance."""
         return self.sum_sq[self.df > 0], self.df[self.df > 0]
+
+    def peaks_under(self, prior: Any) -> Peaks:
+        # The null's likelihood is that of all the groups as one.
+        sum_sq, df = (np.append(values, values.sum()) for values in self._informative)
+        peaks = distinct_peaks(sum_sq / df, sum_sq / df / np.sqrt(df / 2))
+        return [(peaks, form) for form in typical_forms(self.resolve(prior))]
 
     def spread_p_value(self, prior: ScalarPrior) -> float:
         sum_sq, df = self._informative
