@@ -12,6 +12,7 @@ from priorscope.errors import InputError
 from priorscope.fits.files import stan
 from priorscope.fits.files.columns import from_frame, from_rows
 from priorscope.fits.files.draws import Draws, assemble, from_array
+from priorscope.fits.files.saved import with_saved
 from priorscope.fits.files.trees import from_tree, read_tree
 from priorscope.fits.files.weighted import equally_weighted
 from priorscope.tables.frames import is_frame
@@ -22,11 +23,18 @@ def read_draws(source: Any, weights: Any = None) -> Draws:
     """Equally weighted draws, from anything that `Fit` takes."""
     for accepts, read in READERS:
         if accepts(source):
-            return equally_weighted(read(source), weights, source)
+            return _ready(read(source), weights, source)
     raise InputError(
         "draws must be a path, an ArviZ object, a CmdStanPy fit, a data frame, or a dict of arrays "
         f"shaped (chain, draw, ...); got {type(source).__name__}."
     )
+
+
+def _ready(read: Draws, weights: Any, source: Any) -> Draws:
+    draws = equally_weighted(read, weights, source)
+    if not any(note.code == "resampled" for note in draws.notes):
+        return with_saved(draws, pointwise=with_saved(draws).pointwise or draws.log_likelihood)
+    return with_saved(draws, pointwise=draws.log_likelihood, is_in_source_order=False)
 
 
 def _is_path(source: Any) -> bool:

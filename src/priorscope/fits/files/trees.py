@@ -3,12 +3,15 @@
 import math
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from priorscope.errors import InputError, needs_extra
 from priorscope.fits.files.draws import Draws, Variable, as_columns, assemble
+from priorscope.fits.files.saved import DATA_GROUPS, PREDICTIVE, with_saved
 from priorscope.fits.files.weight_names import is_weight_name
 from priorscope.fits.files.weighted import EXPORTED
 from priorscope.numerics.arrays import Array
@@ -26,10 +29,15 @@ def read_tree(path: Path, kind: str) -> Draws:
     """`kind` is "netcdf", "zarr" or "zip"."""
     try:
         tree = _opened(path, kind)
-        small = _checked_bytes(path, tree) < _LAZY_FROM_BYTES
+        groups = [tree[group].dataset for group in _GROUPS if group in tree] or [tree.dataset]
+        small = _checked_bytes(path, groups) < _LAZY_FROM_BYTES
         draws = from_tree(tree, load=small)
         if small:
+            others = _other_groups(tree)
             tree.close()
+            first = next(iter(draws.posterior.items()))
+            reread = partial(_reread, path.absolute(), kind, *first) if others else dict
+            draws = with_saved(draws, other_groups=reread)
     except InputError:
         raise
     except Exception as error:  # the backends raise many kinds
@@ -37,6 +45,31 @@ def read_tree(path: Path, kind: str) -> Draws:
             f"Can't read {path} as a fit: it is truncated, damaged or of another kind ({error})."
         ) from None
     return draws
+
+
+def _other_groups(tree: Any) -> dict[str, Any]:
+    groups: dict[str, Any] = {n: getattr(tree, n, None) for n in (*DATA_GROUPS, PREDICTIVE)}
+    return {
+        name: group.to_dataset() if hasattr(group, "children") else group
+        for name, group in groups.items()
+        if getattr(group, "data_vars", None)
+    }
+
+
+def _reread(path: Path, kind: str, name: str, variable: Variable) -> dict[str, Any]:
+    """A closed file's other groups; none if it no longer holds the fit that has this variable."""
+    try:
+        with _opened(path, kind) as tree:
+            now = variables_of(tree["posterior"], True, name.__eq__)[name]
+            if not np.array_equal(now.values, variable.values, equal_nan=True):
+                return {}
+            groups = _other_groups(tree)
+            _checked_bytes(path, list(groups.values()))
+            return {group: dataset.load() for group, dataset in groups.items()}
+    except InputError:
+        raise
+    except Exception:  # the backends raise many kinds
+        return {}
 
 
 def _opened(path: Path, kind: str) -> Any:
@@ -58,9 +91,8 @@ def _opened(path: Path, kind: str) -> Any:
         )
 
 
-def _checked_bytes(path: Path, tree: Any) -> int:
+def _checked_bytes(path: Path, groups: list[Any]) -> int:
     """The size of the groups that will be read, once it is known that they can be."""
-    groups = [tree[group].dataset for group in _GROUPS if group in tree] or [tree.dataset]
     arrays = [array for group in groups for array in group.variables.values()]
     size = sum(array.nbytes for array in arrays)
     require_modest_growth(path, size)
@@ -79,7 +111,7 @@ def from_tree(tree: Any, load: bool = False) -> Draws:
         if "draw" not in getattr(tree, "dims", ()):
             raise InputError("The fit has no posterior group with chain and draw dimensions.")
         groups = {"posterior": tree}
-    stats = _variables(
+    stats = variables_of(
         groups.get("sample_stats"), load, lambda name: name == "diverging" or is_weight_name(name)
     )
     diverging = {"diverging": stats.pop("diverging")} if "diverging" in stats else {}
@@ -88,14 +120,15 @@ def from_tree(tree: Any, load: bool = False) -> Draws:
             "These draws have lost their weights, which were in sample_stats. Pass the whole tree."
         )
     draws = assemble(
-        _variables(groups["posterior"], load) | diverging,
-        *(_variables(groups.get(name), load) for name in ("log_prior", "log_likelihood")),
+        variables_of(groups["posterior"], load) | diverging,
+        *(variables_of(groups.get(name), load) for name in ("log_prior", "log_likelihood")),
     )
     approximations = [f"the group {name}" for name in _APPROXIMATIONS if name in groups]
     posterior = groups["posterior"]
     dims = posterior[next(iter(draws.posterior))].dims
-    return replace(
+    return with_saved(
         draws,
+        other_groups=partial(dict, _other_groups(tree)),
         approximation=next(iter(approximations), draws.approximation),
         sample_stats={**draws.sample_stats, **stats},
         labels={dim: posterior[dim].values for dim in ("chain", "draw") if dim in posterior.coords},
@@ -104,7 +137,9 @@ def from_tree(tree: Any, load: bool = False) -> Draws:
     )
 
 
-def _variables(group: Any, load: bool, wanted: Callable[[str], bool] = bool) -> dict[str, Variable]:
+def variables_of(
+    group: Any, load: bool = False, wanted: Callable[[str], bool] = bool
+) -> dict[str, Variable]:
     variables = {}
     for name in filter(wanted, map(str, () if group is None else group.data_vars)):
         if "draw" not in (array := group[name]).dims:
@@ -125,6 +160,29 @@ def _variables(group: Any, load: bool, wanted: Callable[[str], bool] = bool) -> 
 def _chunks(array: Any) -> tuple[int, ...] | None:
     stored = array.encoding.get("preferred_chunks")
     return tuple(stored.get(dim, 1) for dim in array.dims) if stored else None
+
+
+def to_group(variables: Mapping[str, Variable], chosen: Array | None = None) -> Any:
+    """A Dataset of the draws, or of those `chosen`. What is still in a file stays there."""
+    import xarray as xr
+
+    arrays: dict[str, Any] = {}
+    coords: dict[str, Any] = {}
+    for name, variable in variables.items():
+        values, dims = variable.values, ("chain", "draw", *variable.coords)
+        array = (
+            values.copy(deep=False)
+            if isinstance(values, xr.Variable)
+            else xr.Variable(dims, values)
+        )
+        array.attrs, array.encoding, shape = {}, {}, array.shape[:2]
+        if chosen is None:
+            arrays[name] = array.copy()
+        else:
+            rows = (xr.Variable(dims[:2], i) for i in np.divmod(chosen.reshape(shape), shape[1]))
+            arrays[name] = array[tuple(rows)]
+        coords |= {dim: list(labels) for dim, labels in variable.coords.items()}
+    return xr.Dataset(arrays, {**coords, "chain": range(shape[0]), "draw": range(shape[1])})
 
 
 def to_tree(
