@@ -49,6 +49,7 @@ DECISIONS = [
     "P(-1 < b[1] / `a b` < 2) >= 0.9",
     "P(abs(x) > 1) < 0.1",
     "BF10 > 1/3",
+    "(P(a > 0 or b < 1 and c > 2) > 0.9 and E(exp(a) / 2) < 3) or BF01 > 3",
 ]
 SETTINGS = [
     'model = "fit"\ndata = ["a.csv", "b.csv"]\nfitted = {b = "normal(0, 1)"}\nseed = 1',

@@ -1,6 +1,6 @@
 """`compare`: how far apart the posteriors under two priors are."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +11,7 @@ import numpy as np
 from scipy import special
 
 from priorscope.analyses.conflict import conflict
+from priorscope.analyses.deciding import draws_to_settle, withheld_notes
 from priorscope.analyses.result import (
     Result,
     as_series,
@@ -22,7 +23,7 @@ from priorscope.analyses.result import (
     row_name,
 )
 from priorscope.errors import InputError, wrong_model
-from priorscope.language.decisions import Decision, as_decision
+from priorscope.language.decisions import Condition, Decision, as_decision
 from priorscope.models.base import Distances, Measured, Model, Shift, Summary
 from priorscope.models.calls import RUNS, VarNames
 from priorscope.notes import Note
@@ -72,7 +73,13 @@ class Comparison(Result):
     lower_bound, upper_bound
         The difference of the means, and the least of `upper_bounds`.
     decision_values
-        With a decision: under each prior, its event's probability or log BF10.
+        With a decision: under each prior, its event's probability, its mean or log BF10. With
+        several conditions, a tuple of those.
+    holds, flips
+        Whether it holds under each prior, and whether those differ. None where that is withheld
+        or, from draws, too close to call.
+    draws_to_settle
+        If it is too close to call, about how many draws would make the call.
 
     Examples
     --------
@@ -86,7 +93,7 @@ class Comparison(Result):
     decision: Decision | None
     thresholds: tuple[float, float]
     _shift: Shift
-    _decided: tuple[Measured, Measured] | None
+    _decided: Sequence[Sequence[Measured]]  # by prior and condition; empty without a decision
     _evidence_notes: tuple[Note, ...]
 
     verb = "compare"
@@ -241,39 +248,62 @@ class Comparison(Result):
                 rows += [{"of": owner, **row} for row in _components(arm, end.priors[place])]
         return tuple(rows)
 
-    @property
-    def decision_values(self) -> tuple[Any, Any] | None:
-        return self._decided and (field(self._decided[0].value), field(self._decided[1].value))
+    def _by_condition(self, pick: Callable[[Condition, Measured], Numbers]) -> Any:
+        if not self.decision:
+            return None
+        conditions = self.decision.conditions
+        ends = (tuple(map(field, map(pick, conditions, end))) for end in self._decided)
+        return tuple(end if conditions[1:] else end[0] for end in ends)
 
     @property
-    def probability_errors(self) -> tuple[float, float] | None:
+    def decision_values(self) -> tuple[Any, Any] | None:
+        return self._by_condition(lambda _, found: found.value)
+
+    @property
+    def probability_errors(self) -> tuple[Any, Any] | None:
         """From draws, the Monte Carlo errors of `decision_values`."""
-        if not (self._decided and self.model.has_draws):
-            return None
-        return self._decided[0].error, self._decided[1].error
+        return self._by_condition(lambda _, found: found.error) if self.model.has_draws else None
 
     @property
     def probabilities(self) -> tuple[Any, Any] | None:
-        """The event's probability under each prior; for a Bayes factor, the alternative's at even odds."""
-        if not (self.decision and self.decision_values) or self.decision.event:
-            return self.decision_values
-        before, after = (field(special.expit(value)) for value in self.decision_values)
-        return before, after
+        """The event's probability under each prior; for a Bayes factor, the alternative's at even odds.
 
-    @property
+        A condition on a mean has NaN.
+        """
+
+        def probability(condition: Condition, found: Measured) -> Numbers:
+            if condition.on_evidence:
+                return special.expit(found.value)
+            return found.value if condition.event else found.value * np.nan
+
+        return self._by_condition(probability)
+
+    @cached_property
     def holds(self) -> tuple[Any, Any] | None:
-        if not (self.decision and self.decision_values):
+        if not self.decision:
             return None
-        before, after = (field(self.decision.margin(value) > 0) for value in self.decision_values)
+        before, after = (field(self.decision.call(end)) for end in self._decided)
         return before, after
 
     @property
     def flips(self) -> Any:
-        """Whether the priors lead to different decisions. It is None where that is withheld."""
-        if not (self.holds and self.decision_values):
+        if not self.holds:
             return None
-        flips, unknown = np.not_equal(*self.holds), np.isnan(self.decision_values).any(axis=0)
-        return field(np.where(unknown, None, flips) if unknown.any() else flips)
+        flips = np.asarray(np.not_equal(*self.holds))
+        unknown = np.logical_or(*(np.equal(end, np.array(None)) for end in self.holds))
+        return field(np.where(unknown, np.array(None), flips) if unknown.any() else flips)
+
+    @property
+    def draws_to_settle(self) -> int | None:
+        return max(self._too_close.values(), default=None)
+
+    @cached_property
+    def _too_close(self) -> dict[str, int]:
+        """By role, the draws that would settle it."""
+        if not self.decision:
+            return {}
+        needed = (draws_to_settle(self.model, self.decision, end) for end in self._decided)
+        return {role: draws for role, draws in zip(ROLES, needed, strict=True) if draws}
 
     @property
     def pareto_k(self) -> float:
@@ -314,12 +344,11 @@ class Comparison(Result):
             *cut_notes(*stated),
             *self._evidence_notes,
         ]
-        if (
-            self.decision_values
-            and np.isnan(self.decision_values).any()
-            and not self.model.has_draws
-        ):
-            notes.append(Note("decision_not_converged"))
+        if self.decision:
+            for end, measured in zip(self._shift.ends, self._decided, strict=True):
+                notes += withheld_notes(end, self.decision, measured)
+        if self._too_close:
+            notes.append(Note("too_close", roles=(*self._too_close,), draws=self.draws_to_settle))
         return tuple(dict.fromkeys(notes))
 
     def _columns(self) -> Mapping[str, Any]:
@@ -346,13 +375,15 @@ class Comparison(Result):
         return {**row_labels(self.model), **columns, **summaries, **decided, **self._details}
 
     def _decision_fields(self) -> dict[str, Any]:
-        if not (self.decision and self.decision_values):
+        if not self.decision:
             return {}
-        name, (before, after) = (
-            "probability" if self.decision.event else "log_bf10",
-            self.decision_values,
-        )
-        return {f"{name}_before": before, f"{name}_after": after, "flips": self.flips}
+        fields: dict[str, Any] = {}
+        for name, before, after in zip(self.decision.columns, *self._decided, strict=True):
+            fields |= {f"{name}_before": field(before.value), f"{name}_after": field(after.value)}
+            if self.model.has_draws:
+                fields |= {f"{name}_error_before": before.error, f"{name}_error_after": after.error}
+        noise = self._fields("holds", "draws_to_settle") if self.model.has_draws else {}
+        return fields | {"flips": self.flips} | noise
 
     def _context(self) -> Mapping[str, Any]:
         context: dict[str, Any] = {"model": repr(self.model), "decision": self.decision}
@@ -397,6 +428,7 @@ def compare(
         The prior to try in its place. A dict need name only the priors that change.
     decision
         A conclusion to test under both, such as ``"P(theta > 0) > 0.975"`` or ``"BF10 > 3"``.
+        It may use ``E(theta) > 0.2``, ``and`` and ``or``.
     null
         The null hypothesis, for a decision on a Bayes factor.
     thresholds
@@ -436,12 +468,11 @@ def compare(
     with model.for_call(var_names, runs, seed) as model:
         before = model.under(prior, seed=seed)
         shift = before.shift_to(model.under(alternative, before, seed))
-        decided = None
+        decided: list[list[Measured]] = []
         notes: Sequence[Note] = ()
         if rule:
-            first, second = shift.ends
-            decided = first.decision_value(rule, null), second.decision_value(rule, null)
-            notes = () if rule.event else model.evidence_notes(null, seed)
+            decided = [end.measure(rule.conditions, null) for end in shift.ends]
+            notes = model.evidence_notes(null, seed) if rule.needs_evidence else ()
         # Two-arm tests are often run for their probabilities alone.
         if not (rule and shift.is_costly):
             shift.distances()

@@ -11,6 +11,7 @@ import numpy as np
 from priorscope.errors import InputError, wrong_model
 from priorscope.fits.fit import Fit
 from priorscope.models.base import Model
+from priorscope.models.calls import VarNames
 from priorscope.models.scalar import ScalarModel
 from priorscope.notes import Note, report_layer
 from priorscope.numerics.arrays import Array, Numbers, quiet
@@ -75,9 +76,12 @@ class Result(ABC):
         context = _jsonable(self._context())
         return {"analysis": self.verb, **context, "notes": list(self.notes), "rows": rows}
 
-    def plot(self, figure: "Figure | None" = None) -> "Figure":
-        """Draw on a new pyplot figure, or on the empty one given, and return it."""
-        return report_layer().plot(self, figure)
+    def plot(self, figure: "Figure | None" = None, *, var_names: VarNames = None) -> "Figure":
+        """Draw on a new pyplot figure, or on the empty one given, and return it.
+
+        For a result by quantity, `var_names` chooses which to draw, as it does in the verbs.
+        """
+        return report_layer().plot(self, figure, var_names)
 
     def __repr__(self) -> str:
         return report_layer().as_text(self)

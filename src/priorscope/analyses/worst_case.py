@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from priorscope.analyses.deciding import draws_to_settle
 from priorscope.analyses.result import Result
 from priorscope.errors import InputError, wrong_model
 from priorscope.language.decisions import Decision, as_decision
@@ -152,9 +153,11 @@ def worst_case(
     3.1
     """
     rule = as_decision(decision)
-    if rule and not rule.event:
+    if rule and not (rule.only and rule.event):
         raise InputError(
-            "worst_case needs a decision about a probability. For a Bayes factor, use sweep."
+            "worst_case needs a decision about a probability, with one threshold: no one prior is "
+            "the worst for several. It gives the mean's range without a decision. For a Bayes "
+            "factor, a mean or several conditions, use sweep."
         )
     wanted = "a one-parameter model, such as Binomial, or a Fit"
     if not isinstance(model, Model):
@@ -164,7 +167,12 @@ def worst_case(
     with model.for_call(var_names, runs, seed) as model:
         if not (tilts := model.tilts(prior, rule.event if rule else None)):
             raise wrong_model("worst_case", model, wanted)
-        return _worst(tilts, factor, scale, rule, list(model.notes))
+        notes = list(model.notes)
+        if rule and model.has_draws:
+            measured = model.under(None, seed=seed).measure(rule.conditions, None)
+            if draws := draws_to_settle(model, rule, measured):
+                notes.append(Note("too_close", roles=("prior",), draws=draws))
+        return _worst(tilts, factor, scale, rule, notes)
 
 
 def _worst(
@@ -185,7 +193,7 @@ def _worst(
         probability = tilts.probability(0.0)[0]
         least, most = _ends(tilts, slope, of_probability=True)
         probability_range = (least[0], most[0])
-        breakdown = _breakdown(tilts, rule, probability, scale)
+        breakdown = _breakdown(tilts, rule.conditions[0].threshold, probability, scale)
     if np.isnan([low, high, *(probability_range or ()), breakdown or 1]).any():
         notes.append(Note("tilt_out_of_reach", remedy=tilts.remedy))
     error = float(np.maximum(low_error, high_error))
@@ -212,13 +220,13 @@ def _ends(tilts: Tilts, slope: float, of_probability: bool) -> list[tuple[float,
     ]
 
 
-def _breakdown(tilts: Tilts, decision: Decision, probability: float, scale: float) -> float:
+def _breakdown(tilts: Tilts, threshold: float, probability: float, scale: float) -> float:
     from scipy.optimize import brentq
 
-    sign = 1.0 if probability < decision.threshold else -1.0
+    sign = 1.0 if probability < threshold else -1.0
 
     def excess(log_factor: float) -> float:
-        return sign * (tilts.extreme_probability(log_factor / scale, sign)[0] - decision.threshold)
+        return sign * (tilts.extreme_probability(log_factor / scale, sign)[0] - threshold)
 
     low, high, step = 0.0, 0.0, min(scale / tilts.centre.scale / 4, 1.0)
     for _ in range(60):

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from priorscope.fits import expectations
 from priorscope.fits.evidence import between_runs
 from priorscope.fits.routes.change import Change
 from priorscope.fits.runs.run import Run
 from priorscope.fits.shift import DrawsShift
-from priorscope.language.decisions import Event
+from priorscope.language.decisions import Condition, Event
+from priorscope.language.syntax import Node
 from priorscope.models.base import Evidence, Measured, Posterior, Shift
 from priorscope.notes import Note
 from priorscope.numerics.kernel import Landmark
@@ -85,13 +87,26 @@ class FitPosterior(Posterior):
     def probability(self, event: Event) -> Measured:
         if not (sample := self.change.outcome):
             self._run.holds(event)  # an unknown name is an error all the same
-            return Measured(np.nan, np.nan)
-        holds = (
-            self._run.indicator(event, sample.quantities)
-            if sample.moved
-            else self._run.holds(event)
-        )
-        return Measured(*sample.weights.expect(holds))
+            return expectations.WITHHELD
+        return expectations.probability(self._run, sample, event)
+
+    def expectation(self, formula: Node) -> Measured:
+        if not (sample := self.change.outcome):
+            self._run.formula(formula)
+            return expectations.WITHHELD
+        return expectations.mean(self._run, sample, formula)
+
+    def why_withheld(self, condition: Condition) -> Note | None:
+        if condition.on_evidence or not (sample := self.change.outcome):
+            return None
+        formula = condition.formula
+        if formula and not np.isnan(expectations.formula_values(self._run, sample, formula)).any():
+            return Note("no_mean_from_draws", subject=condition.subject)
+        return Note("decision_on_unsound_draws", subject=condition.subject)
+
+    @property
+    def shown(self) -> Sequence[str]:
+        return () if self._run.shown is None else self._run.shown_names
 
     def evidence(self, null: Any) -> Evidence:
         """One bridge estimate serves every prior, since the rest is a ratio of evidence."""

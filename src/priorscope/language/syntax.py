@@ -42,6 +42,7 @@ class Chain:
 Node = Number | Name | Call | Chain
 
 COMPARISONS = ("<", "<=", ">", ">=")
+JOINS = ("and", "or")
 _TOKEN = re.compile(
     r"""\s*(?:
         (?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
@@ -56,18 +57,24 @@ _TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "×": "*", "·": "*", "≤"
 
 
 @lru_cache(maxsize=256)
-def parse(text: str) -> Node:
+def parse(text: str, joins: bool = False) -> Node:
+    """With `joins`, "and" and "or" are operators. They are still names where a name can stand."""
     if len(text) > MOST_CHARACTERS:
         raise InputError(
             f"The text has {len(text):,} characters; the limit is {MOST_CHARACTERS:,}."
         )
-    return _Parser(text.translate(_TYPOGRAPHY).strip()).whole()
+    return _Parser(text.translate(_TYPOGRAPHY).strip(), joins).whole()
 
 
 def children(node: Node) -> tuple[Node, ...]:
     if isinstance(node, Call):
         return (*node.arguments, *[value for _, value in node.keywords])
     return (node.first, *[value for _, value in node.rest]) if isinstance(node, Chain) else ()
+
+
+def join_of(node: Node) -> str | None:
+    """Whichever of "and" and "or" joins the node's children."""
+    return node.rest[0][0] if isinstance(node, Chain) and node.rest[0][0] in JOINS else None
 
 
 def walk(node: Node) -> Iterator[Node]:
@@ -88,6 +95,9 @@ def unparse(node: Node) -> str:
         case Call(name, arguments, keywords):
             named = (f"{word}={unparse(value)}" for word, value in keywords)
             return f"{name}({', '.join([*map(unparse, arguments), *named])})"
+        case Chain(_, ((join, _), *_)) if join in JOINS:
+            parts = (f"({unparse(n)})" if join_of(n) else unparse(n) for n in children(node))
+            return f" {join} ".join(parts)
         case Chain(first, rest):
             nested = [
                 f"({unparse(n)})" if isinstance(n, Chain) else unparse(n)
@@ -100,8 +110,9 @@ def unparse(node: Node) -> str:
 
 
 class _Parser:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, joins: bool) -> None:
         self._text = text
+        self._expression = self._either if joins else self._comparison
         self._tokens: list[tuple[str, str, int]] = []
         self._next = self._depth = position = 0
         while match := _TOKEN.match(text, position):
@@ -113,10 +124,16 @@ class _Parser:
         self._tokens += [("end", "", len(text))] * 2
 
     def whole(self) -> Node:
-        node = self._comparison()
+        node = self._expression()
         if self._tokens[self._next][0] != "end":
             self._unexpected("an operator or the end")
         return node
+
+    def _either(self) -> Node:
+        return self._chain(("or",), self._both)
+
+    def _both(self) -> Node:
+        return self._chain(("and",), self._comparison)
 
     def _comparison(self) -> Node:
         return self._chain(COMPARISONS, self._sum)
@@ -149,7 +166,7 @@ class _Parser:
 
     def _atom(self) -> Node:
         if self._accept("("):
-            node = self._comparison()
+            node = self._expression()
             self._expect(")")
             return node
         kind, text, _ = self._tokens[self._next]
@@ -173,7 +190,7 @@ class _Parser:
             elif keywords:
                 self._fail("an unnamed argument follows a named one", position)
             else:
-                arguments.append(self._comparison())
+                arguments.append(self._expression())
         return Call(name, tuple(arguments), tuple(keywords))
 
     def _accept(self, *symbols: str) -> str | None:
@@ -181,6 +198,9 @@ class _Parser:
         if kind == "symbol" and text in symbols:
             self._next += 1
             return text
+        if kind == "name" and text.lower() in symbols:
+            self._next += 1
+            return text.lower()
         return None
 
     def _expect(self, symbol: str, wanted: str | None = None) -> None:

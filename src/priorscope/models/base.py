@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from priorscope.errors import InputError, suggest
-from priorscope.language.decisions import Decision, Event
+from priorscope.language.decisions import Condition, Event
+from priorscope.language.syntax import Node
 from priorscope.models.calls import VarNames, checked_runs
 from priorscope.models.inputs import Declared
 from priorscope.models.tilts import Tilts
@@ -267,14 +268,35 @@ class Posterior:
     def probability(self, event: Event) -> Measured:
         raise InputError(f"For {type(self.model).__name__}, a decision must be about BF10 or BF01.")
 
+    def expectation(self, formula: Node) -> Measured:
+        raise InputError(f"For {type(self.model).__name__}, a decision must be about BF10 or BF01.")
+
     def evidence(self, null: Any) -> Evidence:
         return self.model.evidence(self.prior, null).if_converged()
 
-    def decision_value(self, decision: Decision, null: Any) -> Measured:
-        """What the decision puts a threshold on: its event's probability, or log BF10."""
-        if decision.event:
-            return self.probability(decision.event)
-        return Measured(*self.evidence(null)[:2])
+    def measure(self, conditions: Sequence[Condition], null: Any) -> list[Measured]:
+        """What each condition puts a threshold on, with its Monte Carlo error."""
+
+        def one(condition: Condition) -> Measured:
+            if condition.event:
+                return self.probability(condition.event)
+            if condition.formula:
+                return self.expectation(condition.formula)
+            value, error, *_ = self.evidence(null)
+            return Measured(value, error if self.model.has_draws else 0.0)
+
+        return [one(condition) for condition in conditions]
+
+    def why_withheld(self, condition: Condition) -> Note | None:
+        """For a condition whose value is NaN, unless another note gives the cause."""
+        if condition.formula:
+            return Note("no_exact_mean", subject=condition.subject)
+        return Note("decision_not_converged")
+
+    @property
+    def shown(self) -> Sequence[str]:
+        """The quantities that the call's `var_names` chose, if it has any."""
+        return ()
 
     def shift_to(self, other: Any, quantity: str | None = None) -> "Shift":
         """To a posterior of the same model: for one quantity, or for all."""

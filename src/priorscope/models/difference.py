@@ -1,15 +1,18 @@
 """Two independent arms, and the difference of their parameters."""
 
 from collections.abc import Callable, Hashable, Mapping
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from priorscope.errors import InputError
-from priorscope.language.decisions import Event
-from priorscope.models import events
+from priorscope.language.arithmetic import evaluate, is_linear, names_in
+from priorscope.language.decisions import Event, require_names
+from priorscope.language.syntax import Node
+from priorscope.models import events, means
 from priorscope.models.base import PriorTuple
-from priorscope.models.events import boundaries, two_arm_names
+from priorscope.models.events import two_arm_names, two_arm_region
 from priorscope.models.exact import OneNumberModel
 from priorscope.models.inputs import Input, Kind, way_in
 from priorscope.models.scalar import ScalarModel
@@ -18,6 +21,7 @@ from priorscope.numerics.arrays import Array, Numbers, select
 from priorscope.numerics.pair import Distance, Pair, Rows, UpperBounds
 from priorscope.numerics.two_arms import (
     DifferenceLaw,
+    Region,
     difference_distance,
     exceedance,
     spectral_distance,
@@ -142,27 +146,50 @@ class Difference(OneNumberModel, command="difference"):
 
     def _on_one_arm(self, event: Event, posterior: Any) -> tuple[Any, Any, Any] | None:
         """If the event is about one arm alone: that arm, its prior, and the event's intervals."""
-        event.require_names_in(two_arm_names(0, 0, self.is_log_ratio))
+        require_names(event.names, two_arm_names(0, 0, self.is_log_ratio))
         if len(event.names) > 1 or not (arm := self.arms.get(name := event.names[0])):
             return None
         region = events.intervals(event, ((name, np.positive),), arm.support)
         return arm, posterior.priors[name], region
 
-    def _boundaries(self, event: Event) -> list[tuple[Any, bool]]:
-        return boundaries(event, (self.first.support, self.second.support), self.is_log_ratio)
+    def _region(self, event: Event) -> tuple[Region, bool]:
+        return two_arm_region(event, (self.first.support, self.second.support), self.is_log_ratio)
 
     def probability(self, event: Event, posterior: Any) -> Numbers:
         if alone := self._on_one_arm(event, posterior):
             arm, prior, region = alone
             return events.probability(arm.posterior(prior), region) + np.zeros(self.shape)[()]
         (first, second), total, error = posterior.distribution.arms, 1.0, 0.0
-        # No two comparisons fail together, so their chances of failing add up.
-        for boundary, above in self._boundaries(event):
-            value, doubt = exceedance(first, second, boundary, self.batch.on_dask)
-            total, error = total - (1 - value if above else value), error + doubt
+        region, fail_apart = self._region(event)
+        if fail_apart:  # so their chances of failing add up, and each has a quicker rule
+            for boundary, above in region.sides:
+                value, doubt = exceedance(first, second, boundary, self.batch.on_dask)
+                total, error = total - (1 - value if above else value), error + doubt
+        else:
+            total, error = exceedance(first, second, region, self.batch.on_dask)
         return select(error < 1e-5, np.clip(total, 0, 1), np.nan)
 
+    def expectation(self, formula: Node, posterior: Any) -> Numbers:
+        named, names = partial(two_arm_names, of_ratios=self.is_log_ratio), names_in(formula)
+        require_names(names, named(0, 0))
+        arms = posterior.distribution.arms
+        if is_linear(formula) and "ratio" not in names:
+            centres = (sum(weight * part.mean() for weight, part in arm) for arm in arms)
+            return evaluate(formula, named(*centres)) + np.zeros(self.shape)[()]
+        if self.shape:
+            return self.expectation_by_row(formula, posterior.prior)
+        own = [((name, np.positive),) for name in ARMS]
+        return means.mean_of(formula, list(zip(own, arms, strict=True)), named)
+
     def clearances(self, event: Event, posterior: Any) -> dict[Hashable, float]:
+        return {
+            (i, key): widths
+            for i, comparison in enumerate(event.singly)
+            if comparison.names
+            for key, widths in self._clearances(comparison, posterior).items()
+        }
+
+    def _clearances(self, event: Event, posterior: Any) -> dict[Hashable, float]:
         if alone := self._on_one_arm(event, posterior):
             arm, prior, region = alone
             return arm.clearances_from(region, prior, arm.posterior(prior))
@@ -170,12 +197,10 @@ class Difference(OneNumberModel, command="difference"):
             np.array([events.place_and_width(part) for _, part in arm]).T
             for arm in posterior.distribution.arms
         )
-        found: dict[Hashable, float] = {}
-        for i, (boundary, _) in enumerate(self._boundaries(event)):
-            edge, moved = boundary.first_at(np.array([second[0], second[0] + second[1] / 100]))
-            widths = (first[0, :, None] - edge) / np.hypot(first[1, :, None], 100 * (moved - edge))
-            found |= {(i, widths.shape, pair): value for pair, value in np.ndenumerate(widths)}
-        return found
+        ((boundary, _),) = self._region(event)[0].sides
+        edge, moved = boundary.first_at(np.array([second[0], second[0] + second[1] / 100]))
+        widths = (first[0, :, None] - edge) / np.hypot(first[1, :, None], 100 * (moved - edge))
+        return {(widths.shape, pair): value for pair, value in np.ndenumerate(widths)}
 
 
 class _DifferencePair(Pair):

@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from functools import lru_cache, partial
+from itertools import combinations
 
 import numpy as np
 
 from priorscope.errors import InputError
-from priorscope.language.decisions import Event
+from priorscope.language.decisions import Event, require_names
 from priorscope.numerics.arrays import Array, Numbers, quiet
 from priorscope.numerics.distribution import Distribution
 from priorscope.numerics.kernel import Interval
 from priorscope.numerics.roots import bisect
-from priorscope.numerics.two_arms import Curve, Line
+from priorscope.numerics.two_arms import Curve, Line, Region
 
 # Each name that a decision may use, with its function of the parameter.
 Names = tuple[tuple[str, Callable[[Array], Array]], ...]
@@ -21,7 +22,7 @@ _OFFSETS = 10.0 ** np.concatenate([np.arange(-300, 300, 5), np.arange(-12, 12, 0
 @lru_cache(maxsize=64)
 @quiet
 def intervals(event: Event, names: Names, support: Interval) -> tuple[Interval, ...]:
-    event.require_names_in(dict(names))
+    require_names(event.names, dict(names))
 
     def named(theta: Array) -> Mapping[str, Array]:
         return {name: function(theta) for name, function in names}
@@ -66,30 +67,61 @@ def two_arm_names(first: Numbers, second: Numbers, of_ratios: bool) -> dict[str,
 
 @lru_cache(maxsize=64)
 @quiet
-def boundaries(
+def two_arm_region(
     event: Event, supports: tuple[Interval, Interval], of_ratios: bool
-) -> list[tuple[Line | Curve, bool]]:
-    """For each comparison, where it changes and whether it holds above that value of `first`."""
+) -> tuple[Region, bool]:
+    """The event's region, and whether it fails just where exactly one comparison does."""
     probes = [_probes(support) for support in supports]
     truths = np.array(
-        np.broadcast_arrays(*event.each(two_arm_names(probes[0][:, None], probes[1], of_ratios)))
+        np.broadcast_arrays(
+            *event.each(two_arm_names(probes[0][:, None], probes[1], of_ratios)),
+            probes[0][:, None] > probes[1],
+        )[:-1]
     )
-    steps = np.diff(truths.astype(int), axis=1)
-    if ((~truths).sum(axis=0) > 1).any() or any(
-        step.min() < 0 < step.max() or not step.any() for step in steps
-    ):
-        raise InputError(
-            "For two arms, each comparison must rise or fall steadily with first, as do theta > 0, "
-            "-0.1 < theta < 0.1, and first / second < 0.8 for positive parameters."
-        )
 
-    def holds(comparison: int, first: Array, second: Array) -> Array:
-        return event.each(two_arm_names(first, second, of_ratios))[comparison]
+    def holds(comparison: Event, first: Array, second: Array) -> Array:
+        return comparison.holds(two_arm_names(first, second, of_ratios))
 
-    return [
-        _boundary(partial(holds, i), bool(step.max() > 0), probes, supports)
-        for i, step in enumerate(steps)
-    ]
+    sides: list[tuple[Line | Curve, bool]] = []
+    corners: list[float] = []
+    for comparison, step in zip(event.singly, np.diff(truths.astype(int), axis=1), strict=True):
+        if comparison.names == ("second",):
+            spans = intervals(comparison, (("second", np.positive),), supports[1])
+            corners += [end for span in spans for end in span]
+            sides.append((_all_or_none(comparison), True))
+        elif step.min() < 0 < step.max() or not step.any():
+            raise InputError(
+                "For two arms, each comparison must rise or fall steadily with first, as do theta > 0, "
+                "-0.1 < theta < 0.1, and first / second < 0.8 for positive parameters."
+            )
+        else:
+            above = bool(step.max() > 0)
+            sides.append(_boundary(partial(holds, comparison), above, probes, supports))
+    if event.logic.needs_all and not corners and (~truths).sum(axis=0).max() <= 1:
+        return Region(sides, event.logic.of), True
+    for (one, _), (other, _) in combinations(sides, 2):
+        corners += _meetings(one, other, probes[1])
+    return Region(sides, event.logic.of, np.unique(corners).tolist()), False
+
+
+def _all_or_none(comparison: Event) -> Curve:
+    """A comparison about the second arm alone holds for every value of the first, or for none."""
+    return Curve(
+        lambda second: np.where(comparison.holds({"second": second}), -np.inf, np.inf),
+        np.zeros_like,
+    )
+
+
+def _meetings(one: Line | Curve, other: Line | Curve, probes: Array) -> list[float]:
+    def is_higher(second: Array) -> Array:
+        return one.first_at(second) > other.first_at(second)
+
+    higher = is_higher(probes)
+    if not (before := np.flatnonzero(np.diff(higher))).size:
+        return []
+    return bisect(
+        lambda second: is_higher(second) == higher[before + 1], probes[before], probes[before + 1]
+    ).tolist()
 
 
 def _boundary(

@@ -13,8 +13,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from priorscope.errors import InputError, suggest
+from priorscope.language.arithmetic import evaluate, is_linear, names_in
 from priorscope.language.decisions import Event
-from priorscope.models import events
+from priorscope.language.syntax import Node
+from priorscope.models import events, means
 from priorscope.models.base import Distances, Measured, Posterior, Shift, Summary
 from priorscope.models.batch import SummaryModel
 from priorscope.models.calls import VarNames, chosen_among
@@ -50,6 +52,14 @@ class OneNumberModel(SummaryModel):
     @abstractmethod
     def probability(self, event: Event, posterior: Any) -> Numbers:
         """Given this model's `Posterior`, whose `distribution` may be at hand."""
+
+    @abstractmethod
+    def expectation(self, formula: Node, posterior: Any) -> Numbers:
+        """As `probability`. NaN if the formula has no mean."""
+
+    def expectation_by_row(self, formula: Node, prior: Any) -> Array:
+        rows = (self.row(i).under(prior) for i in range(np.prod(self.shape, dtype=int)))
+        return np.reshape([row.expectation(formula).value for row in rows], self.shape)
 
     @abstractmethod
     def clearances(self, event: Event, posterior: Any) -> dict[Hashable, float]: ...
@@ -116,6 +126,10 @@ class _OneNumber(Posterior):
 
     def probability(self, event: Event) -> Measured:
         return Measured(self.model.probability(event, self), 0.0)
+
+    def expectation(self, formula: Node) -> Measured:
+        mean = self.model.expectation(formula, self)
+        return Measured(select(abs(mean) < np.inf, mean, np.nan), 0.0)
 
     def shift_to(self, other: Any, quantity: str | None = None) -> Shift:
         return _PairShift(self, other)
@@ -211,16 +225,35 @@ class _Marginals(Posterior):
     def _region(self, event: Event) -> tuple[Distribution, tuple[Interval, ...]]:
         marginal, *others = map(self.marginal, event.names)
         if others:
-            raise InputError(f"For {type(self.model).__name__}, a decision names one quantity.")
+            raise InputError(f"For {type(self.model).__name__}, an event names one quantity.")
         names = ((event.names[0], np.positive),)
         return marginal, events.intervals(event, names, marginal.support())
 
     def probability(self, event: Event) -> Measured:
         return Measured(events.probability(*self._region(event)), 0.0)
 
+    def expectation(self, formula: Node) -> Measured:
+        marginals = {name: self.marginal(name) for name in names_in(formula)}
+        if is_linear(formula):
+            return Measured(evaluate(formula, {k: v.mean() for k, v in marginals.items()}), 0.0)
+        (name, marginal), *others = marginals.items()
+        if others:
+            model = type(self.model).__name__
+            raise InputError(
+                f"For {model}, E() takes a weighted sum, or a formula in one quantity."
+            )
+        return Measured(means.mean_of(formula, [(((name, np.positive),), [(1.0, marginal)])]), 0.0)
+
     def clearances(self, event: Event) -> Mapping[Hashable, float]:
-        marginal, region = self._region(event)
-        return events.clearances({"whole": marginal}, region, marginal.support())
+        found: dict[Hashable, float] = {}
+        for comparison in (each for each in event.singly if each.names):
+            marginal, region = self._region(comparison)
+            found |= events.clearances({comparison.names: marginal}, region, marginal.support())
+        return found
+
+    @property
+    def shown(self) -> Sequence[str]:
+        return () if self.model.var_names is None else self._shown
 
     def shift_to(self, other: Any, quantity: str | None = None) -> Shift:
         return _MarginalShift(self, other, [quantity] if quantity else self._shown)

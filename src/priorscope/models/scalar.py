@@ -9,8 +9,10 @@ import numpy as np
 from scipy import special
 
 from priorscope.errors import InputError
-from priorscope.language.decisions import Event
-from priorscope.models import events
+from priorscope.language.arithmetic import evaluate, is_linear, names_in
+from priorscope.language.decisions import Event, require_names
+from priorscope.language.syntax import Node
+from priorscope.models import events, means
 from priorscope.models.base import Evidence, require_proper
 from priorscope.models.exact import OneNumberModel
 from priorscope.models.planning.sampling import Sampling
@@ -161,6 +163,16 @@ class ScalarModel(OneNumberModel):
 
     def probability(self, event: Event, posterior: Any) -> Numbers:
         return events.probability(posterior.distribution, self.region(event))
+
+    def expectation(self, formula: Node, posterior: Any) -> Numbers:
+        names, functions = names_in(formula), dict(self.names)
+        require_names(names, functions)
+        if is_linear(formula) and all(functions[name] is np.positive for name in names):
+            return evaluate(formula, dict.fromkeys(names, posterior.distribution.mean()))
+        if self.shape:
+            return self.expectation_by_row(formula, posterior.prior)
+        parts = [(part.after, part.posterior) for part in self.parts(posterior.prior)]
+        return means.mean_of(formula, [(self.names, parts)])
 
     def clearances(self, event: Event, posterior: Any) -> dict[Hashable, float]:
         return self.clearances_from(self.region(event), posterior.prior, posterior.distribution)

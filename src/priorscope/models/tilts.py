@@ -34,12 +34,9 @@ class Tilts(ABC):
 
     def extreme_probability(self, slope: float, sign: float) -> tuple[float, float]:
         """The greatest probability for sign +1, and the least for −1."""
-        cuts = [
-            end
-            for interval in self.region
-            for end in interval
-            if self.support[0] < end < self.support[1]
-        ]
+        ends = [end for interval in self.region for end in interval]
+        # Where two intervals touch, as after "or", nothing changes.
+        cuts = [x for x in ends if self.support[0] < x < self.support[1] and ends.count(x) == 1]
         if len(cuts) > 2:
             raise InputError(
                 "worst_case needs a decision about a tail, an interval or its outside."

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from itertools import product
+from itertools import pairwise, product
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,6 +47,30 @@ class Curve(NamedTuple):
     second_at: Callable[[Array], Array]
 
 
+class Region(NamedTuple):
+    """Where some comparisons, joined by `logic`, hold.
+
+    Each is a boundary, and whether it holds above that. `corners` are the values of the second
+    arm at which boundaries meet or jump.
+    """
+
+    sides: Sequence[tuple[Line | Curve, bool]]
+    logic: Callable[[Sequence[Array]], Array]
+    corners: Sequence[float] = ()
+
+    def chance(self, first: Distribution, second: Array) -> Array:
+        """Given each of the second arm's values."""
+        # The cells give only absolute accuracy, and a beta's `sf` is ten times slower than its `cdf`.
+        levels = [first.cdf(boundary.first_at(second)) for boundary, _ in self.sides]
+        total: Any = 0.0
+        for low, high in pairwise([0.0, *(np.sort(levels, axis=0) if levels[1:] else levels), 1.0]):
+            truths = [
+                (level <= low) == side[1] for level, side in zip(levels, self.sides, strict=True)
+            ]
+            total = total + (high - low) * self.logic(truths)
+        return total
+
+
 def _changed(change: Callable[[Numbers], Numbers], part: Any) -> Any:
     """A weight, a distribution or a boundary, with `change` made to its batched numbers."""
     if isinstance(part, np.ndarray):
@@ -75,9 +100,9 @@ def bulk(part: Distribution) -> tuple[Numbers, Numbers]:
 
 
 def exceedance(
-    first: Parts, second: Parts, boundary: Line | Curve, on_dask: bool = False
+    first: Parts, second: Parts, boundary: Line | Curve | Region, on_dask: bool = False
 ) -> tuple[Numbers, Numbers]:
-    """P(first > boundary(second)), and its error."""
+    """P(first > boundary(second)), or a region's probability; and its error."""
     total = error = 0.0
     for (weight, one), (other_weight, other) in product(first, second):
         value, doubt = _for_one_pair(one, other, boundary, on_dask)
@@ -86,7 +111,7 @@ def exceedance(
 
 
 def _for_one_pair(
-    first: Distribution, second: Distribution, boundary: Line | Curve, on_dask: bool
+    first: Distribution, second: Distribution, boundary: Line | Curve | Region, on_dask: bool
 ) -> Array:
     intercept = boundary.intercept if isinstance(boundary, Line) else 0
     shape = np.broadcast_shapes(
@@ -123,16 +148,21 @@ def _on_overlap(first: Distribution, second: Distribution, line: Line) -> Sequen
     return second_below + (chebyshev.WEIGHTS @ terms).sum(axis=0), error
 
 
-def _by_cells(first: Distribution, second: Distribution, boundary: Line | Curve) -> Sequence[Array]:
+def _by_cells(
+    first: Distribution, second: Distribution, boundary: Line | Curve | Region
+) -> Sequence[Array]:
     """For any densities: cells between both arms' quantiles, each given its exact mass."""
-    own, others = np.broadcast_arrays(second.ppf(_LEVELS), boundary.second_at(first.ppf(_LEVELS)))
-    edges = np.sort(np.concatenate([own, np.clip(others, own[0], own[-1])]), axis=0)
+    region = boundary if isinstance(boundary, Region) else Region([(boundary, True)], itemgetter(0))
+    quantiles = first.ppf(_LEVELS)
+    marks = [side.second_at(quantiles) for side, _ in region.sides]
+    own, *others = np.broadcast_arrays(second.ppf(_LEVELS), *marks)
+    others += [np.full_like(own[:1], corner) for corner in region.corners]
+    edges = np.sort(np.concatenate([own, np.clip(np.vstack(others), own[0], own[-1])]), axis=0)
     masses, results = np.diff(second.cdf(edges), axis=0), []
     for nodes, weights in _RULES:
         points = edges[:-1] + np.diff(edges, axis=0) * (nodes[:, None, None] + 1) / 2
         density = np.clip(second.pdf(points), 1e-300, 1e300) * weights[:, None, None]
-        # The cells give only absolute accuracy, and a beta's `sf` is ten times slower than its `cdf`.
-        above = 1 - first.cdf(boundary.first_at(points))
+        above = region.chance(first, points)
         results.append((masses * np.average(above, 0, density)).sum(axis=0))
     return results[1], np.abs(results[1] - results[0]) + np.abs(1 - masses.sum(axis=0))
 

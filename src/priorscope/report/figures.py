@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from priorscope.analyses.result import Result
+from priorscope.errors import InputError
 from priorscope.numerics.arrays import Array
 from priorscope.report.wording import printable
 
@@ -21,6 +22,7 @@ PALE = "#BBBBBB"
 BEFORE = {"color": BLUE, "linestyle": "-"}
 AFTER = {"color": ORANGE, "linestyle": "--"}
 MOST_BARS = 25
+MOST_PANELS = 6
 
 
 @singledispatch
@@ -28,14 +30,28 @@ def draw(result: Result, figure: "Figure") -> None:
     raise NotImplementedError(type(result))
 
 
-def plot(result: Result, figure: "Figure | None" = None) -> "Figure":
+@singledispatch
+def draw_chosen(result: Result, figure: "Figure", var_names: Any) -> None:
+    raise no_quantities(result)
+
+
+def no_quantities(result: Result) -> InputError:
+    return InputError(
+        f"This result of {result.verb} has no quantities to choose among. Leave out var_names."
+    )
+
+
+def plot(result: Result, figure: "Figure | None" = None, var_names: Any = None) -> "Figure":
     if figure is None:
         from matplotlib import pyplot
 
         figure = pyplot.figure()
     figure.set_layout_engine("constrained")
     figure.set_size_inches(7, 4.2)
-    draw(result, figure)
+    if var_names is None:
+        draw(result, figure)
+    else:
+        draw_chosen(result, figure, var_names)
     for axes in figure.axes:
         axes.spines[["top", "right"]].set_visible(False)
     return figure

@@ -8,12 +8,14 @@ import numpy as np
 
 from priorscope.analyses.compare import ROLES, VERDICTS, Comparison
 from priorscope.analyses.result import ratio_context, ratio_interval
+from priorscope.language.decisions import Condition
 from priorscope.models.base import PriorTuple
 from priorscope.numerics.arrays import Array
 from priorscope.priors.prior import Prior
 from priorscope.report.wording import listing, number, odds, span
 
 CAUTION = "A small shift means that these two priors agree here, not that either is right."
+_CALLS = {True: "holds", False: "fails"}
 
 
 def with_interval(prior: Any, model: Any = None) -> str:
@@ -43,19 +45,37 @@ def decision_sentences(result: Comparison) -> Iterator[str]:
     decision, values, holds = result.decision, result.decision_values, result.holds
     if not (decision and values and holds):
         return
-    if np.ndim(values[0]):
+    if result.model.shape:
         flips = np.sum(np.equal(result.flips, True))
-        yield f"The decision {decision} flips in {flips:,} of {np.size(values[0]):,} rows."
+        yield f"The decision {decision} flips in {flips:,} of {np.size(holds[0]):,} rows."
+        return
+    if result.draws_to_settle:
+        calls = (
+            f"{_CALLS[call]} under the {role}"
+            for role, call in zip(ROLES, holds, strict=True)
+            if call is not None
+        )
+        outcome = "is too close to call" + "".join(
+            f": it {call}, and may not under the other" for call in calls
+        )
     elif result.flips is None:
         yield f"The decision {decision} is withheld."
+        return
+    elif result.flips:
+        outcome = f"flips: it holds only under the {ROLES[not holds[0]]}"
     else:
-        before, after = (number(v, 4) if decision.event else odds(v) for v in values)
-        outcome = "holds under both priors" if holds[0] else "fails under both priors"
-        if result.flips:
-            outcome = f"flips: it holds only under the {ROLES[not holds[0]]}"
-        errors = result.probability_errors
-        noise = f" (Monte Carlo error {number(max(errors), 1)})" if errors else ""
-        yield f"The decision {decision} {outcome}. {decision.subject} goes from {before} to {after}{noise}."
+        outcome = f"{_CALLS[holds[0]]} under both priors"
+    errors = np.reshape(result.probability_errors or 0 * np.nan_to_num(values), (2, -1)).max(axis=0)
+    moves = map(_move, decision.conditions, *np.reshape(values, (2, -1)), errors)
+    yield " ".join([f"The decision {decision} {outcome}.", *dict.fromkeys(moves)])
+
+
+def _move(condition: Condition, before: float, after: float, error: float) -> str:
+    if np.isnan([before, after]).any():
+        return f"{condition.subject} is withheld."
+    start, end = (odds(v) if condition.on_evidence else number(v, 4) for v in (before, after))
+    noise = f" (Monte Carlo error {number(error, 1)})" if error else ""
+    return f"{condition.subject} goes from {start} to {end}{noise}."
 
 
 def evidence_sentence(log_ratio: float) -> str:

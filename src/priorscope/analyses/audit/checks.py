@@ -34,7 +34,7 @@ def _groups(record: Record) -> _Groups:
 
 def evidence(record: Record) -> None:
     model, decision = record.model, record.decision
-    asked = record.null is not None or (decision and not decision.event)
+    asked = record.null is not None or (decision and decision.needs_evidence)
     if model.has_posterior and not (asked or model.default_prior):
         return
     prior = None if model.has_draws else record.posterior.prior
@@ -59,8 +59,11 @@ def _judge_evidence(record: Record, found: BayesFactor) -> None:
         )
         record.add("alarm", INDEPENDENCE, "independent prior", the_prior(), note, advice)
     elif not record.model.shape:
-        decision = record.decision if record.decision and not record.decision.event else None
-        holds = decision and decision.margin(found.log_bf10) > 0
+        decision = record.decision if record.decision and not record.decision.names else None
+        error = found.error if record.model.has_draws else 0.0
+        holds = (
+            decision and decision.call([(found.log_bf10, error)] * len(decision.conditions)).item()
+        )
         note = Note("evidence", log_bf10=found.log_bf10, decision=decision, holds=holds)
         record.add("ok", INDEPENDENCE, "Bayes factor", the_prior(), note)
 
@@ -72,7 +75,12 @@ def _other_evidence(record: Record, stated: Any) -> None:
     if not logs or record.model.shape:
         record.unchecked.append(Note("no_other_evidence"))
         return
-    margin = record.decision.margin if record.decision else np.positive
+
+    def margin(log_bf10: float) -> float:
+        if not (decision := record.decision):
+            return log_bf10
+        return decision.margin(decision.value([log_bf10] * len(decision.conditions)))
+
     reversing = next((name for name in logs if margin(logs[name]) * margin(stated) < 0), None)
     values = [stated, *logs.values()]
     note = Note("evidence_range", least=min(values), most=max(values), reversing=reversing)
@@ -121,7 +129,7 @@ def _usual_alternatives(record: Record, priors: Mapping[str, Prior]) -> dict[str
 
 def _compared(record: Record, alternative: Any) -> Comparison:
     model, start, decision = record.model, record.posterior, record.decision
-    if decision and not decision.event and not model.under(alternative, start).proper:
+    if decision and decision.needs_evidence and not model.under(alternative, start).proper:
         decision = None  # an improper prior has no Bayes factor
     text = decision.text if decision else None
     return compare(model, start.prior, alternative, text, null=record.null, seed=record.seed)
@@ -153,6 +161,15 @@ def _judge_shifts(record: Record, about: Note, comparisons: Mapping[str, Compari
     known = {name: found for name, found in answered.items() if found.flips is not None}
     if known:
         _judge_decision(record, about, known, len(comparisons))
+    if close := {
+        name: draws for name, found in comparisons.items() if (draws := found.draws_to_settle)
+    }:
+        note = Note("decision_too_close", decision=record.decision, names=[*close], about=about)
+        advice = Note("draw_more", draws=max(close.values()))
+        record.add("warning", DECISION, "decision", about, note, advice)
+    elif worst.decision and not known:
+        causes = [note for note in worst.coded_notes if "subject" in note.values]
+        record.skip(Note("the_decision", about=about), *(causes or worst.coded_notes[:1]))
 
 
 def _judge_decision(
@@ -180,7 +197,7 @@ def _judge_decision(
 
 def _deciding_place(record: Record, groups: _Groups) -> str | None:
     """The first whose quantity the decision names, or else the most informative."""
-    names = record.decision.event.names if record.decision and record.decision.event else ()
+    names = record.decision.names if record.decision else ()
     return next((name for name in names if name in groups), next(iter(groups), None))
 
 
@@ -205,6 +222,7 @@ def tipping_points(record: Record) -> None:
         record.posterior.prior if model.has_posterior else None,
         null=record.null,
         points=31 if model.has_draws else 21,
+        quantity=decision.names[0] if model.by_quantity and decision.names else None,
         seed=record.seed,
     )
     if not (found := record.attempt(what, search)):
@@ -214,6 +232,9 @@ def tipping_points(record: Record) -> None:
         record.skip(Note("some_tipping_points"), *found.coded_notes[-1:])
         return
     nearest = min(found.tipping_points, key=lambda tip: abs(np.log(tip)), default=None)
+    if nearest is None and (close := [n for n in found.coded_notes if n.code == "sweep_too_close"]):
+        record.skip(Note("some_tipping_points"), *close)
+        return
     level = "warning" if nearest and 1 / 3 < nearest < 3 else "ok"
     note = Note("tips", decision=decision, about=about, width=nearest)
     record.add(level, DECISION / 2, "tipping point", about, note, Note("defend_width"))
@@ -221,7 +242,10 @@ def tipping_points(record: Record) -> None:
 
 def worst_tilt(record: Record) -> None:
     """For a model with one prior, or for the one parameter of a fit that the decision is about."""
-    model, event = record.model, record.decision.event if record.decision else None
+    model, event = (
+        record.model,
+        record.decision.event if record.decision and record.decision.only else None,
+    )
     place = _deciding_place(record, _groups(record)) if model.has_draws else None
     if not (len(model.arms) == 1 or (event and event.names == (place,))):
         return

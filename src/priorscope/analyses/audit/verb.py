@@ -73,8 +73,8 @@ def audit(
         # A bad prior or an unknown name is an error, and not a check that was skipped.
         if model.has_posterior:
             posterior.shift_to(posterior)
-        if rule and rule.event:
-            posterior.probability(rule.event)
+        if rule:
+            posterior.measure([each for each in rule.conditions if each.names], null)
         stated = {f"stated #{i}": each for i, each in enumerate(_listed(model, alternatives), 1)}
         record = Record(posterior, stated, rule, null, seed)
         for check in CHECKS if model.shape else CHECKS + CHECKS_OF_ONE_ANALYSIS:

@@ -1,15 +1,17 @@
 """The path of a sweep: a prior with names in it, and the model's posterior at each setting."""
 
+import copy
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from priorscope.errors import InputError
-from priorscope.language.decisions import Decision
+from priorscope.language.decisions import Condition, Decision
 from priorscope.models.base import Measured, Model, Posterior
+from priorscope.models.calls import VarNames
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Array
 from priorscope.priors.build import any_prior
@@ -70,8 +72,13 @@ class Path:
         self.model, self.template, self.decision = model, template, decision
         self._quantity, self._null, self._seed = quantity, null, seed
         self._posteriors: dict[tuple[float, ...], Posterior] = {}
+        self._measured: dict[tuple[Any, ...], Measured] = {}
         self._direct = True
         self.notes = [*model.notes, *(() if null is None else model.evidence_notes(null, seed))]
+        if taken := template.names & {"quantity", *(decision.columns if decision else ())}:
+            raise InputError(
+                f"{min(taken)!r} names a column of the result. Call the swept value something else."
+            )
         # The curve is made later, but a mistake in its priors is an error now.
         self._first = self.at(first)
         self.start: Posterior | None = None
@@ -104,19 +111,41 @@ class Path:
             posterior.vouch()
         return posterior
 
-    @property
-    def subject(self) -> str:
+    def about(self, condition: Condition) -> Self:
+        """The same path, for one of its decision's conditions. What it notes is not kept."""
+        path = copy.copy(self)
+        path.decision, path.notes = Decision(condition.subject, (condition,)), []
+        vars(path).pop("is_gradual", None)
+        return path
+
+    def showing(self, var_names: VarNames) -> Self:
+        """The same path, with estimates of other quantities."""
+        path = copy.copy(self)
+        shown = self.model.original.showing(var_names).under(self._first.prior).shown
+        vars(path)["subjects"] = list(shown)
+        return path
+
+    @cached_property
+    def subjects(self) -> list[str]:
         """What the estimates are of."""
         if not self.model.by_quantity:
-            return self.model.parameter
-        if self._quantity is None and self.decision and self.decision.event:
-            return self.decision.event.names[0]
-        return self._quantity or self._first.first_quantity
+            return [self.model.parameter]
+        if self._quantity:
+            return [self._quantity]
+        if self._first.shown:
+            return list(self._first.shown)
+        names = self.decision.names if self.decision else ()
+        return [names[0] if names else self._first.first_quantity]
+
+    @property
+    def follows_evidence(self) -> bool:
+        """Whether the decision's value is log BF10."""
+        return bool(self.decision and self.decision.only and self.decision.needs_evidence)
 
     @cached_property
     def is_gradual(self) -> bool:
         """Whether what is followed can hide nothing between the points of a grid in logs."""
-        on_evidence = not (self.decision and self.decision.event) and self.template.is_single
+        on_evidence = not (self.decision and self.decision.names) and self.template.is_single
         return on_evidence and self.model.evidence_is_gradual(self.template.parts[0])
 
     def trusted(self, settings: Settings) -> Array:
@@ -126,17 +155,33 @@ class Path:
         self.notes += screen.notes
         return screen.trusted
 
-    def value(self, setting: Setting) -> Measured:
-        """What the decision is about, with its Monte Carlo error."""
+    def measured(self, setting: Setting) -> list[Measured]:
+        """What each of the decision's conditions is about, with its Monte Carlo error."""
         assert self.decision
+        conditions = self.decision.conditions
         if self.is_gradual:  # which spares building the prior
-            formula = self.template.parts[0]
-            return Measured(float(self.model.evidence_along(formula, setting, self._null)), 0.0)
-        found = self._trusted_at(setting).decision_value(self.decision, self._null)
-        return found if self.model.has_draws else Measured(found.value, 0.0)
+            found = self.model.evidence_along(self.template.parts[0], setting, self._null)
+            return [Measured(float(found), 0.0)] * len(conditions)
+        keys = [(condition, *setting.values()) for condition in conditions]
+        for condition, key in zip(conditions, keys, strict=True):
+            if key not in self._measured:
+                posterior = self._trusted_at(setting)
+                (self._measured[key],) = posterior.measure([condition], self._null)
+                if condition.names and np.isnan(self._measured[key].value):
+                    self.notes += filter(None, [posterior.why_withheld(condition)])
+        return [self._measured[key] for key in keys]
+
+    def value(self, setting: Setting) -> Measured:
+        """The decision's `value`, with the error of the condition that decides."""
+        assert self.decision
+        values, errors = zip(*self.measured(setting), strict=True)
+        if self.decision.only:
+            return Measured(values[0], errors[0])
+        value = self.decision.value(values)
+        return Measured(value, errors[np.argmax(np.equal(self.decision.margins(values), value))])
 
     def values(self, settings: Settings) -> Array:
-        if self.decision and not self.decision.event and self.template.is_single:
+        if self.follows_evidence and self.template.is_single:
             return self._evidence(settings)
         return np.array([self.value(setting).value for setting in rows_of(settings)])
 
@@ -153,14 +198,20 @@ class Path:
             return self._evidence(settings)
         return None
 
-    def summary(self, setting: Setting) -> dict[str, float]:
+    def summary(self, setting: Setting) -> dict[str, Array]:
+        """Each field has an entry for each of `subjects`."""
         if not self.start:
             return {}
         posterior, is_anchored = self._trusted_at(setting), not self.start.failure
-        shift = (self.start if is_anchored else posterior).shift_to(posterior, self.subject)
-        after, moved = shift.summary(1), shift.distances()
-        row = {"estimate": after.mean, "low": after.low, "high": after.high}
-        row["distance"] = moved.distance if is_anchored else np.nan
-        if self.model.has_draws:
-            row["distance_error"] = moved.error if is_anchored else np.nan
-        return {name: float(np.ravel(value)[0]) for name, value in row.items()}
+        start = self.start if is_anchored else posterior
+        together = self.subjects == list(start.shown)
+        rows = []
+        for subject in [None] if together else [*self.subjects]:
+            shift = start.shift_to(posterior, subject)
+            after, moved = shift.summary(1), shift.distances()
+            row = {"estimate": after.mean, "low": after.low, "high": after.high}
+            row["distance"] = moved.distance * (1 if is_anchored else np.nan)
+            if self.model.has_draws:
+                row["distance_error"] = moved.error * (1 if is_anchored else np.nan)
+            rows.append(row)
+        return {name: np.hstack([row[name] for row in rows]) for name in rows[0]}

@@ -1,18 +1,19 @@
 """A sweep's tipping points and its curve."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from priorscope.analyses.result import Result, field, ratio_context
+from priorscope.analyses.result import Result, field, labels_column, ratio_context
 from priorscope.analyses.sweep.grids import combinations
 from priorscope.analyses.sweep.path import Path, rows_of
 from priorscope.analyses.sweep.search import searched
 from priorscope.language.decisions import Decision
 from priorscope.models.base import Model
+from priorscope.models.calls import VarNames
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.roots import local_maximum
@@ -32,13 +33,14 @@ class Sweep(Result):
     tipping_points
         The sorted values at which the decision changes.
     tipping_errors
-        Their Monte Carlo errors; 0 except on a fit.
+        Their Monte Carlo errors; 0 except on a fit. Two of them span the values around the point
+        at which the decision is too close to call.
     holds
         The intervals on which the decision holds.
     withheld
         Those on which nothing reliable can be said.
     curve
-        A table with one row for each value.
+        A table with one row for each value; with several `var_names`, for each value and quantity.
 
     Examples
     --------
@@ -68,7 +70,16 @@ class Sweep(Result):
 
     @property
     def subject(self) -> str:
-        return self._path.subject
+        return self.names[0]
+
+    @property
+    def names(self) -> list[str]:
+        """What the estimates are of."""
+        return list(self._path.subjects)
+
+    def showing(self, var_names: VarNames) -> "Sweep":
+        """The same sweep, with estimates of these quantities."""
+        return replace(self, _path=self._path.showing(var_names))
 
     @property
     def baseline(self) -> Any:
@@ -90,7 +101,7 @@ class Sweep(Result):
         """The robustness curve, if the model has a Bayes factor."""
         return (
             self._values.copy()
-            if self.decision and not self.decision.event
+            if self._path.follows_evidence
             else self._path.log_bf10(self.settings)
         )
 
@@ -136,17 +147,39 @@ class Sweep(Result):
             self._path.summary(row) if ok else {}
             for row, ok in zip(rows_of(table), trusted, strict=True)
         ]
-        table |= {
-            name: np.array([row.get(name, np.nan) for row in rows]) for name in max(rows, key=len)
+        blank = np.full(len(self.names), np.nan)
+        estimates = {
+            name: np.concatenate([row.get(name, blank) for row in rows])
+            for name in max(rows, key=len)
         }
-        if self.decision and self.decision.event:
-            table["probability"] = self._values[chosen]
+        if self.names[1:]:
+            estimates = {"quantity": np.tile(labels_column(self.names), chosen.size), **estimates}
+        found = self._decided(table, chosen) | {"reliable": trusted}
+        table, found = (
+            {name: column.repeat(blank.size) for name, column in part.items()}
+            for part in (table, found)
+        )
+        return table | estimates | found
+
+    def _decided(self, settings: Mapping[str, Array], chosen: Array) -> dict[str, Array]:
+        table: dict[str, Array] = {}
+        trusted = self._trusted[chosen]
+        if self.decision and not self._path.follows_evidence:
+            blank = [(np.nan, np.nan)] * len(self.decision.conditions)
+            rows = zip(rows_of(settings), trusted, strict=True)
+            measured = np.array([self._path.measured(row) if ok else blank for row, ok in rows])
+            for name, (values, errors) in zip(
+                self.decision.columns, measured.transpose(1, 2, 0), strict=True
+            ):
+                table |= {name: values} | (
+                    {f"{name}_error": errors} if self.model.has_draws else {}
+                )
         if self.log_bf10 is not None:
             table["log_bf10"] = self.log_bf10[chosen]
         if self.decision:
             holds = self.decision.margin(self._values[chosen]) > 0
             table["holds"] = holds if trusted.all() else np.where(trusted, holds, np.array(None))
-        return table | {"reliable": trusted}
+        return table
 
     def _columns(self) -> Mapping[str, Any]:
         return self._table

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from priorscope.analyses.sweep.calling import follow
 from priorscope.analyses.sweep.grids import checked_grids, combinations
 from priorscope.analyses.sweep.path import Path, Template, rows_of
 from priorscope.analyses.sweep.result import Sweep
-from priorscope.analyses.sweep.search import Trace, follow
+from priorscope.analyses.sweep.search import Trace
 from priorscope.errors import InputError, wrong_model
 from priorscope.language.decisions import as_decision
 from priorscope.models.base import Model

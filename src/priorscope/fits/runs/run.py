@@ -25,11 +25,14 @@ from priorscope.fits.variables.quantities import (
     call_on,
     evaluate_on,
 )
+from priorscope.language.arithmetic import evaluate, names_in
 from priorscope.language.decisions import Event
-from priorscope.language.syntax import parse
+from priorscope.language.syntax import Node, parse
 from priorscope.models.calls import RUNS, VarNames, chosen
+from priorscope.models.means import undefined
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, quiet
+from priorscope.numerics.draws.chains import efficiency
 from priorscope.numerics.draws.ordered import Ordered, all_sound, is_sound
 from priorscope.numerics.kernel import Interval
 from priorscope.priors.build import PriorLike, checked_interval
@@ -79,6 +82,8 @@ class Run:
         # Copies share these.
         self._health: dict[str, Array] = {}
         self._indicators: dict[Event, Array] = {}
+        self._formulas: dict[Node, Array] = {}
+        self._shares: dict[str, float] = {}
 
         self.draws = read_draws(draws, weights)
         backend = None if model is None else backend_for(model, self.draws)
@@ -217,14 +222,37 @@ class Run:
 
     def indicator(self, event: Event, moved: Quantities | None = None) -> Array:
         """Whether the event holds at each draw; NaN if a quantity in it has unusable draws."""
-        values = {name: (moved or self.quantities).shaped(name) for name in event.names}
+        values, usable = self._decided_on(event.names, moved)
+        return event.holds(values) * (1.0 if usable else np.nan)
+
+    def formula(self, formula: Node, moved: Quantities | None = None) -> Array:
+        """As `indicator`, for the value of a formula."""
+        if not moved and formula in self._formulas:
+            return self._formulas[formula]
+        values, usable = self._decided_on(names_in(formula), moved)
+        found = evaluate(formula, values) * (1.0 if usable else np.nan)
+        if usable and not np.isfinite(found).all():
+            raise undefined(formula)
+        return found if moved else self._formulas.setdefault(formula, found)
+
+    def effective_share(self, names: Iterable[str]) -> float:
+        """What autocorrelation leaves of the draws, for the slowest of these single quantities."""
+        for name in set(names) - self._shares.keys():
+            self._shares[name] = min(efficiency(self.quantities.shaped(name), self.draws.chains), 1)
+        return min(self._shares[name] for name in names)
+
+    def _decided_on(
+        self, names: Iterable[str], moved: Quantities | None
+    ) -> tuple[dict[str, Array], bool]:
+        """The draws of a decision's quantities, and whether they are usable."""
+        values = {name: (moved or self.quantities).shaped(name) for name in names}
         if vectors := [name for name, draws in values.items() if draws.ndim > 1]:
             first = self.quantities.names[self.quantities.select(vectors[0])[0]]
             raise InputError(
                 f"A decision needs single quantities, such as {first}, and {vectors[0]} has several."
             )
         usable = all_sound(1 if moved else self.draws.chains, np.array(list(values.values())))
-        return event.holds(values) * (1.0 if usable else np.nan)
+        return values, usable
 
     def place(self, priors: Any, argument: str) -> list[PriorFactor]:
         """Priors by name, on this run's quantities. `argument` names them in error messages."""

@@ -11,9 +11,9 @@ def _capital(words: object) -> str:
     return str(words)[:1].upper() + str(words)[1:]
 
 
-def _outcome(holds: Any, in_a_batch: str = "") -> str:
+def _outcome(holds: Any, otherwise: str) -> str:
     if holds is None:
-        return in_a_batch
+        return otherwise
     return "holds" if holds else "fails"
 
 
@@ -56,7 +56,11 @@ def _tilted(about: Any, scale: float, parameter: str, means: Any, breakdown: flo
 
 def _evidence(log_bf10: float, decision: Any, holds: Any) -> str:
     favoured = "alternative" if log_bf10 > 0 else "null"
-    outcome = f", so the decision {decision} {_outcome(holds)}" if decision else ""
+    outcome = (
+        f", so the decision {decision} {_outcome(holds, 'is too close to call')}"
+        if decision
+        else ""
+    )
     return f"The data favour the {favoured}: log BF10 is {log_bf10:.3g}{outcome}."
 
 
@@ -109,6 +113,10 @@ _FINDINGS: Words = {
     "unanswered": "{what} has no reliable answer, and its effect may be large.",
     "decision_flips": _decision_flips,
     "decision_stands": _decision_stands,
+    "decision_too_close": lambda decision, names, about: (
+        f"Whether the decision {decision} flips under the {' and the '.join(names)} alternative to "
+        f"{about} is too close to call: it is within two Monte Carlo errors of its threshold."
+    ),
     "tips": _tips,
     "tilted": _tilted,
     "evidence": _evidence,
@@ -127,6 +135,7 @@ _ADVICE: Words = {
     "justify": "Justify this prior from evidence outside the data, and report both analyses.",
     "refit_under_it": "Refit under it.",
     "report_dependence": "Report the conclusion as depending on the prior.",
+    "draw_more": "About {draws:,} draws in all would settle it. Until then, report it as borderline.",
     "report_range": "Report the range.",
     "defend_width": "Say why that width is not credible, or report the range.",
     "borderline": "Treat the conclusion as borderline.",
@@ -141,6 +150,7 @@ _TITLES: Words = {
     "the_alternative": "The {name} alternative to {about}",
     "the_other_prior": lambda name, place: f"The {name} prior" + (f" on {place}" if place else ""),
     "the_bayes_factor": "The Bayes factor",
+    "the_decision": "The decision under alternatives to {about}",
     "power_scaling": "Power-scaling",
     "some_power_scaling": "Power-scaling, in part",
     "independent_priors": "Independent priors",

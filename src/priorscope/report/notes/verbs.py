@@ -1,5 +1,7 @@
 """Notes that the verbs add."""
 
+from collections.abc import Sequence
+
 from priorscope.report.wording import Words
 
 
@@ -12,11 +14,28 @@ def _distance_inaccurate(rows: int, first: str) -> str:
     )
 
 
+def _too_close(roles: Sequence[str], draws: int) -> str:
+    return (
+        f"Under the {' and the '.join(roles)}, the decision is too close to call: it is within two "
+        f"Monte Carlo errors of its threshold. About {draws:,} draws in all would settle it, or more "
+        "if the exact value is closer still."
+    )
+
+
 WORDS: Words = {
     "prior_cut": "The prior {prior} reaches past the parameter's range, so it was cut to {low:g} to "
     "{high:g} and renormalised.",
     "distance_inaccurate": _distance_inaccurate,
     "decision_not_converged": "The decision is withheld where its integral did not converge.",
+    "no_exact_mean": "{subject} is withheld: that mean does not exist, or lies too far out in a tail "
+    "to be found. Decide on a probability, or on a bounded formula.",
+    "no_mean_from_draws": "{subject} is withheld: its tails seem too heavy for a mean with a known "
+    "error, as when a denominator can be near 0. Decide on a probability, or on a bounded formula.",
+    "decision_on_unsound_draws": "{subject} is withheld: the draws of a quantity in it are not all "
+    "finite, or have not converged. Mend those first.",
+    "too_close": _too_close,
+    "sweep_too_close": "For {name} from {low:.3g} to {high:.3g} the decision is too close to call, so "
+    "it may or may not tip there. Four times the draws would halve its Monte Carlo error.",
     "withheld": "The result is withheld. {cause}",
     "not_recomputed": "Withheld for {names}: the model can't recompute it for moved draws. Define it "
     "in derived=.",

@@ -7,8 +7,9 @@ import numpy as np
 
 from priorscope.analyses.sweep.grids import is_logarithmic
 from priorscope.analyses.sweep.result import Sweep
+from priorscope.language.decisions import Condition
 from priorscope.report import figures
-from priorscope.report.page import Block, Table, describe
+from priorscope.report.page import MOST_QUANTITIES, MOST_ROWS, Block, Table, describe
 from priorscope.report.sentences import with_ratios
 from priorscope.report.wording import LOG_TEN, estimate, listing, number, odds
 
@@ -51,23 +52,34 @@ def _conclusion(result: Sweep) -> str:
 @describe.register
 def _describe(result: Sweep) -> Iterator[Block]:
     yield _conclusion(result)
-    columns = result.rows(np.unique(np.linspace(0, result.reliable.size - 1, 9).astype(int)))
+    count = int(np.clip(MOST_ROWS // len(result.names), 3, 9))
+    columns = result.rows(np.unique(np.linspace(0, result.reliable.size - 1, count).astype(int)))
+    is_shown = np.arange(columns["reliable"].size) % len(result.names) < MOST_QUANTITIES
+    columns = {name: column[is_shown] for name, column in columns.items()}
     sentences = [f"The prior is {result.prior}."]
     if "distance" in columns:
         baseline = with_ratios(result.baseline, result.model)
-        sentences.append(f"The estimate is of {result.subject}, and distances are from {baseline}.")
+        subjects = listing(result.names)
+        sentences.append(f"The estimate is of {subjects}, and distances are from {baseline}.")
     if best := result.maximum:
         where = " and ".join(f"{name} = {number(best[name])}" for name in result.over)
         sentences.append(f"BF10 is greatest, {odds(best['log_bf10'])}, at {where}.")
     yield " ".join(sentences)
     cells = {name: [number(v) for v in columns[name]] for name in result.over}
+    if "quantity" in columns:
+        cells["quantity"] = list(columns["quantity"])
     if "estimate" in columns:
         cells["estimate (95%)"] = [
             *map(estimate, columns["estimate"], columns["low"], columns["high"])
         ]
+    headings = {"distance": "distance"} | {
+        name: condition.subject if result.decision and not result.decision.only else name
+        for name, condition in _conditions(result).items()
+        if condition.names
+    }
     cells |= {
-        name: [number(v, 4) for v in columns[name]]
-        for name in ("distance", "probability")
+        heading: [number(v, 4) for v in columns[name]]
+        for name, heading in headings.items()
         if name in columns
     }
     if "log_bf10" in columns:
@@ -77,6 +89,8 @@ def _describe(result: Sweep) -> Iterator[Block]:
             "withheld" if v is None else "yes" if v else "no" for v in columns["holds"]
         ]
     yield Table(list(cells), list(zip(*cells.values(), strict=True)))
+    if not is_shown.all():
+        yield "The other quantities are in to_frame(), or with --format csv."
     if len(result.over) == 2 and result.tipping_points:
         tips = sorted(result.tipping_points, key=lambda tip: tip[1])
         first, second = result.over
@@ -86,17 +100,29 @@ def _describe(result: Sweep) -> Iterator[Block]:
         )
 
 
+def _conditions(result: Sweep) -> dict[str, Condition]:
+    """By the columns of their values."""
+    decision = result.decision
+    return dict(zip(decision.columns, decision.conditions, strict=True)) if decision else {}
+
+
+@figures.draw_chosen.register
+def _draw_chosen(result: Sweep, figure: Any, var_names: Any) -> None:
+    _draw(result.showing(var_names), figure)
+
+
 @figures.draw.register
 def _draw(result: Sweep, figure: Any) -> None:
-    columns, decision = result.columns(), result.decision
-    curves = {}
-    if "probability" in columns and decision:
-        curves[figures.literal(decision.subject, 30)] = columns["probability"], decision.threshold
-    elif "log_bf10" in columns:
-        curves["log10 BF10"] = (
-            columns["log_bf10"] / LOG_TEN,
-            decision.threshold / LOG_TEN if decision else 0,
-        )
+    # The rows of the first quantity.
+    columns = {name: column[:: len(result.names)] for name, column in result.columns().items()}
+    curves: dict[str, tuple[Any, list[float]]] = {}
+    for name, condition in _conditions(result).items():
+        label, unit = figures.literal(condition.subject, 30), 1.0
+        if condition.on_evidence:
+            label, unit = "log10 BF10", LOG_TEN
+        curves.setdefault(label, (columns[name] / unit, []))[1].append(condition.threshold / unit)
+    if "log_bf10" in columns and not curves:
+        curves["log10 BF10"] = columns["log_bf10"] / LOG_TEN, [0]
     if not columns["reliable"].any():
         figures.say_withheld(figure, result.notes)
     elif len(result.over) == 2:
@@ -112,41 +138,40 @@ def _scale(grid: Any) -> str:
 
 def _draw_line(result: Sweep, figure: Any, curves: dict[str, Any]) -> None:
     columns, ((name, grid),) = result.columns(), result.over.items()
-    panels = figure.subplots(len(curves) + ("estimate" in columns), 1, sharex=True, squeeze=False)[
-        :, 0
-    ]
-    figure.set_figheight(1.2 + 2.3 * len(panels))
-    for axes, (label, (values, threshold)) in zip(panels, curves.items(), strict=False):
+    subjects = result.names[: figures.MOST_PANELS] if "estimate" in columns else []
+    panels = figure.subplots(len(curves) + len(subjects), 1, sharex=True, squeeze=False)[:, 0]
+    figure.set_figheight(1.2 + (2.3 if len(panels) < 4 else 1.5) * len(panels))
+    if subjects and len(subjects) < len(result.names):
+        figure.suptitle(f"The first {len(subjects)} of {len(result.names):,} quantities")
+    for axes, (label, (values, thresholds)) in zip(panels, curves.items(), strict=False):
         axes.plot(grid, values, **figures.BEFORE)
-        axes.axhline(
-            threshold,
-            color=figures.GREY,
-            linestyle="--",
-            linewidth=1,
-            label="threshold" if result.decision else None,
-        )
+        for i, threshold in enumerate(thresholds):
+            name_it = result.decision and not i and axes is panels[0]
+            style = {"color": figures.GREY, "linestyle": "--", "linewidth": 1}
+            axes.axhline(threshold, label="threshold" if name_it else None, **style)
         if result.tipping_points:
-            heights = [threshold] * len(result.tipping_points)
+            heights = np.interp(result.tipping_points, grid, values)
+            if result.decision and result.decision.only:
+                heights[:] = thresholds[0]
             axes.errorbar(
                 result.tipping_points,
                 heights,
                 xerr=2 * np.array(result.tipping_errors),
                 fmt="o",
                 color=figures.ORANGE,
-                label="tipping point",
+                label="tipping point" if axes is panels[0] else None,
             )
+            # An error may be far wider than the range.
+            if max(result.tipping_errors):
+                axes.set_xlim(grid[0], grid[-1])
         axes.set_ylabel(label)
-    if "estimate" in columns:
-        panels[-1].fill_between(
-            grid,
-            columns["low"],
-            columns["high"],
-            color=figures.PALE,
-            alpha=0.5,
-            label="95% interval",
+    for i, (axes, subject) in enumerate(zip(panels[len(curves) :], subjects, strict=True)):
+        mean, *ends = (columns[k][i :: len(result.names)] for k in ("estimate", "low", "high"))
+        axes.fill_between(
+            grid, *ends, color=figures.PALE, alpha=0.5, label=None if i else "95% interval"
         )
-        panels[-1].plot(grid, columns["estimate"], label="posterior mean", **figures.BEFORE)
-        panels[-1].set_ylabel(figures.literal(result.subject, 30))
+        axes.plot(grid, mean, label=None if i else "posterior mean", **figures.BEFORE)
+        axes.set_ylabel(figures.literal(subject, 30))
     for i, (low, high) in enumerate(result.holds):
         panels[0].axvspan(
             low, high, color=figures.GREEN, alpha=0.12, label=None if i else "decision holds"

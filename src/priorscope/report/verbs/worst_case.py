@@ -38,7 +38,7 @@ def _describe(result: WorstCase) -> Iterator[Block]:
     if result.decision and result.probability_range and result.probability is not None:
         rows.append(
             [
-                result.decision.subject,
+                result.decision.conditions[0].subject,
                 *(number(v, 4) for v in (result.probability, *result.probability_range)),
             ]
         )
@@ -55,13 +55,17 @@ def _draw(result: WorstCase, figure: Any) -> None:
     axes.axvline(result.factor, color=figures.GREY, linestyle=":", label="your factor")
     if result.decision:
         axes.axhline(
-            result.decision.threshold,
+            result.decision.conditions[0].threshold,
             color=figures.GREY,
             linestyle="--",
             linewidth=1,
             label="threshold",
         )
-    label = result.decision.subject if result.decision else f"posterior mean of {result.parameter}"
+    label = (
+        result.decision.conditions[0].subject
+        if result.decision
+        else f"posterior mean of {result.parameter}"
+    )
     axes.set(
         xlabel=f"factor per {number(result.scale)}", ylabel=figures.literal(label, 40), xscale="log"
     )

@@ -1,0 +1,127 @@
+"""Decisions from draws, against exact normal posteriors."""
+
+import numpy as np
+import pytest
+from pytest import approx
+from scipy import optimize, signal, stats
+
+import priorscope as ps
+
+NARROWER = {"a": "normal(0, 0.8)"}
+
+
+def exact(estimate, se, scale):
+    kept = scale**2 / (scale**2 + se**2)
+    return stats.norm(kept * estimate, se * kept**0.5)
+
+
+def fitted(seed, estimate=0.41, se=0.2, draws=1000, memory=0.0, **options):
+    """Under normal(0, 1). `or` is standard normal, and free of the prior."""
+    noise = np.random.default_rng(seed).normal(size=(2, 4, draws + 50))
+    a, other = signal.lfilter([np.sqrt(1 - memory**2)], [1, -memory], noise)[..., 50:]
+    posterior = exact(estimate, se, 1)
+    values = {"a": posterior.mean() + posterior.std() * a, "or": other}
+    return ps.Fit(values, {"a": "normal(0, 1)"}, **options)
+
+
+def compared(fit, decision, **options):
+    return ps.compare(fit, alternative=NARROWER, decision=decision, **options)
+
+
+def test_noise_is_not_a_flip():
+    """The exact probabilities are 0.9778 and 0.9766."""
+    found = [compared(fitted(seed), "P(a > 0) > 0.975") for seed in range(60)]
+    assert {each.flips for each in found} == {None, False}
+    close = next(each for each in found if each.holds == (None, None))
+    assert "too close to call" in str(close)
+    assert f"{close.draws_to_settle:,} draws" in close.notes[-1]
+    assert close.to_dict()["holds"] == [None, None]
+
+
+def test_the_draws_that_it_asks_for_settle_it():
+    found = [compared(fitted(seed), "P(a > 0) > 0.973").draws_to_settle for seed in range(20)]
+    draws = int(np.median([each for each in found if each]))
+    again = [compared(fitted(seed, draws=draws // 4), "P(a > 0) > 0.973") for seed in range(10)]
+    assert draws < 100_000
+    assert sum(each.holds == (True, True) for each in again) >= 7
+
+
+@pytest.mark.parametrize("memory", [0, 0.8])
+def test_no_draw_on_one_side_is_not_certainty(memory):
+    """The exact probability is 0.99966, and about one fit in four has no draw below 0."""
+    found = [compared(fitted(k, 0.693, memory=memory), "P(a > 0) > 0.9999") for k in range(30)]
+    assert any(each.probabilities[0] == 1 for each in found)
+    assert not any(each.holds[0] for each in found)
+    assert compared(fitted(0, 3), "P(a > 0) > 0.99").holds == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("rest", "holds"),
+    [("and E(a) > 0", None), ("and E(a) > 1", False), ("or E(a) > 0", True), ("or E(a) > 1", None)],
+)
+def test_three_valued_logic(rest, holds):
+    found = compared(fitted(0), f"P(or > 0) > 0.5 {rest}")
+    assert found.holds == (holds, holds)
+    assert bool(found.draws_to_settle) == (holds is None)
+
+
+def test_errors_cover_joined_events_and_means():
+    after, scores = exact(0.41, 0.2, 0.8), []
+    truth = [after.sf(0.3) / 2, 1 - after.cdf(0.3) / 2, np.exp(after.mean() + after.var() / 2)]
+    decision = "P(a > 0.3 and or > 0) > 0.1 and P(a > 0.3 or or > 0) > 0.1 and E(exp(a) + or) > 0"
+    for seed in range(60):
+        found = compared(fitted(seed, memory=0.5), decision)
+        scores.append(np.subtract(found.decision_values[1], truth) / found.probability_errors[1])
+    assert (np.mean(np.abs(scores) < 2, axis=0) > 0.88).all()
+    assert np.std(scores) == approx(1, abs=0.25)
+
+
+def test_a_quantity_without_a_mean_is_withheld():
+    for seed in range(10):
+        found = compared(fitted(seed), "E(a / or) > 0")
+        assert (found.holds, found.draws_to_settle) == ((None, None), None)
+        assert found.coded_notes[-1].code == "no_mean_from_draws"
+        assert compared(fitted(seed), "E(exp(or)) > 1").holds == (True, True)
+    swept = ps.sweep(fitted(0), {"a": "normal(0, s)"}, {"s": (0.5, 1)}, "E(a / or) > 0")
+    assert "too heavy" in str(swept)
+    assert not swept.holds
+    with pytest.raises(ps.InputError, match="undefined"):
+        compared(fitted(0), "E(log(or)) > 0")
+
+
+def test_unsound_draws_are_named_even_if_they_are_not_shown():
+    fit = fitted(0, derived={"stuck": lambda d: np.arange(4000.0)})
+    found = compared(fit, "P(stuck > 0) > 0.5", var_names="a")
+    assert found.holds == (None, None)
+    assert "P(stuck > 0) is withheld" in found.notes[0]
+
+
+def test_the_audit_does_not_alarm_on_a_close_call():
+    audits = [ps.audit(fitted(k), None, NARROWER, "P(a > 0) > 0.975") for k in range(12)]
+    codes = {(each.code, each.level) for audit in audits for each in audit.findings}
+    assert ("decision_too_close", "warning") in codes
+    assert "decision_flips" not in dict(codes)
+    assert all(str(audit) for audit in audits)
+
+
+@pytest.mark.parametrize(
+    ("decision", "margin"),
+    [
+        ("P(a > 0) > 0.95", lambda law: law.sf(0) - 0.95),
+        ("P(a > 0) > 0.975", lambda law: law.sf(0) - 0.975),
+        ("E(a) > 0.35 and P(a > 0) > 0.6", lambda law: law.mean() - 0.35),
+    ],
+)
+def test_a_tipping_points_error_covers_the_exact_one(decision, margin):
+    tip = optimize.brentq(lambda s: margin(exact(0.41, 0.2, s)), 0.15, 1.5)
+    covered = []
+    for seed in range(40):
+        found = ps.sweep(
+            fitted(seed), {"a": "normal(0, s)"}, {"s": (0.2, 1.5)}, decision, points=20
+        )
+        assert not found.withheld
+        if found.tipping_points:
+            covered.append(abs(found.tipping_points[0] - tip) <= 2 * found.tipping_errors[0])
+        else:
+            assert "too close to call" in found.notes[-1]
+    assert np.mean(covered) >= 0.9
