@@ -187,7 +187,11 @@ def _null_over(change: Change, null: _Null) -> Estimate:
             break
         narrow = _Neighbourhood(nearest, null, priors).narrow_priors()
         names = (run.quantities.names[number] for number in null.selection)
-        nearest = Change(run, dict(zip(names, narrow, strict=True)), "null", change, change.seed)
+        asked = dict(zip(names, narrow, strict=True))
+        try:
+            nearest = Change(run, asked, "null", change, change.seed)
+        except InputError as refusal:  # as for one element of a vector whose stored prior is joint
+            return _withheld(Note("null_not_reached", cause=str(refusal))) if best.cause else best
         if not nearest.outcome:
             return (
                 _withheld(Note("null_not_reached", cause=nearest.failure)) if best.cause else best
