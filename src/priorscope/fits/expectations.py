@@ -17,11 +17,13 @@ WITHHELD = Measured(np.nan, np.nan)
 def probability(run: Run, sample: Sample, event: Event) -> Measured:
     holds = run.indicator(event, sample.quantities) if sample.moved else run.holds(event)
     value, error = sample.weights.expect(holds)
-    # The usual error is 0 if no draw falls on one side, and too small if few do. With two draws'
+    value, weights = min(value, 1.0), sample.weights.values
+    # What one independent draw on the rarer side weighs. Until some are seen, it is a typical one.
+    typical = weights @ weights / weights.size**2 / run.effective_share(event.names)
+    one_draw = min((error**2 + typical**2) / (min(value, 1 - value) + typical), max(typical, error))
+    # The usual error is 0 if no draw falls on that side, and too small if few do. With two draws'
     # worth added, two errors reach about as far as the exact binomial interval.
-    weights = sample.weights.values
-    one_draw = weights @ weights / weights.size**2 / run.effective_share(event.names)
-    return Measured(min(value, 1.0), float(np.hypot(error, 2 * one_draw)))
+    return Measured(value, float(np.hypot(error, 2 * one_draw)))
 
 
 def formula_values(run: Run, sample: Sample, formula: Node) -> Array:
