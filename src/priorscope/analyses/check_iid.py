@@ -1,7 +1,7 @@
 """`check_iid`: do a fit's data contradict the spread that an independent prior all but fixes?"""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -75,6 +75,14 @@ class IndependenceCheck(FitResult):
     @property
     def names(self) -> list[str]:
         return self._table["variable"].tolist()
+
+    def showing(self, var_names: VarNames) -> "IndependenceCheck":
+        """The rows of the vectors that these names touch."""
+        vectors = independent_vectors(self.fit, self.fit.showing(var_names).shown)
+        names = (self.fit.quantities.describe(vector.selection) for vector in vectors)
+        if not (rows := [self.names.index(name) for name in names if name in self.names]):
+            raise InputError(f"var_names names none of those checked: {'; '.join(self.names[:9])}.")
+        return replace(self, _table={name: column[rows] for name, column in self._table.items()})
 
     def _context(self) -> Mapping[str, Any]:
         return {"model": repr(self.fit)}

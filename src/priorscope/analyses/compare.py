@@ -25,9 +25,10 @@ from priorscope.analyses.result import (
 from priorscope.errors import InputError, wrong_model
 from priorscope.language.decisions import Condition, Decision, as_decision
 from priorscope.models.base import Distances, Measured, Model, Shift, Summary
-from priorscope.models.calls import RUNS, VarNames
+from priorscope.models.calls import RUNS, VarNames, chosen_among
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, Numbers, quiet, select
+from priorscope.numerics.density import Densities, plotting_grid, weighted_densities
 from priorscope.priors.build import PriorLike
 
 if TYPE_CHECKING:
@@ -236,6 +237,26 @@ class Comparison(Result):
 
         before, after = (pd.DataFrame(end._asdict(), self.names) for end in self.summaries())
         return before, after
+
+    @property
+    def has_chosen_rows(self) -> bool:
+        """Whether `var_names` chose the rows, and their order."""
+        return bool(self._shift.before.shown)
+
+    @quiet
+    def densities(self, quantity: str) -> Densities | None:
+        """One quantity's posterior density before and after, for a plot. None if it is withheld."""
+        rows = chosen_among(quantity, self.names)
+        if rows.size > 1:
+            raise InputError(f"{quantity!r} matches several quantities, and here one is needed.")
+        name = self.names[rows[0]]
+        if not self._found.reliable[rows[0]]:
+            return None
+        if marginals := self._shift.marginals(name):
+            points = plotting_grid(*marginals)
+            return Densities(points, marginals[0].pdf(points), marginals[1].pdf(points), False)
+        drawn = self._shift.weighted_values(name)
+        return drawn and weighted_densities(*drawn)
 
     @cached_property
     @quiet

@@ -1,6 +1,7 @@
 """The options that commands share, and how the text of an option's value is read."""
 
 import io
+import re
 import runpy
 import sys
 from collections.abc import Sequence
@@ -121,9 +122,12 @@ def interval(text: str) -> tuple[float | None, float | None]:
 
 
 def null_value(text: str | None) -> Any:
-    """A number, or LOW:HIGH."""
+    """A number, or LOW:HIGH, or within a fit NAME=VALUE."""
     if text is None:
         return None
+    if "=" in text:
+        entries = named(re.split(r",(?![^\[]*\])", text), "=", "b=0")
+        return {name: number(value, "null") for name, value in entries.items()}
     value = typed_number(text)
     return interval(text) if value is None else value
 

@@ -147,6 +147,7 @@ def _place_of_model(words: Sequence[str]) -> int | None:
             values_left = 0
         elif word.startswith("--"):
             values_left = _VALUES_TAKEN.get(known[word].kind, 1) if word in known else 1
+            values_left = math.inf if word == "--var-names" else values_left
         elif values_left:
             values_left -= 1
         elif typed_number(word) is None:  # a number is the second of a pair

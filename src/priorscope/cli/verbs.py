@@ -13,6 +13,7 @@ from priorscope.cli.options import NO_FILE, TEXT, DataFile, Output, Several, Sig
 from priorscope.cli.source import Source
 from priorscope.errors import InputError
 from priorscope.models.base import Model
+from priorscope.models.calls import RUNS
 from priorscope.report.documents import writer_for
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -25,6 +26,18 @@ class ShownIf(NamedTuple):
 
 
 FOR_FITS, BY_QUANTITY = ShownIf("has_draws"), ShownIf("by_quantity")
+VarNames = Annotated[
+    list[str] | None,
+    BY_QUANTITY,
+    Parameter(
+        consume_multiple=True,
+        help="The quantities of interest: names, elements or patterns. '~name' leaves one out.",
+    ),
+]
+Runs = Annotated[
+    int, FOR_FITS, Parameter(help="The most new runs of the sampler to make. 0 never samples.")
+]
+Seed = Annotated[int, FOR_FITS, Parameter(help="For the Monte Carlo steps.")]
 
 
 class Verb(NamedTuple):
@@ -58,6 +71,8 @@ def audit(
     null: Signed = None,
     report: Annotated[Path | None, Parameter(name="--output")] = None,
     fail_on: Literal["alarm", "warning", "unchecked"] | None = None,
+    var_names: VarNames = None,
+    runs: Runs = RUNS,
     seed: int = 0,
     shown: Output = TEXT,
 ) -> int:
@@ -80,7 +95,14 @@ def audit(
     start = source.priors(prior, "--prior")
     tried = source.several_priors(alternative or [], "--alternative")
     result = ps.audit(
-        source.model, start, tried or None, decision, null=null_value(null), seed=seed
+        source.model,
+        start,
+        tried or None,
+        decision,
+        null=null_value(null),
+        var_names=var_names,
+        runs=runs,
+        seed=seed,
     )
     if report:
         result.save(report)
@@ -105,6 +127,9 @@ def compare(
     decision: str | None = None,
     null: Signed = None,
     thresholds: tuple[float, float] = THRESHOLDS,
+    var_names: VarNames = None,
+    runs: Runs = RUNS,
+    seed: Seed = 0,
     output: Output = TEXT,
 ) -> None:
     """Say how far apart the posteriors under two priors are.
@@ -121,7 +146,16 @@ def compare(
     """
     priors = source.priors(prior, "--prior"), source.priors(alternative, "--alternative")
     output.show(
-        ps.compare(source.model, *priors, decision, null=null_value(null), thresholds=thresholds)
+        ps.compare(
+            source.model,
+            *priors,
+            decision,
+            null=null_value(null),
+            thresholds=thresholds,
+            var_names=var_names,
+            runs=runs,
+            seed=seed,
+        )
     )
 
 
@@ -136,6 +170,9 @@ def sweep(
     null: Signed = None,
     points: int | None = None,
     quantity: Annotated[str | None, BY_QUANTITY] = None,
+    var_names: VarNames = None,
+    runs: Runs = RUNS,
+    seed: Seed = 0,
     output: Output = TEXT,
 ) -> None:
     """Vary a value in the prior, and find where the conclusion changes.
@@ -161,6 +198,9 @@ def sweep(
         null=null_value(null),
         points=points,
         quantity=quantity,
+        var_names=var_names,
+        runs=runs,
+        seed=seed,
     )
     output.show(result)
 
@@ -179,6 +219,9 @@ def worst_case(
     factor: float = 2,
     scale: float | None = None,
     decision: str | None = None,
+    var_names: VarNames = None,
+    runs: Runs = RUNS,
+    seed: Seed = 0,
     output: Output = TEXT,
 ) -> None:
     """Find the most that any prior near yours could change.
@@ -195,7 +238,11 @@ def worst_case(
         chosen = prior[0]
     else:
         chosen = source.priors(prior, "--prior")
-    output.show(ps.worst_case(source.model, chosen, factor, scale, decision))
+    output.show(
+        ps.worst_case(
+            source.model, chosen, factor, scale, decision, var_names=var_names, runs=runs, seed=seed
+        )
+    )
 
 
 @verb()
@@ -205,6 +252,9 @@ def bayes_factor(
     prior: list[str] | None = None,
     null: Signed = None,
     null_attach: Annotated[str | None, FOR_FITS] = None,
+    var_names: VarNames = None,
+    runs: Runs = RUNS,
+    seed: Seed = 0,
     output: Output = TEXT,
 ) -> None:
     """Weigh an effect against none. Groups must be independent: no subject in two.
@@ -213,11 +263,12 @@ def bayes_factor(
 
     Args:
         prior: The alternative's prior. t-test, one-way and regression default to jzs.
-        null: A value, or an interval LOW:HIGH. By default, no effect. For a fit, the null's draws.
+        null: A value, or an interval LOW:HIGH. By default, no effect. For a fit, NAME=VALUE
+            or the null's draws.
         null_attach: The null's model, as for --attach.
     """
     model = source.model
-    if null and source.kind.has_draws:
+    if null and source.kind.has_draws and ("=" not in null or Path(null).exists()):
         given = {
             "data": [null],
             "attach": null_attach,
@@ -226,7 +277,11 @@ def bayes_factor(
         other = Source(source.kind, given).model
     else:
         other = null_value(null)
-    output.show(ps.bayes_factor(model, source.priors(prior, "--prior"), other))
+    output.show(
+        ps.bayes_factor(
+            model, source.priors(prior, "--prior"), other, var_names=var_names, runs=runs, seed=seed
+        )
+    )
 
 
 @verb(takes=lambda model: model.has_posterior and len(model.places) == 1)
@@ -276,7 +331,14 @@ def across_outcomes(
 
 @verb(only="fit")
 def power_scale(
-    source: Source, *, only: list[str] | None = None, threshold: float = 0.05, output: Output = TEXT
+    source: Source,
+    *,
+    only: list[str] | None = None,
+    threshold: float = 0.05,
+    var_names: VarNames = None,
+    runs: Runs = RUNS,
+    seed: Seed = 0,
+    output: Output = TEXT,
 ) -> None:
     """Screen a fit for sensitivity to its priors and its likelihood.
 
@@ -286,7 +348,11 @@ def power_scale(
         only: Scale only this variable's prior. Repeat for more.
         threshold: The score from which a quantity counts as sensitive.
     """
-    output.show(ps.power_scale(source.model, only, threshold=threshold))
+    output.show(
+        ps.power_scale(
+            source.model, only, threshold=threshold, var_names=var_names, runs=runs, seed=seed
+        )
+    )
 
 
 @verb(only="fit")
@@ -296,7 +362,9 @@ def marginal_likelihood(source: Source, *, seed: int = 0, output: Output = TEXT)
 
 
 @verb(only="fit")
-def check_iid(source: Source, *, level: float = 0.05, output: Output = TEXT) -> None:
+def check_iid(
+    source: Source, *, level: float = 0.05, var_names: VarNames = None, output: Output = TEXT
+) -> None:
     """Check whether a fit's data contradict an independent prior on a vector.
 
     Example: `priorscope check-iid fit --data fit.nc --fitted "mu ~ normal(0, 1)"`
@@ -304,7 +372,7 @@ def check_iid(source: Source, *, level: float = 0.05, output: Output = TEXT) -> 
     Args:
         level: The p-value below which a vector is flagged.
     """
-    output.show(ps.check_iid(source.model, level=level))
+    output.show(ps.check_iid(source.model, level=level, var_names=var_names))
 
 
 @verb()

@@ -3,7 +3,7 @@
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
@@ -128,6 +128,11 @@ class Model(Declared, ABC):
     def arms(self) -> Mapping[str, Any]:
         """By place, the one-parameter model that its prior meets, where there is one."""
         return {}
+
+    @property
+    def derived_names(self) -> Collection[str]:
+        """The quantities that the user defined, and so wants to see."""
+        return ()
 
     def input_arrays(self) -> Iterable[Array]:
         """The data, for a report's record of what was analysed."""
@@ -353,6 +358,10 @@ class Shift(ABC):
 
     def distributions(self) -> tuple[Distribution, Distribution] | None:
         """The two posteriors, if they are of one number."""
+        return None
+
+    def marginals(self, quantity: str) -> tuple[Distribution, Distribution] | None:
+        """A quantity's two posteriors, if they are distributions."""
         return None
 
     def weighted_values(self, quantity: str) -> tuple[Array, Array, Array] | None:

@@ -280,6 +280,9 @@ class _MarginalShift(Shift):
         table = np.transpose([*map(_summary, self._marginals[end])])
         return Summary(*table[:, slice(None) if rows is None else rows])
 
+    def marginals(self, quantity: str) -> tuple[Distribution, Distribution]:
+        return self.before.marginal(quantity), self.after.marginal(quantity)
+
     def log_evidence_ratio(self) -> Measured:
         if not (self.before.proper and self.after.proper):
             return Measured(np.nan, np.nan)

@@ -10,6 +10,7 @@ import numpy as np
 from priorscope.analyses.result import Result
 from priorscope.errors import InputError
 from priorscope.numerics.arrays import Array
+from priorscope.report.page import most_telling
 from priorscope.report.wording import printable
 
 if TYPE_CHECKING:
@@ -69,16 +70,24 @@ def say_withheld(figure: "Figure", notes: Sequence[str]) -> None:
     figure.suptitle("The result is withheld")
 
 
+def chosen_rows(values: Array, names: Sequence[str], chosen: Array) -> tuple[Array, str]:
+    """In the order asked if they all fit, and else the most telling; with `first` for `name_rows`."""
+    if chosen.size <= MOST_BARS:
+        return chosen, ""
+    return chosen[most_telling(values[chosen], [names[row] for row in chosen], MOST_BARS)], "worst"
+
+
 def name_rows(
     axes: Any, names: Sequence[str], total: int, title: str, first: str = "worst"
 ) -> None:
-    """Finish a chart that has one row a name, the worst on top."""
+    """Finish a chart that has one row a name. `first` is what is on top, if they are ranked."""
     figure = axes.figure
     axes.set_yticks(range(len(names)), [literal(name, 28) for name in names])
     axes.set_ylim(len(names) - 0.5, -0.5)
     figure.set_figheight(max(2.8, 1.7 + 0.24 * len(names)))
-    scope = f"the {len(names)} {first} of {total:,}" if len(names) < total else f"{first} first"
-    figure.suptitle(f"{title}: {scope}" if first and total > 2 else title)
+    scope = [f"{len(names)} of {total:,}"] * (len(names) < total)
+    scope += [f"{first} first"] * bool(first and total > 2)
+    figure.suptitle(f"{title}: {', '.join(scope)}" if scope else title)
     legend_below(figure, columns=4)
 
 
@@ -94,6 +103,7 @@ def shift_chart(
     relative: Array,
     thresholds: tuple[float, float],
     errors: Array | None = None,
+    first: str = "worst",
 ) -> "Axes":
     """By row, two (mean, low, high) summaries beside the relative distance between them."""
     intervals, bars = figure.subplots(1, 2, sharey=True, width_ratios=(3, 2))
@@ -110,5 +120,5 @@ def shift_chart(
     bars.set(
         xlabel="relative distance" + ("" if errors is None else "\n± 2 errors"), xlim=(0, None)
     )
-    name_rows(intervals, names, total, "Effect of the prior")
+    name_rows(intervals, names, total, "Effect of the prior", first)
     return intervals

@@ -1,9 +1,11 @@
 """A result as sentences and tables, and those as terminal text or HTML."""
 
 import html
+import itertools
 import sys
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import singledispatch
 from typing import NamedTuple
 
@@ -102,3 +104,24 @@ def _table_text(table: Table) -> str:
 def worst_first(values: Array, most: int) -> Array:
     """The rows of the largest values. Withheld ones come last."""
     return np.argsort(-np.nan_to_num(values, nan=-1), kind="stable")[:most]
+
+
+def most_telling(
+    values: Array, names: Sequence[str], most: int, *featured: Collection[str]
+) -> Array:
+    """As `worst_first`, but no long vector crowds out the rest.
+
+    A third of the rows are the worst of all. Then come the `featured` quantities or variables, up to
+    a third for each kind, and then the variables take turns with their worst elements.
+    """
+    order = worst_first(values, len(names))
+    if len(names) <= most:
+        return order
+    ranked = [names[row] for row in order]
+    variables = [name.partition("[")[0] for name in ranked]
+    counts: defaultdict[str, Iterator[int]] = defaultdict(itertools.count)
+    by_turn = np.argsort([next(counts[variable]) for variable in variables], kind="stable").tolist()
+    places = list(range(most // 3))
+    for kind in featured:
+        places += [i for i in by_turn if ranked[i] in kind or variables[i] in kind][: most // 3]
+    return order[sorted(list(dict.fromkeys(places + by_turn[:most]))[:most])]

@@ -1,7 +1,7 @@
 """One run of a sampler: its draws, and what is known of the model behind them."""
 
 import copy
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, Self
@@ -128,6 +128,10 @@ class Run:
             every = Quantities(self.quantities.variables)
             shown.shown = chosen(var_names, every.select, every.count)
         return shown
+
+    @property
+    def derived_names(self) -> Collection[str]:
+        return self.derived.keys()
 
     @property
     def shown_names(self) -> list[str]:

@@ -27,7 +27,7 @@ _METHODS = {
     "compare": "We measured each alternative prior's impact as the Wasserstein distance between posteriors "
     "(Ghaderinezhad and Ley), calling it negligible below 0.1 and large from 0.5 of the posterior's width (its "
     "standard deviation or, for draws and for heavy tails, half its central 68% interval).",
-    "power_scale": "We screened all quantities by power-scaling (Kallioinen et al., 2024).",
+    "power_scale": "We screened the quantities by power-scaling (Kallioinen et al., 2024).",
     "check_iid": "We tested whether the data contradict the spread implied by independent priors (Lockhart).",
     "bayes_factor": "We computed the Bayes factor, checking any independent prior against the data (Lockhart).",
     "sweep": "We varied the prior's width from a tenth to ten times its value to find tipping points.",
@@ -84,5 +84,17 @@ def _draw(audit: Audit, figure: Any) -> None:
     shifts = [result for result in audit.results.values() if result.verb == "compare"]
     if shown := next(iter(shifts or audit.results.values()), None):
         figures.draw(shown, figure)
+    else:
+        figures.say_withheld(figure, audit.unchecked)
+
+
+@figures.draw_chosen.register
+def _draw_chosen(audit: Audit, figure: Any, var_names: Any) -> None:
+    if not audit.model.by_quantity:
+        raise figures.no_quantities(audit)
+    results = audit.results.values()
+    shown = [each for verb in ("compare", "power_scale") for each in results if each.verb == verb]
+    if shown:
+        figures.draw_chosen(shown[0], figure, var_names)
     else:
         figures.say_withheld(figure, audit.unchecked)

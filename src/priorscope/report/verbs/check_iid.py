@@ -71,3 +71,8 @@ def _draw(result: IndependenceCheck, figure: Any) -> None:
     figures.name_rows(
         axes, list(columns["variable"][rows]), len(result.names), "Independent priors"
     )
+
+
+@figures.draw_chosen.register
+def _draw_chosen(result: IndependenceCheck, figure: Any, var_names: Any) -> None:
+    _draw(result.showing(var_names), figure)

@@ -9,7 +9,7 @@ from priorscope.analyses.compare import ROLES, Comparison
 from priorscope.analyses.conflict import CONFLICT_BELOW
 from priorscope.analyses.result import row_label
 from priorscope.numerics.arrays import Array, quiet
-from priorscope.numerics.distribution import Distribution
+from priorscope.numerics.density import plotting_grid
 from priorscope.report import figures
 from priorscope.report.page import MOST_ROWS, Block, Table, describe, rows_left_out
 from priorscope.report.sentences import (
@@ -153,24 +153,11 @@ def _draw(result: Comparison, figure: Any) -> None:
         figures.say_withheld(figure, result.notes)
 
 
-def _plotting_grid(*distributions: Distribution) -> Array:
-    """Points over the distributions' bulk, dense wherever any of them has mass."""
-    levels = np.linspace(0.002, 0.998, 60)
-    quantiles = np.array([distribution.ppf(levels) for distribution in distributions])
-    # A heavy tail is cut off, or it would squeeze the bulk into a line.
-    low, high = quantiles[:, 6].min(), quantiles[:, -7].max()
-    low, high = max(quantiles.min(), 3 * low - 2 * high), min(quantiles.max(), 3 * high - 2 * low)
-    grid = np.union1d(
-        np.linspace(low - (high - low) / 20, high + (high - low) / 20, 400), quantiles
-    )
-    return grid[np.abs(grid - (low + high) / 2) <= 0.55 * (high - low)]
-
-
 @quiet
 def _draw_one(result: Comparison, figure: "Figure") -> None:
     figure.set_figheight(6)
     densities, cdfs = figure.subplots(2, 1, sharex=True)
-    grid = _plotting_grid(*result.posteriors)
+    grid = plotting_grid(*result.posteriors)
     peak, curves = 0.0, []
     parts = zip(
         ROLES, result.priors, result.posteriors, (figures.BEFORE, figures.AFTER), strict=True

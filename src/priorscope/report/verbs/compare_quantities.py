@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from priorscope.analyses.compare import Comparison
+from priorscope.analyses.compare import ROLES, Comparison
+from priorscope.models.calls import chosen_among
 from priorscope.numerics.arrays import Array
 from priorscope.report import figures
 from priorscope.report.page import (
     MOST_QUANTITIES,
     Block,
     Table,
+    most_telling,
     rows_left_out,
     worst_first,
 )
@@ -25,6 +27,14 @@ from priorscope.report.sentences import (
 from priorscope.report.wording import count, estimate, number, yardstick
 
 
+def _rows_to_show(result: Comparison, most: int) -> Array:
+    if result.has_chosen_rows and len(result.names) <= most:
+        return np.arange(len(result.names))
+    decided = result.decision.names if result.decision else ()
+    relative = result.columns()["relative"]
+    return most_telling(relative, result.names, most, decided, result.model.derived_names)
+
+
 def describe_quantities(result: Comparison) -> Iterator[Block]:
     columns = result.columns()
     changes = [
@@ -36,8 +46,9 @@ def describe_quantities(result: Comparison) -> Iterator[Block]:
         yield " ".join(changes)
         yield from _describe_approximate(columns)
         return
-    rows = worst_first(columns["relative"], MOST_QUANTITIES)
-    top = {name: column[rows[0]] for name, column in columns.items()}
+    rows = _rows_to_show(result, MOST_QUANTITIES)
+    worst = worst_first(columns["relative"], 1)[0]
+    top = {name: column[worst] for name, column in columns.items()}
     error = "Monte Carlo error" if result.model.has_draws else "numerical error at most"
     yield (
         f"The new prior has a {top['verdict']} effect: it moves {top['quantity']} by "
@@ -87,12 +98,74 @@ def _describe_approximate(columns: Mapping[str, Array]) -> Iterator[Block]:
     yield Table(["quantity", "rough distance", "rough relative"], rows)
 
 
-def draw_quantities(result: Comparison, figure: Any) -> None:
+@figures.draw_chosen.register
+def _draw_chosen(result: Comparison, figure: Any, var_names: Any) -> None:
+    if not result.model.by_quantity:
+        raise figures.no_quantities(result)
+    draw_quantities(result, figure, chosen_among(var_names, result.names))
+
+
+def draw_quantities(result: Comparison, figure: Any, chosen: Array | None = None) -> None:
+    """A few chosen quantities are drawn as densities, and otherwise each is a row."""
     columns = result.columns()
-    if not columns["reliable"].any():
+    if chosen is None and result.has_chosen_rows:
+        chosen = np.arange(len(result.names))
+    if not columns["reliable"][slice(None) if chosen is None else chosen].any():
         figures.say_withheld(figure, result.notes)
-        return
-    rows = worst_first(columns["relative"], figures.MOST_BARS)
+    elif chosen is None:
+        _draw_rows(
+            result, figure, _rows_to_show(result, figures.MOST_BARS), len(result.names), "worst"
+        )
+    elif chosen.size <= figures.MOST_PANELS:
+        _draw_densities(result, figure, chosen)
+    else:
+        rows, first = figures.chosen_rows(columns["relative"], result.names, chosen)
+        _draw_rows(result, figure, rows, chosen.size, first)
+
+
+def _draw_densities(result: Comparison, figure: Any, rows: Array) -> None:
+    columns, across = result.columns(), min(rows.size, 2)
+    down = -(-rows.size // across)
+    figure.set_figheight(max(3.8, 0.8 + 2.4 * down))
+    looks = list(zip(ROLES, ("before", "after"), (figures.BEFORE, figures.AFTER), strict=True))
+    legend = {}
+    for place, row in enumerate(rows):
+        axes, name = figure.add_subplot(down, across, place + 1), result.names[row]
+        axes.set_xlabel(figures.literal(name, 40))
+        if not (found := result.densities(name)):
+            axes.text(0.5, 0.5, "withheld", ha="center", transform=axes.transAxes)
+            axes.set(xticks=[], yticks=[])
+            continue
+        for role, when, style in looks:
+            heights = getattr(found, when)
+            marks = {"linestyle": "", "marker": "o" if when == "before" else "x"}
+            style = style | marks if found.is_discrete else style
+            (line,) = axes.plot(found.points, heights, linewidth=2, **style)
+            legend[f"posterior under the {role}", found.is_discrete] = line
+            if not found.is_discrete:
+                axes.fill_between(found.points, heights, color=style["color"], alpha=0.08)
+        top = 1.08 * max(found.before.max(), found.after.max())
+        axes.set_ylim(0, top if 0 < top < np.inf else None)
+        axes.set_ylabel("probability" if found.is_discrete else "density")
+        if found.is_discrete:
+            axes.locator_params("x", integer=True)
+        distance, error = number(columns["distance"][row], 2), number(columns["error"][row], 1)
+        moved = f"{distance} ± {error}" if result.model.has_draws else distance
+        axes.set_title(f"{columns['verdict'][row]}: distance {moved}", fontsize="medium")
+    figure.suptitle("Effect of the prior")
+    labels = [label for label, _ in legend]
+    figure.legend(
+        legend.values(),
+        labels,
+        loc="outside lower center",
+        ncols=2,
+        fontsize="small",
+        frameon=False,
+    )
+
+
+def _draw_rows(result: Comparison, figure: Any, rows: Array, total: int, first: str) -> None:
+    columns = result.columns()
     shown = {name: column[rows] for name, column in columns.items()}
     # Quantities have different units, so each is drawn in its own posterior sd.
     unit = np.where(shown["sd_before"] > 0, shown["sd_before"], 1.0)
@@ -112,10 +185,11 @@ def draw_quantities(result: Comparison, figure: Any) -> None:
     intervals = figures.shift_chart(
         figure,
         list(shown["quantity"]),
-        len(result.names),
+        total,
         summaries,
         shown["relative"],
         result.thresholds,
         errors,
+        first,
     )
     intervals.set_xlabel("mean and 95% interval, in sds from the mean before")

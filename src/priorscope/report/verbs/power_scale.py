@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 
 from priorscope.analyses.power_scale import INSENSITIVE, UNTESTED, PowerScaling
+from priorscope.models.calls import chosen_among
+from priorscope.numerics.arrays import Array
 from priorscope.report import figures
 from priorscope.report.page import (
     MOST_QUANTITIES,
     Block,
     Table,
     describe,
+    most_telling,
     rows_left_out,
-    worst_first,
 )
 from priorscope.report.wording import count, listing, number
 
@@ -42,7 +44,7 @@ def _headline(result: PowerScaling, worst: int, culprit: str | None) -> str:
 @describe.register
 def _describe(result: PowerScaling) -> Iterator[Block]:
     columns = result.columns()
-    rows = worst_first(columns["prior"], MOST_QUANTITIES)
+    rows = most_telling(columns["prior"], result.names, MOST_QUANTITIES, result.fit.derived_names)
     flagged = rows[columns["prior"][rows] >= result.threshold]
     culprits = dict(zip(flagged, result.responsible(flagged), strict=True))
     yield _headline(result, rows[0], culprits.get(rows[0]))
@@ -64,8 +66,20 @@ def _describe(result: PowerScaling) -> Iterator[Block]:
 
 @figures.draw.register
 def _draw(result: PowerScaling, figure: Any) -> None:
+    scores, derived = result.columns()["prior"], result.fit.derived_names
+    rows = most_telling(scores, result.names, figures.MOST_BARS, derived)
+    _draw_rows(result, figure, rows, len(result.names), "worst")
+
+
+@figures.draw_chosen.register
+def _draw_chosen(result: PowerScaling, figure: Any, var_names: Any) -> None:
+    chosen = chosen_among(var_names, result.names)
+    rows, first = figures.chosen_rows(result.columns()["prior"], result.names, chosen)
+    _draw_rows(result, figure, rows, chosen.size, first)
+
+
+def _draw_rows(result: PowerScaling, figure: Any, rows: Array, total: int, first: str) -> None:
     columns = result.columns()
-    rows = worst_first(columns["prior"], figures.MOST_BARS)
     axes, places = figure.subplots(), np.arange(rows.size)
     axes.barh(places, columns["prior"][rows], height=0.6, color=figures.ORANGE, label="prior")
     axes.plot(
@@ -75,4 +89,4 @@ def _draw(result: PowerScaling, figure: Any) -> None:
         axes.text(0, place, f" {columns['diagnosis'][rows[place]]}", va="center")
     axes.axvline(result.threshold, color=figures.GREY, linestyle="--", label="sensitive from here")
     axes.set(xlabel="power-scaling sensitivity", xlim=(0, None))
-    figures.name_rows(axes, [result.names[row] for row in rows], len(result.names), "Sensitivity")
+    figures.name_rows(axes, [result.names[row] for row in rows], total, "Sensitivity", first)

@@ -1,5 +1,6 @@
 """How a sweep reads and looks."""
 
+import textwrap
 from collections.abc import Iterator
 from typing import Any
 
@@ -117,9 +118,7 @@ def _draw(result: Sweep, figure: Any) -> None:
     columns = {name: column[:: len(result.names)] for name, column in result.columns().items()}
     curves: dict[str, tuple[Any, list[float]]] = {}
     for name, condition in _conditions(result).items():
-        label, unit = figures.literal(condition.subject, 30), 1.0
-        if condition.on_evidence:
-            label, unit = "log10 BF10", LOG_TEN
+        label, unit = ("log10 BF10", LOG_TEN) if condition.on_evidence else (condition.subject, 1)
         curves.setdefault(label, (columns[name] / unit, []))[1].append(condition.threshold / unit)
     if "log_bf10" in columns and not curves:
         curves["log10 BF10"] = columns["log_bf10"] / LOG_TEN, [0]
@@ -164,7 +163,7 @@ def _draw_line(result: Sweep, figure: Any, curves: dict[str, Any]) -> None:
             # An error may be far wider than the range.
             if max(result.tipping_errors):
                 axes.set_xlim(grid[0], grid[-1])
-        axes.set_ylabel(label)
+        axes.set_ylabel(textwrap.fill(figures.literal(label, 60), 20, break_long_words=False))
     for i, (axes, subject) in enumerate(zip(panels[len(curves) :], subjects, strict=True)):
         mean, *ends = (columns[k][i :: len(result.names)] for k in ("estimate", "low", "high"))
         axes.fill_between(
@@ -195,7 +194,8 @@ def _draw_line(result: Sweep, figure: Any, curves: dict[str, Any]) -> None:
 def _draw_map(result: Sweep, figure: Any, label: str, values: Any) -> None:
     axes, ((first, x), (second, y)) = figure.subplots(), result.over.items()
     figure.colorbar(
-        axes.contourf(x, y, values.reshape(y.size, x.size), 12, cmap="cividis"), label=label
+        axes.contourf(x, y, values.reshape(y.size, x.size), 12, cmap="cividis"),
+        label=figures.literal(label, 40),
     )
     if result.tipping_points:
         axes.plot(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from priorscope.analyses.worst_case import WorstCase
+from priorscope.models.calls import chosen_among
 from priorscope.report import figures
 from priorscope.report.page import Block, Table, describe
 from priorscope.report.wording import number, span
@@ -70,3 +71,9 @@ def _draw(result: WorstCase, figure: Any) -> None:
         xlabel=f"factor per {number(result.scale)}", ylabel=figures.literal(label, 40), xscale="log"
     )
     figures.legend_below(figure, 4)
+
+
+@figures.draw_chosen.register
+def _draw_chosen(result: WorstCase, figure: Any, var_names: Any) -> None:
+    chosen_among(var_names, [result.parameter])  # it has no other
+    _draw(result, figure)
