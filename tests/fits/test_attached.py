@@ -1,4 +1,4 @@
-"""Repair and bridge sampling with a model made of plain functions."""
+"""New runs and bridge sampling with a model made of plain functions."""
 
 import json
 
@@ -72,7 +72,7 @@ def test_stack_loss_widened(name):
         (-1, 1, "half_normal(1)", "normal(0, 1)"),
     ],
 )
-def test_repairs_are_right_and_their_errors_hold(value, se, fitted, new, rng):
+def test_new_runs_are_right_and_their_errors_hold(value, se, fitted, new, rng):
     exact, hits = ps.compare(ps.Estimate(value, se), fitted, new), []
     for seed in range(8):
         fit = normal_fit(rng, value, se, fitted, 0.5, derived={"double": "2 * x"})
@@ -131,9 +131,8 @@ def test_a_hierarchical_prior_whose_scale_may_be_zero(rng):
     # By quadrature over the scale.
     assert abs(result.distance["m[0]"] - 0.381) < 3 * result.error["m[0]"]
     assert abs(result.log_evidence_ratio - 8.07) < 3 * result.log_evidence_error + 0.005
-    # A cut prior can't be shrunk in the same way, so the funnel stays.
     cut = ps.compare(fit, alternative={"m": "normal(0, half_cauchy(1), lower=-50)"})
-    assert not cut.reliable.any()
+    assert abs(cut.distance["m[0]"] - 0.381) < 3 * cut.error["m[0]"]
 
 
 def test_a_mode_far_from_the_draws_is_found_or_withheld(rng):
@@ -167,7 +166,7 @@ def test_lockhart_s_trap_between_fits(rng):
     assert "independent prior on mu" in " ".join(str(result).split())
 
 
-def test_sweeps_are_repaired_and_give_a_bayes_factor_curve(rng):
+def test_sweeps_are_sampled_and_give_a_bayes_factor_curve(rng):
     fit = normal_fit(rng, 2, 1, "normal(0, 0.5)")
     null = ps.Fit(
         {"x": normal_chains(rng)},
@@ -190,7 +189,7 @@ def test_sweeps_are_repaired_and_give_a_bayes_factor_curve(rng):
         assert found.curve[name].tolist() == approx(exact.curve[name].tolist(), abs=0.08)
 
 
-def test_power_scaling_is_repaired(rng):
+def test_power_scaling_is_sampled(rng):
     # Prior and likelihood nearly cancel, so a 1% change in either is large.
     fit = ps.Fit(
         {"x": rng.gamma(1, 1, (4, 1000))},
@@ -198,7 +197,7 @@ def test_power_scaling_is_repaired(rng):
         log_likelihood=lambda d: 90 * d["x"],
     )
     result = ps.power_scale(fit)
-    assert "moved with the model" in result.notes[0]
+    assert "sampled again" in result.notes[0]
     assert result.prior_shift["x"] == approx(
         ((1 / 0.09 - 1) / -np.log2(0.99) + (1 - 1 / 1.91) / np.log2(1.01)) / 2, rel=0.1
     )

@@ -4,15 +4,13 @@ Beside the prior on trial, each model has mu ~ normal(0, 1) and 0.5 ~ normal(mu,
 is that of those two. The draws are exact.
 """
 
-import json
-
 import numpy as np
 import pytest
 from pytest import approx
 from scipy import stats
 
 import priorscope as ps
-from tests.support.stan import compile_for_bridgestan
+from tests.support.stan import stan_model
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 SHAPE = (4, 1000)
@@ -266,10 +264,8 @@ model {
 
 
 @pytest.mark.slow
-def test_stan_constraints_are_found_from_its_transforms(tmp_path):
-    (tmp_path / "cut.stan").write_text(STAN)
-    library = compile_for_bridgestan(tmp_path / "cut.stan", tmp_path)
-    model = pytest.importorskip("bridgestan").StanModel(library, json.dumps({}))
+def test_stan_constraints_are_found_from_its_transforms():
+    model = stan_model(STAN)
     mu = normal([[1]])[..., 0]
     draws = {
         "mu": mu,

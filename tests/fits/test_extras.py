@@ -9,7 +9,7 @@ from pytest import approx
 
 import priorscope as ps
 from tests.support.fits import regression_tree
-from tests.support.stan import compile_for_bridgestan
+from tests.support.stan import stan_model
 
 
 @pytest.mark.filterwarnings("ignore:.*Zarr (format|V)")
@@ -37,15 +37,10 @@ def test_a_zipped_zarr_store_reads_as_its_tree(tmp_path):
         assert getattr(stored, name).to_dict() == approx(getattr(plain, name).to_dict())
 
 
-def test_a_bridgestan_model(tmp_path):
+def test_a_bridgestan_model():
     """A normal mean under normal(0, 1), given one observation of 2, has the posterior N(1, ½)."""
-    (program := tmp_path / "mean.stan").write_text(
-        "parameters { real mu; } model { mu ~ normal(0, 1); 2 ~ normal(mu, 1); }"
-    )
-    library = compile_for_bridgestan(program, tmp_path)
-    import bridgestan
-
+    model = stan_model("parameters { real mu; } model { mu ~ normal(0, 1); 2 ~ normal(mu, 1); }")
     draws = {"mu": np.random.default_rng(0).normal(1, 0.5**0.5, (4, 1000))}
-    fit = ps.Fit(draws, {"mu": "normal(0, 1)"}, model=bridgestan.StanModel(library, "{}"))
+    fit = ps.Fit(draws, {"mu": "normal(0, 1)"}, model=model)
     found = ps.compare(fit, alternative={"mu": "normal(10, 1)"})
     assert abs(found.distance["mu"] - 5) < 3 * found.error["mu"] < 0.5

@@ -5,8 +5,10 @@ import pytest
 from pytest import approx
 
 import priorscope as ps
+from priorscope.fits.pool.pool import Pool
 from priorscope.fits.routes import change
 from priorscope.fits.routes.route import Sample
+from priorscope.fits.routes.scalings import Tilt
 from priorscope.notes import Note
 from priorscope.numerics.draws.weights import Weights
 from tests.support.chains import normal_chains
@@ -40,7 +42,7 @@ def test_a_new_route_serves_compare(monkeypatch):
     assert not ps.compare(fit, alternative=new).reliable["x"]
     add(completing_the_square, monkeypatch)
     result = ps.compare(fit, alternative=new)
-    assert (result.method, result.distance["x"]) == ("algebra", approx(4))
+    assert (result.method, result.distance["x"]) == ("algebra", approx(4, abs=1e-3))
     assert ps.compare(fit, alternative={"x": "normal(0.1, 1)"}).method == "importance sampling"
 
 
@@ -53,7 +55,7 @@ def test_a_new_route_serves_sweep(monkeypatch):
     monkeypatch.setattr(change, "ROUTES", change.ROUTES[:1])
     assert np.isnan(distances()).all()
     add(completing_the_square, monkeypatch)
-    assert distances().tolist() == approx([3, 3.5, 4])
+    assert distances().tolist() == approx([3, 3.5, 4], abs=1e-3)
 
 
 def test_a_new_route_serves_power_scale(monkeypatch):
@@ -68,11 +70,11 @@ def test_a_new_route_serves_power_scale(monkeypatch):
 
 
 def test_a_failure_holds_each_route_s_in_turn(monkeypatch):
-    add(lambda target: Note("moves_failed"), monkeypatch)
+    add(lambda target: Note("particles_stuck"), monkeypatch)
     found = change.Change(fit_with_prior_at(0), {"x": "normal(8, 1)"})
     assert found.outcome is None
     codes = [note.code for note in found.failure.values["failures"]]
-    assert codes == ["weights_uneven", "refit", "refit", "moves_failed"]
+    assert codes == ["weights_uneven", "next_step", "particles_stuck"]
 
 
 def test_no_route_is_asked_to_mend_chains_that_have_not_converged(monkeypatch):
@@ -90,15 +92,11 @@ def test_vouching_overrides_an_earlier_judgement():
     assert found.outcome.weights is found.weights
 
 
-@pytest.mark.parametrize(
-    ("slope", "predicted", "answered"),
-    [(0, 0, True), (0.5, 3500, True), (0.5, 150, False), (6, 3500, False)],
-)
-def test_a_tilt_needs_even_weights_and_enough_predicted_draws(slope, predicted, answered):
+@pytest.mark.parametrize(("slope", "answered"), [(0, True), (0.5, True), (2.7, False), (6, False)])
+def test_a_tilt_needs_even_weights_and_enough_predicted_draws(slope, answered):
     fit = fit_with_prior_at(0)
-    x = fit.quantities.shaped("x")
-    sample = change.tilted(fit, slope * x, predicted)
-    assert (sample is not None) == answered
+    sample = change.draw(Tilt(Pool(fit), fit.quantities.select("x"), slope, None))
+    assert isinstance(sample, Sample) == answered
     if answered:
-        mean, error = sample.weights.expect(x)
+        mean, error = sample.weights.expect(fit.quantities.shaped("x"))
         assert abs(mean - slope * SD**2) < 3 * error

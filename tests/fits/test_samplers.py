@@ -1,7 +1,6 @@
 """Real PyMC, NumPyro and Stan models. Each test is skipped without its extra."""
 
 import importlib.util
-import json
 import runpy
 import sys
 from functools import partial
@@ -15,7 +14,7 @@ from scipy import stats
 
 import priorscope as ps
 from tests.support.files import ROOT, shared
-from tests.support.stan import compile_for_bridgestan, sample
+from tests.support.stan import program_file, sample, stan_model
 
 Y, S = np.array([28.0, 8, -3, 7, -1, 1, 18, 12]), np.array([15.0, 10, 16, 11, 9, 11, 10, 18])
 COUNTS = np.array([3, 9, 1])
@@ -198,12 +197,8 @@ def test_the_worked_example(sampler):
 
 @pytest.mark.slow
 def test_stan(tmp_path, monkeypatch):
-    library = compile_for_bridgestan(ROOT / "examples/coin.stan", tmp_path)
-    import bridgestan
-
-    model = bridgestan.StanModel(
-        library, json.dumps({"n": 12, "successes": 3, "counts": COUNTS.tolist()})
-    )
+    text = (ROOT / "examples/coin.stan").read_text()
+    model = stan_model(text, {"n": 12, "successes": 3, "counts": COUNTS.tolist()})
     theta = np.random.default_rng(0).beta(203, 209, (4, 1000))
     draws = {
         "theta": theta,
@@ -222,7 +217,7 @@ def test_stan(tmp_path, monkeypatch):
     assert ps.audit(fit).findings[0].subject == "the prior on theta"
 
     output = sample(ROOT / "examples/coin.stan", ROOT / "examples/coin.json", tmp_path)
-    monkeypatch.setattr(sys, "argv", ["attach_stan.py", str(output), str(library)])
+    monkeypatch.setattr(sys, "argv", ["attach_stan.py", str(output), str(program_file(text))])
     wider = runpy.run_path(str(ROOT / "examples/attach_stan.py"))["wider"]
     exact = ps.compare(ps.Binomial(3, 12), "beta(200, 200)", "beta(1, 1)")
     assert abs(wider.distance["theta"] - exact.distance) < 3 * wider.error["theta"]

@@ -1,38 +1,31 @@
-"""A real Stan model for BridgeStan's Python package, built with the CmdStan in $CMDSTAN and libtbb-dev."""
+"""Real Stan models, from the BridgeStan in $BRIDGESTAN and the CmdStan in $CMDSTAN."""
 
+import hashlib
+import json
 import os
 import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
 
 
-def compile_for_bridgestan(program, folder):
+def program_file(text):
+    """Its place follows from its text, so that BridgeStan compiles each program only once."""
+    if "BRIDGESTAN" not in os.environ:
+        pytest.skip("BRIDGESTAN is not set")
+    key = hashlib.sha256((os.environ["BRIDGESTAN"] + text).encode()).hexdigest()[:16]
+    path = Path(tempfile.gettempdir(), f"priorscope-stan-{os.getuid()}", key, "model.stan")
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+    return path
+
+
+def stan_model(text, data=None):
     bridgestan = pytest.importorskip("bridgestan")
-    if "CMDSTAN" not in os.environ:
-        pytest.skip("CMDSTAN is not set")
-    cmdstan, header, library = (
-        Path(os.environ["CMDSTAN"]),
-        folder / "model.hpp",
-        folder / "model.so",
-    )
-    math = cmdstan / "stan/lib/stan_math"
-    subprocess.run([cmdstan / "bin/stanc", program, f"--o={header}"], check=True)
-    includes = [cmdstan / "stan/src", math, *math.glob("lib/eigen_*"), *math.glob("lib/boost_*")]
-    includes += [
-        *math.glob("lib/sundials_*/include"),
-        *cmdstan.glob("stan/lib/rapidjson_*"),
-    ]
-    version = zip(("MAJOR", "MINOR", "PATCH"), bridgestan.__version__.split("."), strict=False)
-    command = ["g++", "-std=c++17", "-w", "-shared", "-fPIC", "-D_REENTRANT", "-DTBB_INTERFACE_NEW"]
-    command += [f'-DMODEL_HEADER="{header}"', *(f"-D{name}={value}" for name, value in version)]
-    command += [*(f"-I{path}" for path in includes), Path(__file__).with_name("stan_library.cpp")]
-    subprocess.run(
-        [*command, "-ltbb", "-o", library],
-        check=True,
-    )
-    return library
+    return bridgestan.StanModel(program_file(text), json.dumps(data or {}), warn=False)
 
 
 def sample(program, data, folder):

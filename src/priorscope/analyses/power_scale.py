@@ -10,10 +10,14 @@ import numpy as np
 from priorscope.analyses.result import Column, FitResult
 from priorscope.errors import InputError, wrong_model
 from priorscope.fits.fit import Fit
-from priorscope.fits.routes.change import Power, draw
-from priorscope.fits.routes.route import Sample, pooled
+from priorscope.fits.pool.pool import Pool
+from priorscope.fits.routes.change import draw
+from priorscope.fits.routes.pooled import serve
+from priorscope.fits.routes.route import Sample, contrasted
+from priorscope.fits.routes.scalings import Power
 from priorscope.fits.runs.levels import Levels, levels, log_priors
 from priorscope.fits.runs.run import map_in_order
+from priorscope.fits.variables.placement import PriorFactor
 from priorscope.models.calls import RUNS, VarNames
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, quiet
@@ -40,7 +44,7 @@ class _Scaling:
 
     @quiet
     def __init__(
-        self, fit: Fit, density: str, logs: Array | None, priors: Sequence[str] | None
+        self, fit: Fit, density: str, logs: Array | None, priors: Sequence[PriorFactor] | None
     ) -> None:
         self.samples: list[Sample] = []
         self.pareto_k = np.nan
@@ -52,15 +56,19 @@ class _Scaling:
         weights = {power: Weights((power - 1) * logs, fit.draws.chains, share) for power in POWERS}
         self.pareto_k = max(each.pareto_k for each in weights.values())
         problem = self._uneven(weights.values(), logs.size)
-        for power in POWERS:
-            found = draw(Power(fit, power, weights[power], problem, priors))
-            if isinstance(found, Note):
-                self.samples = []
-                self.note = Note("scores_withheld", density=density, pareto_k=self.pareto_k)
-                return
-            self.samples.append(found)
+        pool = Pool.of(fit)
+        # Only where the fit's own draws fail, since weights on them cancel most of the noise.
+        raised = priors if problem or pool.divergence else None
+        targets = [Power(pool, power, weights[power], problem, raised) for power in POWERS]
+        unscaled = Power(pool, 1.0, Weights(0 * logs, fit.draws.chains), None, raised)
+        serve([*targets, unscaled])
+        found = [draw(target) for target in (unscaled, *targets)]
+        if failures := [each for each in found if isinstance(each, Note)]:
+            self.note = Note("scores_withheld", density=density, cause=failures[-1])
+            return
+        self.base, *self.samples = (each for each in found if isinstance(each, Sample))
         if self.moved:
-            self.note = Note("scaled_by_moving", density=density)
+            self.note = Note("scaled_by_sampling", density=density)
 
     @property
     def moved(self) -> bool:
@@ -99,28 +107,43 @@ def _scores(
         [] if scaling.moved else [sample.weights.smoothed for sample in scaling.samples]
         for scaling in scalings
     ]
-    found = fit.scan(partial(_score_block, weightings, None), selection)
+    found = fit.scan(partial(_score_block, weightings), selection)
     for row, scaling in enumerate(scalings):
         if scaling.moved:
-            moved = _moved_scores(fit, scaling.samples, selection)
-            for name in ("score", "shift"):
-                found[name][row] = np.where(moved["finite"], moved[name][0], np.nan)
+            for name, values in _moved_scores(scaling, selection).items():
+                found[name][row] = values
     return found
 
 
-def _moved_scores(fit: Fit, samples: Sequence[Sample], selection: Array | None) -> dict[str, Array]:
-    own = Sample(fit.quantities, Weights(np.zeros(fit.draws.size), 1), moved=False)
-    quantities, (base, *weights) = pooled([own, *samples])
-    return map_in_order(
-        quantities, lambda block: _score_block([weights], base, Ordered(block)), selection
-    )
+def _moved_scores(scaling: _Scaling, selection: Array | None) -> dict[str, Array]:
+    """Each power may have points of its own."""
+    parts = []
+    for power, sample in zip(POWERS, scaling.samples, strict=True):
+        quantities, contrast = contrasted(scaling.base, sample)
+        analysis = partial(_power_block, power, *contrast.weights)
+        parts.append(map_in_order(quantities, analysis, selection))
+    is_finite = np.all([part["finite"] for part in parts], axis=0)
+    return {
+        k: np.where(is_finite, sum(part[k] for part in parts), np.nan) for k in ("score", "shift")
+    }
 
 
-def _score_block(
-    weightings: Sequence[Sequence[Array]], base: Array | None, ordered: Ordered
+def _power_block(
+    power: float, base: Array | None, scaled: Array | None, block: Array
 ) -> dict[str, Array]:
+    ordered = Ordered(block)
+    score, shift = ordered.sensitivity(ordered.cdf(base), ordered.cdf(scaled))
+    return {"score": score / _step(power), "shift": shift / _step(power), "finite": ordered.finite}
+
+
+def _step(power: float) -> float:
+    """A score is the powers' mean distance per doubling."""
+    return len(POWERS) * abs(np.log2(power))
+
+
+def _score_block(weightings: Sequence[Sequence[Array]], ordered: Ordered) -> dict[str, Array]:
     """Each weighting has weights for each of `POWERS`, or none if its scores are withheld."""
-    even = ordered.cdf(base)
+    even = ordered.cdf(None)
     score, shift = np.zeros((2, len(weightings), len(ordered.values)))
     for row, weighting in enumerate(weightings):
         if not weighting:
@@ -128,9 +151,8 @@ def _score_block(
             continue
         for power, cdf in zip(POWERS, ordered.two_cdfs(*weighting), strict=True):
             distance, area = ordered.sensitivity(even, cdf)
-            step = len(POWERS) * abs(np.log2(power))
-            score[row] += distance / step
-            shift[row] += area / step
+            score[row] += distance / _step(power)
+            shift[row] += area / _step(power)
     return {"score": score, "shift": shift, "finite": ordered.finite}
 
 
@@ -204,7 +226,7 @@ class PowerScaling(FitResult):
 
     @cached_property
     def _scalings(self) -> list[_Scaling]:
-        """Without the model, since moving the draws for every prior would take too long."""
+        """Without the model, since sampling for every prior would take too long."""
         return [_Scaling(self.fit, "prior", logs, None) for logs in self._log_priors.values()]
 
     def _by_prior(self, selection: Array) -> Array:
@@ -287,7 +309,9 @@ def power_scale(
 
 def _scaled(fit: Fit, only: str | Sequence[str] | None, threshold: float) -> PowerScaling:
     chosen = _chosen(fit, None if only is None else np.ravel(only).tolist())
-    prior = _Scaling(fit, "prior", np.sum([*chosen.top.values()], axis=0), [*chosen.top])
+    prior = _Scaling(
+        fit, "prior", np.sum([*chosen.top.values()], axis=0), _factors(fit, chosen.top)
+    )
     likelihood = _Scaling(fit, "likelihood", fit.log_likelihood, [])
     found = _scores(fit, [prior, likelihood], fit.shown)
     usable, health_notes = fit.health_notes(found, fit.shown)
@@ -307,6 +331,14 @@ def _scaled(fit: Fit, only: str | Sequence[str] | None, threshold: float) -> Pow
         chosen.top | chosen.unclear,
         np.arange(fit.quantities.count) if fit.shown is None else fit.shown,
     )
+
+
+def _factors(fit: Fit, names: Iterable[str]) -> list[PriorFactor] | None:
+    """The priors with these names; None if one is a sum, which the model can't give."""
+    try:
+        return [piece for name in names for piece in fit.fitted.on(fit.quantities.select(name))]
+    except InputError:
+        return None
 
 
 def _table(

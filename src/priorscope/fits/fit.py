@@ -1,5 +1,6 @@
 """`Fit`: a run of a sampler, as a model that the verbs can take."""
 
+import copy
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
@@ -8,6 +9,8 @@ import numpy as np
 
 from priorscope.errors import InputError
 from priorscope.fits.evidence import between_runs
+from priorscope.fits.pool.pool import Pool
+from priorscope.fits.pool.refits import Refit, RefitPriors, poolable
 from priorscope.fits.posterior import FitPosterior
 from priorscope.fits.runs.run import Run
 from priorscope.fits.screen import screen
@@ -64,6 +67,8 @@ class Fit(Run, Model, command="fit"):  # type: ignore[override]  # notes is read
 
     places = ()
     open_places = has_posterior = by_quantity = has_draws = True
+    refits: tuple[Refit, ...] = ()
+    call_pool: Pool | None = None
     _in_call = False
 
     @classmethod
@@ -107,6 +112,31 @@ class Fit(Run, Model, command="fit"):  # type: ignore[override]  # notes is read
             normalised=normalised,
         )
 
+    @classmethod
+    def pool(cls, fit: "Fit", *refits: "Fit") -> "Fit":
+        """Runs of one model and data under different priors, as one fit that starts from the first.
+
+        Between them they answer for priors that none could alone. Each refit needs its priors, stated
+        or stored; where it has none, it is taken to have the first fit's.
+
+        Examples
+        --------
+        >>> import priorscope as ps
+        >>> import numpy as np
+        >>> rng = np.random.default_rng(1)
+        >>> tight = ps.Fit({"a": rng.normal(0.4, 0.447, (4, 1000))}, {"a": "normal(0, 0.5)"})
+        >>> wide = ps.Fit({"a": rng.normal(1.98, 0.995, (4, 1000))}, {"a": "normal(0, 10)"})
+        >>> found = ps.compare(ps.Fit.pool(tight, wide), alternative={"a": "normal(0, 2)"})
+        >>> round(float(found.distance["a"]), 1)
+        1.2
+        """
+        if wrong := [each for each in (fit, *refits) if not isinstance(each, Fit)]:
+            raise InputError(f"Fit.pool takes Fit objects; got {type(wrong[0]).__name__}.")
+        pooled = copy.copy(fit.original)
+        for other in (run for each in refits for run in (each, *(r.source for r in each.refits))):
+            pooled.refits += (poolable(pooled, other, pooled.refits),)
+        return pooled
+
     def input_arrays(self) -> Iterable[Array]:
         return (block for _, block in self.quantities.blocks(np.arange(self.quantities.count)))
 
@@ -124,13 +154,18 @@ class Fit(Run, Model, command="fit"):  # type: ignore[override]  # notes is read
             return
         call = self.original.showing(var_names)
         call.runs, call.seed, call._in_call = runs, seed, True
+        call.call_pool = pool = Pool(call, seed)
         try:
             yield call
         finally:
+            pool.close()
             call._in_call = False
 
     def under(self, prior: Any, start: Any = None, seed: int = 0) -> FitPosterior:
         """Where `prior` is silent, the priors of `start` hold, and then the fitted ones."""
+        if isinstance(prior, Fit):
+            pool = start.change.pool if start else Pool.of(self, seed)
+            prior = RefitPriors(self, pool.take(prior))
         return FitPosterior(self, {} if prior is None else prior, start, seed)
 
     def as_analysed(self, prior: Any, seed: int = 0) -> Posterior:

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from priorscope.fits.routes.change import Change
+from priorscope.fits.routes.pooled import is_open, why_no_run
 from priorscope.models.base import Screen
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Array
-from priorscope.progress import Progress
 
 # Judging the weights costs ten times as much as using them, and changes slowly along a sweep.
 _JUDGED_EVERY = 20
@@ -21,23 +21,35 @@ def screen(posterior_at: Callable[[int], Any], count: int) -> Screen:
         return posterior_at(i).change
 
     # A short sweep is judged in quarters at least, and the most even weights always are.
-    unevenness = [np.mean(change(i).weights.values ** 2) for i in range(count)]
-    evenest = int(np.argmin(np.nan_to_num(unevenness, nan=np.inf)))
+    evenest = int(np.argmax([change(i).weights.even_draws for i in range(count)]))
     marks = sorted({evenest, *np.linspace(0, count - 1, 5).astype(int).tolist()})
-    trusted = _by_bisection(lambda i: change(i).weights_suffice, marks)
-    failed, progress = (
-        np.flatnonzero(~trusted).tolist(),
-        Progress("moving the draws along the sweep"),
-    )
-    moved = False
-    for done, i in enumerate(failed):
-        if sample := change(i).outcome:
-            trusted[i], moved = True, moved or sample.moved
-        progress(done / len(failed))
-    notes = [Note("sweep_moved")] if moved else []
-    if withheld := [i for i in marks if not trusted[i]]:
-        notes.append(Note("sweep_withheld", cause=change(withheld[0]).failure))
-    return Screen(trusted, not trusted[failed].any(), notes)
+    own = _by_bisection(lambda i: _own_draws_suffice(change(i)), marks)
+    pool, others = change(0).pool, np.flatnonzero(~own).tolist()
+    while True:
+        # Between two posteriors that have draws of their own, even weights are enough.
+        anchors = [
+            i
+            for i in range(count)
+            if own[i] or (not pool.is_one_run and pool.serves(change(i).ratio))
+        ]
+        for i in range(min(anchors, default=0), max(anchors, default=-1) + 1):
+            if own[i] or (not pool.is_one_run and not change(i).flaw):
+                change(i).vouch()
+        if not (thin := [i for i in others if not change(i).flaw and is_open(change(i))]):
+            break
+        pool.run_for([change(i).ratio for i in thin])
+    trusted = own.copy()
+    trusted[others] = [change(i).outcome is not None for i in others]
+    notes = [Note("sweep_sampled")] if pool.made and not pool.is_one_run else []
+    if withheld := np.flatnonzero(~trusted).tolist():
+        first = next((i for i in marks if not trusted[i]), withheld[0])
+        notes.append(Note("sweep_withheld", cause=change(first).failure))
+    return Screen(trusted, notes=notes)
+
+
+def _own_draws_suffice(change: Change) -> bool:
+    can_run = change.pool.may_grow and not why_no_run(change)
+    return bool(change.alone) and not (can_run and change.has_much_unseen)
 
 
 def _by_bisection(judge: Callable[[int], bool], marks: list[int]) -> Array:

@@ -1,23 +1,23 @@
 """How far each of a fit's quantities moves between two weighted samples."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from priorscope.errors import InputError
-from priorscope.fits.files.trees import to_tree
+from priorscope.fits.export import exported
 from priorscope.fits.routes.change import Change
-from priorscope.fits.routes.route import Sample, pooled
+from priorscope.fits.routes.pooled import serve
+from priorscope.fits.routes.route import Sample, contrasted
 from priorscope.fits.runs.run import Run, map_in_order
 from priorscope.models.base import Distances, Measured, Shift, Summary
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, Numbers
-from priorscope.numerics.draws.chains import mean_error
+from priorscope.numerics.draws.contrast import Contrast
 from priorscope.numerics.draws.forecast import Forecast
 from priorscope.numerics.draws.ordered import Ordered, stein_bound
-from priorscope.numerics.draws.weights import systematic_resample
 from priorscope.numerics.exact.normal import mean_size
 
 if TYPE_CHECKING:
@@ -34,16 +34,15 @@ class DrawsShift(Shift):
         self._end: Change = after.change
         self._selection = self._run.quantities.select(quantity)[:1] if quantity else self._run.shown
         self.quantities = [quantity] if quantity else self._run.shown_names
-        first, second = self._start.outcome, self._end.outcome
-        self._samples = (first, second) if first and second else None
-        moved = [sample for sample in (second, first) if sample and sample.moved]
-        self.method, self._moved = moved[0].method if moved else "importance sampling", bool(moved)
+        self._samples = _samples(self._start, self._end)
+        moved = [sample for sample in self._samples or () if sample.moved]
+        self.method, self._moved = moved[-1].method if moved else "importance sampling", bool(moved)
 
     @property
     def _weights(self) -> Any:
         """None if there are no weights at all."""
-        if self._end.outcome:
-            return self._end.outcome.weights
+        if sample := self._samples[1] if self._samples else self._end.outcome:
+            return sample.weights
         return self._end.weights if self._end.usable else None
 
     @property
@@ -57,14 +56,22 @@ class DrawsShift(Shift):
     @cached_property
     def _found(self) -> dict[str, Array]:
         """Every field by quantity. Without samples, only those that describe the draws."""
-        if self._samples and self._moved:
-            quantities, weights = pooled(self._samples)
-            noise = np.sqrt(sum(1 / sample.weights.effective_draws for sample in self._samples))
-            found = map_in_order(
-                quantities, partial(_measure_block, weights, noise), self._selection
-            )
-            return found | self._run.health(self._selection)
-        return self._run.scan(partial(_measure, *_weightings(self._samples)), self._selection)
+        if not (self._samples and self._moved):
+            return self._from_own_draws(self._samples)
+        quantities, contrast = contrasted(*self._samples)
+        found = map_in_order(quantities, partial(_measure_block, contrast), self._selection)
+        health = self._run.health(self._selection)
+        for sample in self._samples:
+            health = sample.with_health(health, self._selection)
+        # Weights alone may answer for what the model can't recompute.
+        if not found["recomputed"].all() and (pair := _alone(self._start, self._end)):
+            own = self._from_own_draws(pair)
+            found = {k: np.where(found["recomputed"], v, own[k]) for k, v in found.items()}
+        return found | health
+
+    def _from_own_draws(self, samples: tuple[Sample, Sample] | None) -> dict[str, Array]:
+        contrast = contrasted(*samples)[1] if samples else Contrast()
+        return self._run.scan(partial(_measure, contrast), self._selection)
 
     @cached_property
     def _checked(self) -> tuple[Array, list[Note]]:
@@ -79,7 +86,7 @@ class DrawsShift(Shift):
 
     def _shown(self, end: int) -> Array:
         """The fit's own posterior can be described even if the new one is withheld."""
-        is_fitted = end == 0 and not self._start.swaps
+        is_fitted = end == 0 and self._start.is_fitted
         return self._checked[0] & (self._samples is not None or is_fitted)
 
     def distances(self) -> Distances:
@@ -125,11 +132,10 @@ class DrawsShift(Shift):
     def weighted_values(self, quantity: str) -> tuple[Array, Array, Array] | None:
         if not self._samples:
             return None
-        if self._moved:
-            quantities, weights = pooled(self._samples)
-        else:
-            quantities, weights = self._run.quantities, [s.weights.values for s in self._samples]
-        return quantities.values(quantities.select(quantity))[0], weights[0], weights[1]
+        quantities, contrast = contrasted(*self._samples)
+        values = quantities.values(quantities.select(quantity))[0]
+        before, after = (np.ones(values.size) if w is None else w for w in contrast.weights)
+        return values, before, after
 
     def changes(self) -> list[tuple[str, Any, Any]]:
         changes = []
@@ -144,7 +150,11 @@ class DrawsShift(Shift):
         if failure := self._start.failure or self._end.failure:
             return [Note("withheld", cause=failure), *self._checked[1]]
         problem = self._evidence_problem
-        return [*self._checked[1], *([Note("no_evidence_ratio", cause=problem)] if problem else [])]
+        return [
+            *self._checked[1],
+            *self._end.notes,
+            *([Note("no_evidence_ratio", cause=problem)] if problem else []),
+        ]
 
     def details(self) -> Mapping[str, Numbers]:
         found = self._found
@@ -165,33 +175,39 @@ class DrawsShift(Shift):
     def draws(self, resampling_seed: int | None = None) -> "xr.DataTree":
         if not self._samples:
             raise InputError(f"There are no draws under the alternative. {self.notes()[0]}")
-        variables, weights = self._samples[1].quantities.variables, self._samples[1].weights.values
-        if resampling_seed is None:
-            return to_tree(variables, self._run.draws.interface, weights=weights / weights.size)
-        chosen = systematic_resample(weights, np.random.default_rng(resampling_seed))
-        return to_tree(variables, self._run.draws.interface, chosen=chosen)
+        return exported(self._run, self._samples[1], resampling_seed)
 
 
-def _weightings(samples: Sequence[Sample] | None) -> tuple[list[Array | None], float]:
-    """Two weightings of the same draws, with None for an even one; and the noise in their difference."""
-    if not samples:
-        return [None, None], 0.0
-    first, second = (sample.weights for sample in samples)
-    pair = [None if weights.flat else weights.values for weights in (first, second)]
-    return pair, float(mean_error(second.values - first.values))
+def _samples(start: Change, end: Change) -> tuple[Sample, Sample] | None:
+    """From the same state of the pool, so that what they share cancels."""
+    if not (start.flaw or end.flaw):
+        serve([change for change in (end, start) if not change.is_apart])
+    second, first = end.outcome, start.outcome
+    if not (first and second):
+        return None
+    # One may be known only at the fit's own draws, which the other has among its own.
+    is_nested = any(s.group and s.group.has(start.pool.own) for s in (first, second))
+    if first.moved != second.moved and is_nested:
+        return _alone(start, end) or (first, second)
+    return first, second
 
 
-def _measure_block(pair: Sequence[Array | None], noise: float, block: Array) -> dict[str, Array]:
-    return _measure(pair, noise, Ordered(block))
+def _alone(start: Change, end: Change) -> tuple[Sample, Sample] | None:
+    return (first, second) if (first := start.alone) and (second := end.alone) else None
 
 
-def _measure(pair: Sequence[Array | None], noise: float, ordered: Ordered) -> dict[str, Array]:
+def _measure_block(contrast: Contrast, block: Array) -> dict[str, Array]:
+    return _measure(contrast, Ordered(block))
+
+
+def _measure(contrast: Contrast, ordered: Ordered) -> dict[str, Array]:
+    pair = contrast.weights
     cdfs = [ordered.cdf(weights) for weights in pair]
     found = {"recomputed": ordered.finite}
     for end, weights, cdf in zip(_ENDS, pair, cdfs, strict=True):
         found |= {f"{name}_{end}": column for name, column in ordered.summary(weights, cdf).items()}
     if pair[0] is not None or pair[1] is not None:
-        return found | ordered.distance(pair, cdfs, noise)
+        return found | ordered.distance(contrast, cdfs)
     zeros = np.zeros(len(ordered.values))
     return found | {
         "heavy_tailed": zeros > 0,

@@ -1,8 +1,13 @@
 """One of a fit's parameters as its prior is tilted, for `worst_case`."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from priorscope.fits.routes.change import tilted
+from priorscope.fits.pool.pool import Pool
+from priorscope.fits.routes.change import draw
+from priorscope.fits.routes.pooled import serve
+from priorscope.fits.routes.scalings import Tilt
 from priorscope.fits.runs.run import Run
 from priorscope.language.decisions import Event
 from priorscope.models import events
@@ -16,26 +21,33 @@ class DrawsTilts(Tilts):
     remedy = Note("refit")
 
     def __init__(self, fit: Run, name: str, event: Event | None) -> None:
-        selection = fit.quantities.select(name)
-        self._fit, self.name, self.support = fit, name, REAL
-        self._values = fit.quantities.values(selection)[0]
+        self._selection = selection = fit.quantities.select(name)
+        self._pool, self._event, self.name, self.support = Pool.of(fit), event, name, REAL
+        values = fit.quantities.values(selection)[0]
         is_known = selection[0] in fit.fitted.known
         self.prior = fit.fitted.on(selection)[0].prior.scalar if is_known else None
         self._usable = fit.health_notes(fit.health(selection))[0].all()
-        self.centre = Landmark(float(np.median(self._values)), float(self._values.std()))
+        self.centre = Landmark(float(np.median(values)), float(values.std()))
         if event:
             self.region = events.intervals(event, ((name, np.positive),), self.support)
-            self._indicator = event.holds({name: self._values})
 
-    def _expect(self, values: Array, slope: float, fold: float | None) -> tuple[float, float]:
-        log_ratio = slope * (self._values if fold is None else np.abs(self._values - fold))
-        # What the tilt would leave of the draws of a normal posterior.
-        predicted = values.size * np.exp(-((slope * self.centre.scale) ** 2))
-        sample = tilted(self._fit, log_ratio, predicted) if self._usable else None
-        return sample.weights.expect(values) if sample else (np.nan, np.nan)
+    def _expect(
+        self, function: Callable[[Array], Array], slope: float, fold: float | None
+    ) -> tuple[float, float]:
+        if not self._usable:
+            return np.nan, np.nan
+        found = draw(Tilt(self._pool, self._selection, slope, fold))
+        if isinstance(found, Note):
+            self.remedy = found.values["failures"][-1]
+            return np.nan, np.nan
+        return found.weights.expect(function(found.quantities.values(self._selection)[0]))
 
     def mean(self, slope: float) -> tuple[float, float]:
-        return self._expect(self._values, slope, None)
+        if self._usable and self._pool.run.attachment:  # a range needs both ends
+            serve([Tilt(self._pool, self._selection, s, None) for s in (slope, -slope)])
+        return self._expect(np.positive, slope, None)
 
     def probability(self, slope: float, fold: float | None = None) -> tuple[float, float]:
-        return self._expect(self._indicator, slope, fold)
+        event = self._event
+        assert event
+        return self._expect(lambda theta: event.holds({self.name: theta}), slope, fold)

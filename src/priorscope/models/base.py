@@ -72,10 +72,9 @@ class Evidence(NamedTuple):
 
 
 class Screen(NamedTuple):
-    """Which of a sweep's posteriors can be had. If all are `direct`, so are any between them."""
+    """Which of a sweep's posteriors can be had. So can any between two that can."""
 
     trusted: Array
-    direct: bool = True
     notes: Sequence[Note] = ()
 
 

@@ -1,7 +1,9 @@
 """What a prior family is and how its arguments are spelled, with two kinds that have no formula."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, ClassVar, NoReturn, Self
 
@@ -19,6 +21,19 @@ FAMILIES: dict[str, type["Family"]] = {}
 def plain_name(name: str) -> str:
     """A family's name without letter case or separators: HalfNormal is half_normal."""
     return name.casefold().replace("_", "").replace(".", "")
+
+
+_EXPLORING = ContextVar("exploring", default=False)
+
+
+@contextmanager
+def exploring() -> Iterator[None]:
+    """A sampler tries points at which a prior's arguments are invalid. There its density is NaN."""
+    token = _EXPLORING.set(True)
+    try:
+        yield
+    finally:
+        _EXPLORING.reset(token)
 
 
 @dataclass(frozen=True)
@@ -117,15 +132,16 @@ class Family(Kernel):
             raise InputError(
                 f"{cls.names[0]} got {len(arguments)} unnamed argument(s){named}. {cls._usage()}"
             )
-        cls._check(given)
+        given = cls._checked(given)
         if spelled is not own:
             values = cls.conversions[tuple(spelled)](*(np.asarray(given[k])[()] for k in spelled))
             source = f" (from {' and '.join(spelled)})"
-            cls._check(given := dict(zip(own, values, strict=True)), source)
+            given = cls._checked(dict(zip(own, values, strict=True)), source)
         return cls(**{name: v if getattr(v, "ndim", 0) else float(v) for name, v in given.items()})
 
     @classmethod
-    def _check(cls, values: Mapping[str, Numbers], source: str = "") -> None:
+    def _checked(cls, values: Mapping[str, Numbers], source: str = "") -> dict[str, Any]:
+        checked = dict(values)
         for name, value in values.items():
             if name in cls.any_sign:
                 valid, rule = abs(value) < np.inf, "a finite number"
@@ -133,11 +149,15 @@ class Family(Kernel):
                 valid, rule = (value < np.inf) & (value >= 0), "finite and not negative"
             else:
                 valid, rule = (value < np.inf) & (value > 0), "finite and positive"
-            if not everywhere(valid):
+            if everywhere(valid):
+                continue
+            if not _EXPLORING.get():
                 bad = np.ravel(value)[np.argmin(valid)]
                 raise InputError(
                     f"The {name} of {cls.names[0]}{source} must be {rule}; got {bad:g}."
                 )
+            checked[name] = np.where(valid, value, np.nan)
+        return checked
 
     @classmethod
     def _usage(cls) -> str:

@@ -7,11 +7,13 @@ quadrature where parameters are numbers, and from a standard form's CDF where th
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
 from priorscope.errors import InputError
 from priorscope.numerics.arrays import Numbers, anywhere, quiet, select
+from priorscope.numerics.distribution import Distribution
 from priorscope.numerics.kernel import REAL, Interval, Points
 from priorscope.numerics.quadrature.mesh import Divergent
 from priorscope.numerics.quadrature.tabulated import tabulate
@@ -114,9 +116,15 @@ def _mass_between(family: Family, low: Numbers, high: Numbers) -> Numbers:
     low, high = (low - location) / scale, (high - location) / scale
     if not standard.proper:
         raise InputError(f"The prior {standard.describe()} is improper, so it can't be cut here.")
-    table = tabulate(Target(Component(standard).bare_terms(REAL)))
+    table = _table(standard)
     mass = np.where(low > 0, table.sf(low) - table.sf(high), table.cdf(high) - table.cdf(low))
     return np.where((mass > 1e-12) | (low >= high), np.maximum(mass, 0), np.nan)
+
+
+@lru_cache(maxsize=16)
+def _table(family: Family) -> Distribution:
+    """A sampler asks for the same one at every step."""
+    return tabulate(Target(Component(family).bare_terms(REAL)))
 
 
 def _standardised(family: Family) -> tuple[Family, Numbers, Numbers]:

@@ -73,7 +73,6 @@ class Path:
         self._quantity, self._null, self._seed = quantity, null, seed
         self._posteriors: dict[tuple[float, ...], Posterior] = {}
         self._measured: dict[tuple[Any, ...], Measured] = {}
-        self._direct = True
         self.notes = [*model.notes, *(() if null is None else model.evidence_notes(null, seed))]
         if taken := template.names & {"quantity", *(decision.columns if decision else ())}:
             raise InputError(
@@ -107,8 +106,7 @@ class Path:
     def _trusted_at(self, setting: Setting) -> Posterior:
         """For a setting that was trusted, or that lies between two such."""
         posterior = self.at(setting)
-        if self._direct:
-            posterior.vouch()
+        posterior.vouch()
         return posterior
 
     def about(self, condition: Condition) -> Self:
@@ -151,7 +149,6 @@ class Path:
     def trusted(self, settings: Settings) -> Array:
         rows = rows_of(settings)
         screen = self.model.screen(lambda i: self.at(rows[i]), len(rows))
-        self._direct &= screen.direct
         self.notes += screen.notes
         return screen.trusted
 

@@ -1,44 +1,40 @@
-"""The list of routes, and what the verbs ask of it: new priors, a power of the old ones, a tilt."""
+"""A run's posterior under new priors, and the list of routes to it."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from priorscope.errors import InputError
+from priorscope.fits.pool.group import grouped
+from priorscope.fits.pool.pool import Pool
+from priorscope.fits.pool.refits import RefitPriors
 from priorscope.fits.routes import trust
 from priorscope.fits.routes.approximation import NormalApproximation
-from priorscope.fits.routes.moving import moment_matching, sequential_monte_carlo
+from priorscope.fits.routes.pooled import ample_draws, new_runs, own_draws
 from priorscope.fits.routes.reweighting import Reweighting
-from priorscope.fits.routes.route import Route, Sample, Target, importance_sampling
-from priorscope.fits.runs.alternatives import placed_alternatives
+from priorscope.fits.routes.route import Route, Sample, Target
+from priorscope.fits.runs.alternatives import Alternatives, placed_alternatives
 from priorscope.fits.runs.constants import why_no_ratio
 from priorscope.fits.runs.run import Run
-from priorscope.fits.samplers.backend import Terms, point_totals
-from priorscope.fits.samplers.joint import Joint
+from priorscope.fits.runs.soundness import unsound
 from priorscope.notes import Note
-from priorscope.numerics.arrays import Array
 from priorscope.numerics.draws.forecast import Forecast
-from priorscope.numerics.draws.weights import Weights
 
 # The cheapest first. A withheld result gives the first one's failure as the cause, and the last
 # one's as the next step.
-ROUTES: list[Route] = [
-    importance_sampling,
-    moment_matching,
-    sequential_monte_carlo,
-]
+ROUTES: list[Route] = [ample_draws, new_runs]
 
 
 def draw(target: Target) -> Sample | Note:
     """The sample from the first route that gives one, or why none does."""
-    target.failures = []
+    failures = []
     for route in ROUTES:
         found = route(target)
         if isinstance(found, Sample):
             return found
-        target.failures.append(found)
-    return Note("no_route", failures=tuple(target.failures))
+        failures.append(found)
+    return Note("no_route", failures=tuple(failures))
 
 
 class Change(Reweighting):
@@ -48,7 +44,7 @@ class Change(Reweighting):
     ----------
     run : Run
     priors : mapping
-        The new priors, by variable, element or pattern.
+        The new priors, by variable, element or pattern; or a refit's.
     argument : str
         What the user called `priors`, for error messages.
     after : Change, optional
@@ -58,7 +54,7 @@ class Change(Reweighting):
     Attributes
     ----------
     notes : tuple of Note
-        On priors that were asked for and left alone.
+        On priors that were asked for and left alone, or on a refit that could not be pooled.
     """
 
     def __init__(
@@ -69,156 +65,121 @@ class Change(Reweighting):
         after: "Change | None" = None,
         seed: int = 0,
     ) -> None:
-        placed = placed_alternatives(run, priors, argument)
-        super().__init__(run, placed.after(after.asked if after else []), seed)
-        self.notes = placed.notes
-        self._vouched = not self.swaps
+        pool = after.pool if after else Pool.of(run, seed)
+        self.refit = priors.refit if isinstance(priors, RefitPriors) else None
+        if after and after.refit and after.refit.apart and not self.refit:
+            raise InputError(f"Other priors can't be tried from this refit. {after.refit.apart}")
+        if self.refit:
+            placed = Alternatives([*self.refit.swaps], tuple(filter(None, [self.refit.apart])))
+        else:
+            placed = placed_alternatives(run, priors, argument)
+        earlier = after.asked if after and not self.refit else []
+        super().__init__(pool, placed.after(earlier))
+        self.notes, self.seed = placed.notes, seed
+        self._needs_no_judging = not self.swaps
+        # With the number of runs that it was found from.
+        self._known: tuple[int, Sample | Note] | None = None
 
     @cached_property
     def approximation(self) -> NormalApproximation:
         return NormalApproximation(self)
 
-    @property
-    def widens(self) -> bool:
-        return self._widening is not None
-
     def vouch(self) -> None:
-        """Take the weights as sound without judging them, which costs ten times their use."""
-        self._vouched = True
-        vars(self).pop("_found", None)
+        """Take it as lying between sound posteriors. To judge weights costs ten times their use."""
+        is_known = self._known and isinstance(self._known[1], Sample)
+        if not (self.is_vouched or is_known or self.has_bare_spike):
+            self.is_vouched, self._known = True, None
+            self._needs_no_judging |= self.pool.is_one_run
 
     @property
     def weights_problem(self) -> Note | None:
-        return None if self._vouched or self._flaw else self._problem
+        return None if self._needs_no_judging else self._problem
 
     @property
-    def weights_suffice(self) -> bool:
-        return self._vouched or not (self._flaw or self._problem)
+    def is_fitted(self) -> bool:
+        return not (self.swaps or self.refit)
+
+    @property
+    def is_apart(self) -> bool:
+        """Whether it is a refit that is not in the pool."""
+        return bool(self.refit and (self.refit.apart or self.refit.failure))
 
     @property
     def outcome(self) -> Sample | None:
         """The new posterior as weighted points, or None if it is withheld."""
-        return self._found if isinstance(self._found, Sample) else None
+        return found if isinstance(found := self._found, Sample) else None
+
+    @property
+    def alone(self) -> Sample | None:
+        """The same from the fit's own draws, if they suffice."""
+        found = None if self.refit or self.flaw else own_draws(self)
+        return found if isinstance(found, Sample) else None
 
     @property
     def failure(self) -> Note | None:
         """Why there is no outcome, and the next step."""
-        return self._found if isinstance(self._found, Note) else None
+        return found if isinstance(found := self._found, Note) else None
 
     @property
     def forecast(self) -> Forecast | None:
         """A rough new posterior for the approximation's sample, for when the weights fail."""
-        return self.approximation.forecast(self.widens) if self.weights_problem else None
+        is_rough = not (self.refit or self.flaw) and self.weights_problem
+        return self.approximation.forecast(bool(self.ratio.widened)) if is_rough else None
 
     @property
     def log_evidence_ratio(self) -> tuple[float, float]:
         """Over the fitted priors, with its error."""
+        if self.is_fitted:
+            return 0.0, 0.0
         return self.outcome.log_evidence_ratio if self.outcome else self.weights.log_mean
 
     @property
     def evidence_problem(self) -> Note | None:
         """Why `log_evidence_ratio` is not the ratio of the evidence."""
+        if self.refit and self.refit.apart:
+            return Note("runs_apart")
         for new, olds in self.swaps.items():
             if cause := why_no_ratio(self.run, new, olds):
                 return cause
+        if self.outcome and self.outcome.moved and np.isnan(self.log_evidence_ratio[0]):
+            return Note("runs_apart")
         return self._bound_doubts.evidence
 
-    @cached_property
+    @property
     def _found(self) -> Sample | Note:
-        if not self._vouched and self._flaw:
-            return self._flaw
-        return draw(self)
+        """A later run of the same call adds to what an earlier posterior was found from."""
+        if not self._known or self._known[0] != len(self.pool.members):
+            found = self._find()
+            self._known = len(self.pool.members), found
+        return self._known[1]
+
+    def _find(self) -> Sample | Note:
+        if self.refit and self.refit.failure:
+            return self.refit.failure
+        if self.refit and self.refit.apart:
+            member = self.refit.member
+            (group,) = grouped([member], [[member.log_ratio(member.points)]])
+            weights = group.pooling.weights(np.zeros(member.points.size))
+            return Sample(group.quantities, weights, True, member.method, group=group)
+        return self.flaw or draw(self)
 
     @cached_property
-    def _flaw(self) -> Note | None:
+    def flaw(self) -> Note | None:
         """Why the draws can't be trusted at all. No route would mend that."""
-        return trust.unsound_inputs(self) or self._bound_doubts.weights
+        if self.is_vouched or not self.swaps:
+            return None
+        return unsound(self.run, self.inputs) or self._bound_doubts.weights
 
     @cached_property
     def _problem(self) -> Note | None:
         return (
-            self._widening
+            trust.wider_support(self)
             or trust.uneven(self.weights)
             or trust.out_of_reach(self.approximation)
-            or trust.far_mode(self)
+            or trust.too_much_unseen(self.unseen)
+            or trust.far_mode(self.pool, self.ratio, self.run.quantities, self.weights)
         )
-
-    @cached_property
-    def _widening(self) -> Note | None:
-        return trust.wider_support(self)
 
     @cached_property
     def _bound_doubts(self) -> trust.Doubts:
         return trust.unstated_bounds(self)
-
-
-class Power(Target):
-    """A run's posterior with some of its priors, or its likelihood, raised to a power.
-
-    Parameters
-    ----------
-    run : Run
-    power : float
-    weights : Weights
-        Those that the power gives the draws.
-    problem : Note or None
-        Why they can't be trusted.
-    priors : sequence of str or None
-        The parameters whose priors are raised; none for the likelihood. With None the model is
-        not used.
-    """
-
-    def __init__(
-        self,
-        run: Run,
-        power: float,
-        weights: Weights,
-        problem: Note | None,
-        priors: Sequence[str] | None,
-    ) -> None:
-        super().__init__(run, weights)
-        self._power, self._problem, self._priors = power, problem, priors
-
-    @property
-    def weights_problem(self) -> Note | None:
-        return self._problem
-
-    @cached_property
-    def joint(self) -> Joint | None:
-        if self._priors is None or not (attachment := self.run.attachment):
-            return None
-        apart = attachment.terms.log_priors
-        if not (apart and set(self._priors) <= apart.keys()):
-            return None
-        return attachment.with_changes(extra=self._log_ratio)
-
-    def _log_ratio(self, terms: Terms) -> Array:
-        logs = [point_totals(terms.log_priors[name]) for name in self._priors or ()]
-        return (self._power - 1) * np.sum(logs or [terms.log_rest], axis=0)
-
-
-class _Tilt(Target):
-    def __init__(self, run: Run, log_ratio: Array, predicted_draws: float) -> None:
-        super().__init__(run, Weights(log_ratio, run.draws.chains))
-        self._predicted_draws = predicted_draws
-
-    @property
-    def weights_problem(self) -> Note | None:
-        if not self.weights.log_ratio.any():
-            return None
-        return trust.too_few_predicted(self._predicted_draws) or trust.uneven(self.weights)
-
-
-def tilted(run: Run, log_ratio: Array, predicted_draws: float) -> Sample | None:
-    """A run's posterior times exp(`log_ratio`), or None if it is withheld.
-
-    Parameters
-    ----------
-    run : Run
-    log_ratio : array
-        At each draw. The caller checks that the quantities behind it have converged.
-    predicted_draws : float
-        The effective draws that a normal approximation predicts.
-    """
-    found = draw(_Tilt(run, log_ratio, predicted_draws))
-    return found if isinstance(found, Sample) else None

@@ -4,14 +4,18 @@ from functools import cached_property
 
 import numpy as np
 
+from priorscope.fits.pool.member import FITTED, Member
+from priorscope.fits.pool.points import Ratio, Swaps
+from priorscope.fits.pool.pool import Pool
+from priorscope.fits.routes.reach import unseen_from
 from priorscope.fits.routes.route import Target
+from priorscope.fits.runs.bounds import widened
 from priorscope.fits.runs.run import Run
-from priorscope.fits.samplers.joint import Joint
 from priorscope.fits.variables.placement import PriorFactor
 from priorscope.numerics.arrays import Array
+from priorscope.numerics.draws import limits
+from priorscope.numerics.draws.tails import Unseen, is_bare
 from priorscope.numerics.draws.weights import Weights
-
-Swaps = dict[PriorFactor, list[PriorFactor]]
 
 
 def log_ratio(run: Run, swaps: Swaps) -> Array:
@@ -35,8 +39,8 @@ class Reweighting(Target):
         The part of `fitted` in which the priors really differ.
     """
 
-    def __init__(self, run: Run, asked: list[PriorFactor], seed: int) -> None:
-        self.asked = asked
+    def __init__(self, pool: Pool, asked: list[PriorFactor]) -> None:
+        self.asked, run = asked, pool.run
         self.fitted = {
             new: run.fitted.on(new.selection) if new.prior.replaces else [] for new in asked
         }
@@ -45,28 +49,22 @@ class Reweighting(Target):
             for new, olds in self.fitted.items()
             if not olds or any(old.prior != new.prior for old in olds)
         }
-        super().__init__(run, Weights(log_ratio(run, self.swaps), run.draws.chains), seed)
+        logs = log_ratio(run, self.swaps)
+        super().__init__(pool, Weights(logs, run.draws.chains, find_unseen=self._unseen_weights))
 
     @cached_property
-    def joint(self) -> Joint | None:
-        attachment = self.run.attachment
-        return attachment.with_changes(self.swaps) if attachment else None
+    def ratio(self) -> Ratio:
+        return Ratio(self.swaps, widened(self.run, self.swaps))
 
     @property
     def pairs(self) -> list[tuple[PriorFactor, PriorFactor]]:
         """Each replaced prior, and the new one on the same quantities."""
         return [(old, new.on(old.selection)) for new, olds in self.swaps.items() for old in olds]
 
-    @property
-    def pieces(self) -> list[PriorFactor]:
-        """The new priors and the replaced ones."""
-        return [piece for new, olds in self.swaps.items() for piece in (new, *olds)]
-
     @cached_property
     def inputs(self) -> Array:
         """The quantities that the weights depend on, as far as is known."""
-        inputs = [piece.inputs(self.run.quantities) for piece in self.pieces]
-        return np.unique(np.concatenate([[], *inputs])).astype(int)
+        return Ratio(self.swaps).inputs(self.run.quantities)
 
     @property
     def is_function_of_inputs(self) -> bool:
@@ -76,3 +74,41 @@ class Reweighting(Target):
     def usable(self) -> bool:
         """Whether there are weights at all."""
         return bool(np.isfinite(self.weights.log_ratio.max()))
+
+    def reach_from(self, member: Member, anchor: Ratio) -> Unseen | None:
+        if member is self.pool.own:
+            return None if self.ratio.widened else self.unseen
+        return unseen_from(self.pool, member, anchor, self.ratio)
+
+    @cached_property
+    def unseen(self) -> Unseen:
+        """What the fit's own draws can't see, if the support is no wider."""
+        found = unseen_from(self.pool, self.pool.own, FITTED, Ratio(self.swaps))
+        assert found
+        return found
+
+    def _unseen_weights(self) -> Array | None:
+        # Where a judged neighbour found little, weights this even have no tail either.
+        is_tame = self.is_vouched and self.weights.values.max() < limits.HARMLESS_WEIGHT
+        return None if is_tame or not self.swaps else self.unseen.weights
+
+    @property
+    def has_much_unseen(self) -> bool:
+        if self.weights.unseen is None:
+            return False
+        noise = np.sqrt(self.weights.values.var() / self.weights.share / self.run.draws.size)
+        return bool(self.unseen.most_pull > max(limits.HARMLESS_UNSEEN_PULL, 3 * noise))
+
+    @property
+    def has_bare_spike(self) -> bool:
+        """Whether a mixture has a narrow part with few draws in it. Its neighbours can't vouch for that."""
+        for new in self.swaps:
+            if (prior := new.prior.scalar) and prior.is_mixture:
+                parts = [
+                    member.points.quantities for member in self.pool.members or [self.pool.own]
+                ]
+                values = np.hstack([part.values(new.selection) for part in parts])
+                marks = (mark for part in prior.components for mark in part.family.landmarks)
+                if any(is_bare(values, mark).any() for mark in marks):
+                    return True
+        return False

@@ -1,17 +1,20 @@
 """What a route is: a function from a wanted posterior to weighted draws from it, or to a failure."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from priorscope.fits.files.draws import Variable, as_columns
-from priorscope.fits.runs.run import Run
-from priorscope.fits.samplers.joint import Joint
+from priorscope.fits.pool.group import Group, joined
+from priorscope.fits.pool.member import Member
+from priorscope.fits.pool.points import Ratio
+from priorscope.fits.pool.pool import Pool
 from priorscope.fits.variables.quantities import Quantities
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Array
+from priorscope.numerics.draws.contrast import Contrast
+from priorscope.numerics.draws.tails import Unseen
 from priorscope.numerics.draws.weights import Weights
 
 
@@ -22,7 +25,7 @@ class Sample:
     Attributes
     ----------
     quantities : Quantities
-        Every quantity at the points.
+        Every quantity at the points. Samples that share points share this object.
     weights : Weights
         One for each point. They hold the points' chains and the diagnostics.
     moved : bool
@@ -31,6 +34,8 @@ class Sample:
         The route's name, as results show it.
     evidence : callable, optional
         Gives `log_evidence_ratio` where the weights' mean does not. It may be slow.
+    group : Group, optional
+        The runs that the points are from, if they are a pool's.
     """
 
     quantities: Quantities
@@ -38,11 +43,17 @@ class Sample:
     moved: bool
     method: str = "importance sampling"
     evidence: Callable[[], tuple[float, float]] | None = None
+    group: Group | None = None
 
     @property
     def log_evidence_ratio(self) -> tuple[float, float]:
-        """The log of this posterior's evidence over the run's, and its error."""
+        """The log of this posterior's evidence over the run's, and its error; NaN if it has none."""
         return self.evidence() if self.evidence else self.weights.log_mean
+
+    def with_health(self, found: Mapping[str, Array], selection: Array | None) -> dict[str, Array]:
+        """The fit's own `health`, with the worst R-hat among the user's runs in this sample."""
+        others = self.group.r_hats(selection) if self.group else []
+        return {**found, "r_hat": np.max([found["r_hat"], *others], axis=0)}
 
 
 class Target(ABC):
@@ -50,17 +61,24 @@ class Target(ABC):
 
     Attributes
     ----------
+    pool : Pool
+        The call's runs.
     run : Run
     weights : Weights
-        The wanted density over the sampled one, at each of the run's draws.
-    seed : int
-    failures : list of Note
-        Those of the routes that have been tried so far.
+        The wanted density over the fitted one, at each of the run's own draws.
+    is_vouched : bool
+        Whether it lies between posteriors that were judged, so that it need not be.
     """
 
-    def __init__(self, run: Run, weights: Weights, seed: int = 0) -> None:
-        self.run, self.weights, self.seed = run, weights, seed
-        self.failures: list[Note] = []
+    is_vouched = False
+
+    def __init__(self, pool: Pool, weights: Weights) -> None:
+        self.pool, self.run, self.weights = pool, pool.run, weights
+
+    @property
+    @abstractmethod
+    def ratio(self) -> Ratio | None:
+        """Its density over the fitted one, anywhere; None if that is known only at the run's draws."""
 
     @property
     @abstractmethod
@@ -68,32 +86,21 @@ class Target(ABC):
         """Why `weights` can't be trusted."""
 
     @property
-    def joint(self) -> Joint | None:
-        """The wanted density at any point, if the model is at hand."""
-        return None
-
-    @property
-    def widens(self) -> bool:
-        """Whether it has mass where the run's priors had none."""
+    def has_much_unseen(self) -> bool:
+        """Whether the error of `weights` is mostly for what the draws can't see."""
         return False
+
+    def reach_from(self, member: Member, anchor: Ratio) -> Unseen | None:
+        """What a run that was made for `anchor` can't see of it; None if that is not known."""
+        return None
 
 
 Route = Callable[[Target], Sample | Note]
 
 
-def importance_sampling(target: Target) -> Sample | Note:
-    """The run's own draws, weighted."""
-    return target.weights_problem or Sample(target.run.quantities, target.weights, moved=False)
-
-
-def pooled(samples: Sequence[Sample]) -> tuple[Quantities, list[Array]]:
-    """Several samples as one set of points, with weights that pick out each."""
-    variables = {}
-    for name, variable in samples[0].quantities.variables.items():
-        rows = np.vstack([as_columns(each.quantities.variables[name].values) for each in samples])
-        variables[name] = Variable(rows.reshape(1, -1, *variable.shape), variable.coords)
-    weights = []
-    for own in samples:
-        values = np.concatenate([each.weights.values * (each is own) for each in samples])
-        weights.append(values / values.mean())
-    return Quantities(variables), weights
+def contrasted(first: Sample, second: Sample) -> tuple[Quantities, Contrast]:
+    """Two samples as one set of points, with the weights that pick out each."""
+    if first.quantities is second.quantities:
+        return first.quantities, Contrast.of_same_draws(first.weights, second.weights)
+    quantities = joined([first.quantities, second.quantities])
+    return quantities, Contrast.of_separate_draws(first.weights, second.weights)

@@ -5,27 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from priorscope.errors import InputError
+from priorscope.fits.pool.joint import Joint
+from priorscope.fits.pool.points import Ratio
+from priorscope.fits.pool.pool import Pool
 from priorscope.fits.routes.approximation import NormalApproximation
 from priorscope.fits.routes.reweighting import Reweighting, log_ratio
-from priorscope.fits.runs.bounds import hard_edges, likely_limits, unstated_bound
-from priorscope.fits.runs.run import Run
-from priorscope.fits.variables.placement import PriorFactor
+from priorscope.fits.runs.bounds import likely_limits, unstated_bound
+from priorscope.fits.variables.quantities import Quantities
 from priorscope.notes import Note
-from priorscope.numerics.arrays import Array
 from priorscope.numerics.draws import limits
-from priorscope.numerics.draws.ordered import is_sound
-from priorscope.numerics.draws.weights import Weights, systematic_resample
-
-
-def unsound_inputs(change: Reweighting) -> Note | None:
-    describe, inputs = change.run.quantities.describe, change.inputs
-    found = change.run.health(inputs)
-    if not found["finite"].all():
-        return Note("inputs_not_finite", names=describe(inputs[~found["finite"]]))
-    if not (sound := is_sound(found)).all():
-        names = describe(inputs[~sound])
-        return Note("inputs_not_converged", names=names, r_hat=float(found["r_hat"].max()))
-    return None
+from priorscope.numerics.draws.tails import Unseen
+from priorscope.numerics.draws.weights import Weights
 
 
 class Doubts(NamedTuple):
@@ -61,47 +51,30 @@ def unstated_bounds(change: Reweighting) -> Doubts:
 
 
 def wider_support(change: Reweighting) -> Note | None:
-    for old, new in change.pairs:
-        if _widens(change.run, old, new):
-            return Note("wider_support", name=change.run.quantities.describe(old.selection))
+    if olds := change.ratio.widened:
+        return Note("wider_support", name=change.run.quantities.describe(olds[0].selection))
     return None
 
 
-def _widens(run: Run, old: PriorFactor, new: PriorFactor) -> bool:
-    if (before := old.prior.scalar) and (after := new.prior.scalar):
-        return not before.target().covers(after.target())  # which sees gaps in a mixture too
-    low, high = old.support(run.quantities)
-    new_low, new_high = new.support(run.quantities)
-    if not old.prior.known:
-        name = next(run.quantities.split(old.selection))[0]
-        if not (run.attachment and (ends := run.attachment.support(name))):
-            return _passes_an_edge(run, old.selection, np.min(new_low), np.max(new_high))
-        low, high = max(ends[0], low), min(ends[1], high)
-    return bool(np.any(new_low < low) or np.any(new_high > high))
-
-
-def _passes_an_edge(run: Run, selection: Array, low: float, high: float) -> bool:
-    """A stored log prior does not say where it ends, so the draws must."""
-    for _, block in run.quantities.blocks(selection):
-        below, above = hard_edges(block)
-        least, most = np.quantile(block, [0.001, 0.999], axis=1)
-        margin = 0.05 * block.std(axis=1)
-        if (below & (low < least - margin)).any() or (above & (high > most + margin)).any():
-            return True
-    return False
-
-
 def uneven(weights: Weights) -> Note | None:
+    if np.isfinite(weights.log_ratio.max()) and weights.is_too_uneven:
+        return Note("weights_uneven", pareto_k=weights.pareto_k)
+    return too_few(weights)
+
+
+def too_few(weights: Weights) -> Note | None:
     largest = weights.log_ratio.max()
     if not largest < np.inf:
         return Note("weights_undefined")
     if largest == -np.inf:
         return Note("weights_all_zero")
-    if weights.is_too_uneven:
-        return Note("weights_uneven", pareto_k=weights.pareto_k)
     if weights.effective_draws < (needed := limits.LEAST_EFFECTIVE_DRAWS):
         return Note("few_effective_draws", draws=weights.effective_draws, needed=needed)
     return None
+
+
+def too_much_unseen(unseen: Unseen) -> Note | None:
+    return Note("unseen_mass") if unseen.most_pull > limits.MOST_UNSEEN_PULL else None
 
 
 def out_of_reach(approximation: NormalApproximation) -> Note | None:
@@ -116,15 +89,9 @@ def too_few_predicted(draws: float) -> Note | None:
     return Note("few_predicted_draws", draws=draws, needed=limits.LEAST_PREDICTED_DRAWS)
 
 
-def far_mode(change: Reweighting) -> Note | None:
+def far_mode(pool: Pool, ratio: Ratio, quantities: Quantities, weights: Weights) -> Note | None:
     """Weights can't show one, but the model can."""
-    attachment, split = change.run.attachment, change.run.quantities.split
-    changed = {name for new in change.swaps for name, _ in split(new.selection)}
-    if not (attachment and changed <= attachment.backend.shapes.keys()):
+    if Joint.why_not(pool.run, ratio) or ratio.adds_hypers:
         return None
-    # Not `change.joint`, which would keep a copy of the draws for each setting of a sweep.
-    joint = attachment.with_changes(change.swaps)
-    chosen = systematic_resample(change.weights.values, np.random.default_rng(change.seed))
-    if joint.hypers or not joint.has_mass_beyond(joint.start[chosen]):
-        return None
-    return Note("far_mode")
+    values = pool.values(quantities, weights.values)
+    return Note("far_mode") if Joint(pool.run, [ratio]).has_mass_beyond(values) else None

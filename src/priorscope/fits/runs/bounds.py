@@ -1,6 +1,7 @@
-"""What the draws suggest about bounds that nobody has stated."""
+"""Where a run's priors end: bounds that only the draws suggest, and new priors that pass an end."""
 
 import re
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -58,3 +59,33 @@ def unstated_bound(run: Run, old: PriorFactor) -> Note | None:
     if (low, high) == old.limits:
         return None
     return Note("unstated_bound", name=run.quantities.describe(old.selection), low=low, high=high)
+
+
+def widened(run: Run, swaps: Mapping[PriorFactor, Sequence[PriorFactor]]) -> list[PriorFactor]:
+    """The replaced priors whose supports the new ones pass."""
+    pairs = ((old, new) for new, olds in swaps.items() for old in olds)
+    return [old for old, new in pairs if widens(run, old, new.on(old.selection))]
+
+
+def widens(run: Run, old: PriorFactor, new: PriorFactor) -> bool:
+    if (before := old.prior.scalar) and (after := new.prior.scalar):
+        return not before.target().covers(after.target())  # which sees gaps in a mixture too
+    low, high = old.support(run.quantities)
+    new_low, new_high = new.support(run.quantities)
+    if not old.prior.known:
+        name = next(run.quantities.split(old.selection))[0]
+        if not (run.attachment and (ends := run.attachment.support(name))):
+            return _passes_an_edge(run, old.selection, np.min(new_low), np.max(new_high))
+        low, high = max(ends[0], low), min(ends[1], high)
+    return bool(np.any(new_low < low) or np.any(new_high > high))
+
+
+def _passes_an_edge(run: Run, selection: Array, low: float, high: float) -> bool:
+    """A stored log prior does not say where it ends, so the draws must."""
+    for _, block in run.quantities.blocks(selection):
+        below, above = hard_edges(block)
+        least, most = np.quantile(block, [0.001, 0.999], axis=1)
+        margin = 0.05 * block.std(axis=1)
+        if (below & (low < least - margin)).any() or (above & (high > most + margin)).any():
+            return True
+    return False

@@ -1,6 +1,6 @@
 """A model joined to its draws, once they are shown to belong together."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 
@@ -10,11 +10,10 @@ from scipy import special
 from priorscope.errors import InputError
 from priorscope.fits.files.draws import Draws, Variable, from_array
 from priorscope.fits.samplers.backend import MISMATCH, Backend, Box, Terms, Values, point_totals
-from priorscope.fits.samplers.joint import Joint
-from priorscope.fits.variables.placement import PriorFactor
+from priorscope.fits.samplers.layout import Layout
 from priorscope.fits.variables.quantities import Quantities
 from priorscope.notes import Note
-from priorscope.numerics.arrays import Array, quiet
+from priorscope.numerics.arrays import Array, LogDensity, quiet
 from priorscope.numerics.draws.bridge import Bridge, bridge
 from priorscope.numerics.draws.density_checks import misfit
 from priorscope.numerics.draws.ordered import all_sound
@@ -26,17 +25,10 @@ class Attachment:
     def __init__(self, backend: Backend, quantities: Quantities, draws: Draws) -> None:
         self.backend, self._quantities, self._draws = backend, quantities, draws
         self.values = {name: _draws_of(name, backend, quantities) for name in backend.shapes}
-        self.joint = self.with_changes()
-        values, self.terms, self.log_density = self.joint.evaluate(self.joint.start)
+        self.layout = Layout(backend, quantities, self.few)
+        self.rows = self.layout.rows(self.values)
+        values, self.terms, self.log_density = self.layout.evaluate(self.rows)
         self._check(values)
-
-    def with_changes(
-        self,
-        swaps: Mapping[PriorFactor, Sequence[PriorFactor]] | None = None,
-        extra: Callable[[Terms], Array] | None = None,
-    ) -> Joint:
-        """The model's density, with priors swapped or a term added as in `Joint`."""
-        return Joint(self.backend, self._quantities, self.values, swaps, extra)
 
     def _check(self, values: Values) -> None:
         if np.isnan(self.log_density).any():
@@ -49,16 +41,20 @@ class Attachment:
             stored = self._quantities.by_point(name)
             if stored.shape != values[name].shape or not _close(stored, values[name]):
                 raise InputError(f"{MISMATCH}: it gives other values for {name}.")
-        column = misfit(self.joint.start, self.joint.log_density) if self.converged else None
-        if column is not None:
+        if self.converged and (worst := self.misfit(self.rows, self.layout.log_density)):
             raise InputError(
-                f"{MISMATCH}: the draws of {self.joint.layout.name_of(column)} are not distributed as it says. "
+                f"{MISMATCH}: the draws of {worst} are not distributed as it says. "
                 "Check that its data and priors are those that were fitted."
             )
 
+    def misfit(self, rows: Array, log_density: LogDensity) -> str | None:
+        """The parameter whose draws plainly contradict a density, if there is one."""
+        column = misfit(rows, log_density, self.layout.discrete)
+        return None if column is None else self.layout.name_of(column)
+
     @cached_property
     def converged(self) -> bool:
-        return all_sound(self._draws.chains, np.ascontiguousarray(self.joint.start.T))
+        return all_sound(self._draws.chains, np.ascontiguousarray(self.rows.T))
 
     def completed(self) -> Draws:
         """The draws, with the model's own log priors and log likelihood."""
@@ -83,17 +79,17 @@ class Attachment:
         return float(low.max()), float(high.min())
 
     @cached_property
-    def _few(self) -> Values:
+    def few(self) -> Values:
         return {name: values[:: len(values) // 20] for name, values in self.values.items()}
 
     @cached_property
     def _few_terms(self) -> Terms:
-        return self.backend.terms(self._few)
+        return self.backend.terms(self.few)
 
     def _priors_moved_by(self, shuffled: Iterable[str], priors: Iterable[str]) -> bool:
         """Whether any of these priors changes when those parameters are taken from other draws."""
-        changes = {name: self._few[name][::-1] for name in shuffled}
-        before, after = self._few_terms, self.backend.terms({**self._few, **changes})
+        changes = {name: self.few[name][::-1] for name in shuffled}
+        before, after = self._few_terms, self.backend.terms({**self.few, **changes})
         return not all(_close(after.log_priors[k], before.log_priors[k], 1e-9) for k in priors)
 
     @cached_property
@@ -130,7 +126,7 @@ class Attachment:
 
     def _holds_standard_scores(self, name: str) -> bool:
         """Those of a non-centred hierarchy: halving them undoes doubling some scale."""
-        few, base = self._few, self._few_terms
+        few, base = self.few, self._few_terms
         # Up to a constant, which a zero sum changes.
         logs, standard = point_totals(base.log_priors[name]), point_totals(-(few[name] ** 2) / 2)
         if few[name].ndim == 1 or not _close(logs - logs.mean(), standard - standard.mean(), 1e-4):
@@ -162,7 +158,9 @@ class Attachment:
     def log_evidence(self, seed: int) -> Bridge:
         if not self.converged:
             return Bridge(np.nan, np.nan, Note("bridge_not_converged"))
-        return bridge(self.joint.start, self.joint.log_density, np.random.default_rng(seed))
+        if self.backend.discrete:
+            return Bridge(np.nan, np.nan, Note("bridge_discrete", name=self.backend.discrete[0]))
+        return bridge(self.rows, self.layout.log_density, np.random.default_rng(seed))
 
 
 def _doubled(values: Array) -> list[Array]:

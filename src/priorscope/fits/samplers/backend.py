@@ -1,9 +1,10 @@
 """What priorscope needs of a model. Values are dicts of arrays shaped (points, ...)."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from priorscope.fits.files.draws import Draws
 from priorscope.notes import Note
 from priorscope.numerics import transforms
 from priorscope.numerics.arrays import Array, Numbers
+from priorscope.numerics.draws.nuts import ChainSampler, Gradient, Sharing, nuts_sampler
 from priorscope.numerics.kernel import Interval
 
 Values = Mapping[str, Array]
@@ -33,6 +35,15 @@ class Coordinates(Protocol):
         """The values, and the log Jacobian."""
 
 
+class Traceable(Coordinates, Protocol):
+    def traced(self, xp: Any, row: Any) -> tuple[Any, Any]:
+        """As `backward` up to a constant, for one row, in an array library that can differentiate."""
+
+
+# From such a library and a whole row: every parameter's value, and the log Jacobian.
+Tracer = Callable[[Any, Any], tuple[dict[str, Any], Any]]
+
+
 class Backend(ABC):
     """A sampler's model. A subclass sets `coordinates` and `shapes`, and gives `terms`."""
 
@@ -47,9 +58,26 @@ class Backend(ABC):
     # The data, if the model sets all of them apart.
     observed: Sequence[Array] = ()
     notes: tuple[Note, ...] = ()
+    discrete: tuple[str, ...] = ()
+    # Whether it has a `gradient`, and how that can be called on several cores.
+    is_differentiable = False
+    sharing: Sharing = "processes"
 
     @abstractmethod
     def terms(self, values: Values) -> Terms: ...
+
+    def gradient(self, trace: Tracer, size: int, freed: Collection[str]) -> Gradient:
+        """The log density of a row of `size` coordinates, without the priors of the `freed`."""
+        raise NotImplementedError
+
+    @cached_property
+    def compiled(self) -> dict[Hashable, Gradient]:
+        """The gradients that have been asked for. Compiling one takes longer than a run."""
+        return {}
+
+    def chain_sampler(self, columns: Mapping[str, slice]) -> ChainSampler:
+        """For rows in which the parameters have these columns."""
+        return nuts_sampler()
 
     @property
     def constrained(self) -> Collection[str]:
@@ -95,6 +123,37 @@ class Box:
         x, log_jacobian = transforms.from_line(rows, *self.ends)
         return {self.name: x.reshape(len(x), *self.shape)}, point_totals(log_jacobian)
 
+    def traced(self, xp: Any, row: Any) -> tuple[Any, Any]:
+        has_low, has_high = np.isfinite(self.ends)
+        low, high = np.nan_to_num(self.ends, posinf=0, neginf=0)
+        value, log_jacobian = row * ~(has_low | has_high), 0.0
+        # Masks, since a branch that is not taken can still make a gradient NaN.
+        if (one := has_low ^ has_high).any():
+            logs = row * (sign := one * np.where(has_low, 1.0, -1.0))
+            value, log_jacobian = value + one * (low + high) + sign * xp.exp(logs), logs.sum()
+        if (both := has_low & has_high).any():
+            up, down = -xp.logaddexp(0, -row), -xp.logaddexp(0, row)
+            value = value + both * (low * xp.exp(down) + high * xp.exp(up))
+            log_jacobian = log_jacobian + (both * (up + down)).sum()
+        return value.reshape(self.shape), log_jacobian
+
+
+@dataclass(frozen=True)
+class Whole:
+    """Whole numbers, which are their own coordinates."""
+
+    name: str
+    shape: tuple[int, ...]
+
+    def forward(self, values: Values) -> Array:
+        return values[self.name].reshape(len(values[self.name]), -1)
+
+    def backward(self, rows: Array) -> tuple[Values, Array]:
+        return {self.name: rows.round().reshape(len(rows), *self.shape)}, np.zeros(len(rows))
+
+    def traced(self, xp: Any, row: Any) -> tuple[Any, Any]:
+        return xp.round(row).reshape(self.shape), 0.0
+
 
 @dataclass(frozen=True)
 class Simplex:
@@ -111,6 +170,12 @@ class Simplex:
         x, log_jacobian = transforms.Simplex().from_line(rows.reshape(-1, self.shape[-1] - 1))
         total = log_jacobian.reshape(len(rows), -1).sum(axis=1)
         return {self.name: x.reshape(len(rows), *self.shape)}, total
+
+    def traced(self, xp: Any, row: Any) -> tuple[Any, Any]:
+        free = row.reshape((-1, self.shape[-1] - 1))
+        logs = xp.concatenate([free, xp.zeros_like(free[:, :1])], axis=1)
+        logs = logs - xp.log(xp.exp(logs).sum(axis=1, keepdims=True))
+        return xp.exp(logs).reshape(self.shape), logs.sum()
 
 
 def point_totals(values: Array) -> Array:

@@ -10,6 +10,7 @@ from priorscope.fits.samplers.backend import Backend, Box, Terms, Values
 from priorscope.fits.variables.placement import PriorFactor
 from priorscope.fits.variables.quantities import Quantities
 from priorscope.numerics.arrays import Array
+from priorscope.priors.family import exploring
 
 
 class FunctionBackend(Backend):
@@ -54,6 +55,7 @@ class FunctionBackend(Backend):
     def drawn_with(self, name: str) -> Collection[str]:
         return next((names for names in self._tied if name in names), (name,))
 
+    @exploring()
     def terms(self, values: Values) -> Terms:
         at, count = self._quantities.at(values), len(next(iter(values.values())))
         logs = {name: np.zeros((count, prod(shape))) for name, shape in self.shapes.items()}

@@ -1,7 +1,7 @@
 """A NumPyro model, evaluated at many points at once in double precision."""
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -16,11 +16,13 @@ from priorscope.fits.samplers.backend import (
     Coordinates,
     Simplex,
     Terms,
+    Tracer,
     Values,
     point_totals,
 )
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Array
+from priorscope.numerics.draws.nuts import Gradient, Sharing
 
 with needs_extra("numpyro"):
     import jax
@@ -64,6 +66,9 @@ def _batched(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
 
 
 class NumPyroBackend(Backend):
+    is_differentiable = True
+    sharing: Sharing = "threads"  # JAX does not survive a fork
+
     def __init__(self, model: Callable[[], None], draw: Values) -> None:
         """`model` takes no arguments, and `draw` is one draw of everything in the fit."""
         self._model = model
@@ -135,6 +140,26 @@ class NumPyroBackend(Backend):
     def terms(self, values: Values) -> Terms:
         return Terms(*self._terms({name: values[name] for name in self.shapes}))
 
+    def gradient(self, trace: Tracer, size: int, freed: Collection[str]) -> Gradient:
+        def log_density(row: Any) -> Any:
+            values, log_jacobian = trace(jnp, row)
+            priors, rest, *_ = self._at_one_point(values, checked=self._checks_support)
+            return log_jacobian + rest + sum(priors[k].sum() for k in priors if k not in freed)
+
+        def both(row: Any) -> Any:
+            value, gradient = jax.value_and_grad(log_density)(row)
+            return jnp.append(gradient, value)  # one array comes back in half the time of two
+
+        with _tracing_in_double_precision():
+            compiled = jax.jit(both).lower(np.zeros(size)).compile()
+
+        def density(row: Array) -> tuple[float, Array]:
+            with jax.enable_x64():
+                found = np.array(compiled(row))
+            return found[-1], found[:-1]
+
+        return density
+
     def _coordinates(self, name: str, site: Any, shifted: Any) -> Coordinates:
         support, other = (_bare(s["fn"].support, "base_constraint") for s in (site, shifted))
         if support is distributions.constraints.simplex:
@@ -145,7 +170,8 @@ class NumPyroBackend(Backend):
         for end, infinite in (("lower_bound", -np.inf), ("upper_bound", np.inf)):
             value = np.asarray(getattr(support, end, infinite), dtype=float)
             # An end that moves with other parameters is left to the density.
-            ends.append(value if np.array_equal(value, getattr(other, end, infinite)) else infinite)
+            is_fixed = np.array_equal(value, getattr(other, end, infinite))
+            ends.append(value if is_fixed else infinite)
         return Box(name, self.shapes[name], *ends)
 
 
@@ -197,7 +223,7 @@ def _bare(wrapper: Any, attribute: str) -> Any:
 
 class _OwnTransform:
     def __init__(self, name: str, transform: Any) -> None:
-        self._name, self._forward = name, _batched(transform.inv)
+        self._name, self._transform, self._forward = name, transform, _batched(transform.inv)
         self._backward = _batched(
             lambda u: (transform(u), transform.log_abs_det_jacobian(u, transform(u)))
         )
@@ -210,3 +236,7 @@ class _OwnTransform:
     def backward(self, rows: Array) -> tuple[Values, Array]:
         values, log_jacobian = self._backward(rows.reshape(len(rows), *self._shape))
         return {self._name: values}, point_totals(log_jacobian)
+
+    def traced(self, xp: Any, row: Any) -> tuple[Any, Any]:
+        value = self._transform(free := row.reshape(self._shape))
+        return value, self._transform.log_abs_det_jacobian(free, value).sum()

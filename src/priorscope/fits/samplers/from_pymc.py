@@ -1,22 +1,26 @@
 """A PyMC model, evaluated at many points at once on the parameters' own scales."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from priorscope.errors import InputError, needs_extra
+from priorscope.errors import needs_extra
 from priorscope.fits.samplers.backend import (
     Backend,
     Box,
     Coordinates,
     Simplex,
     Terms,
+    Tracer,
     Values,
+    Whole,
     point_totals,
 )
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Array
+from priorscope.numerics.draws.nuts import ChainSampler, Gradient
 from priorscope.numerics.kernel import Interval
 
 with needs_extra("pymc"):
@@ -24,10 +28,12 @@ with needs_extra("pymc"):
     import pytensor.tensor as pt
     from pymc.logprob.utils import local_check_parameter_to_ninf_switch
     from pymc.model.transform.conditioning import remove_value_transforms
-    from pytensor.graph import vectorize_graph
+    from pymc.pytensorf import compile, rewrite_pregrad
+    from pytensor.graph import graph_replace, vectorize_graph
     from pytensor.graph.rewriting import basic, rewrite_graph
 
     from priorscope.fits.samplers.pymc_priors import PyMCPrior
+    from priorscope.fits.samplers.pymc_steps import own_steps
 
 
 def _batched(inputs: Sequence[Any], outputs: Sequence[Any]) -> Any:
@@ -69,11 +75,9 @@ def _without_transforms(model: Any) -> Any:
 
 
 class PyMCBackend(Backend):
+    is_differentiable = True
+
     def __init__(self, model: Any) -> None:
-        if discrete := [variable.name for variable in model.discrete_value_vars]:
-            raise InputError(
-                f"The model has discrete parameters ({discrete[0]}). Sum them out, or leave out model=."
-            )
         plain = _without_transforms(model)
         self._deterministics = [variable.name for variable in plain.deterministics]
         self._potentials = [variable.name for variable in plain.potentials]
@@ -95,8 +99,11 @@ class PyMCBackend(Backend):
         else:
             data = (model.rvs_to_values[rv] for rv in model.observed_RVs)
             self.observed = [values.eval(mode="FAST_COMPILE") for values in data]
-        inputs = [plain.rvs_to_values[rv] for rv in plain.free_RVs]
-        self._function = _batched(inputs, self._outputs(plain))
+        self._whole = {k: p.rv for k, p in self._priors.items() if p.rv.dtype.startswith("int")}
+        self.discrete = tuple(self._whole)
+        self._inputs = [plain.rvs_to_values[rv] for rv in plain.free_RVs]
+        self._graphs = self._outputs(plain)
+        self._function = _batched(self._inputs, self._graphs)
 
     def _outputs(self, plain: Any) -> list[Any]:
         """The graphs of the rest, each prior, each deterministic and each potential, in turn."""
@@ -140,8 +147,35 @@ class PyMCBackend(Backend):
         )
         return Terms(priors, rest, deterministics, potentials)
 
+    def gradient(self, trace: Tracer, size: int, freed: Collection[str]) -> Gradient:
+        row = pt.tensor(dtype="float64", shape=(size,))
+        values, log_jacobian = trace(pt, row)
+        rest, *priors = self._graphs
+        kept = (logs.sum() for k, logs in zip(self.shapes, priors, strict=False) if k not in freed)
+        filled = {
+            given: given.type.filter_variable(values[name].astype(given.dtype))
+            for name, given in zip(self.shapes, self._inputs, strict=True)
+        }
+        total = rewrite_pregrad(graph_replace(sum(kept, rest), filled, strict=False) + log_jacobian)
+        function = compile([row], [total, pt.grad(total, row, disconnected_inputs="ignore")])
+        function.trust_input = True
+
+        def density(point: Array) -> tuple[float, Array]:
+            value, gradient = function(point)
+            return float(value), gradient
+
+        density(np.zeros(size))  # Numba compiles at the first call, which must come before a fork
+        return density
+
+    def chain_sampler(self, columns: Mapping[str, slice]) -> ChainSampler:
+        if not self._whole:
+            return super().chain_sampler(columns)
+        return partial(own_steps, [(rv, columns[name]) for name, rv in self._whole.items()])
+
 
 def _coordinates(name: str, shape: tuple[int, ...], rv: Any, prior: PyMCPrior) -> Coordinates:
+    if rv.dtype.startswith("int"):
+        return Whole(name, shape)
     if getattr(prior.transform, "name", None) == "simplex":
         return Simplex(name, shape)
     if prior.ends:
@@ -157,10 +191,9 @@ class _OwnTransform:
         unconstrained = transform.forward(value, *rv.owner.inputs)
         self._forward = _batched([value], [unconstrained])
         free = unconstrained.type()
-        inputs = rv.owner.inputs
-        self._backward = _batched(
-            [free], [transform.backward(free, *inputs), transform.log_jac_det(free, *inputs)]
-        )
+        inputs, self._free = rv.owner.inputs, free
+        self._graphs = [transform.backward(free, *inputs), transform.log_jac_det(free, *inputs)]
+        self._backward = _batched([free], self._graphs)
 
     def forward(self, values: Values) -> Array:
         (rows,) = self._forward(values[self._name])
@@ -170,3 +203,8 @@ class _OwnTransform:
     def backward(self, rows: Array) -> tuple[Values, Array]:
         values, log_jacobian = self._backward(rows.reshape(len(rows), *self._shape))
         return {self._name: values}, point_totals(log_jacobian)
+
+    def traced(self, xp: Any, row: Any) -> tuple[Any, Any]:
+        free = self._free.type.filter_variable(row.reshape(self._shape).astype(self._free.dtype))
+        value, log_jacobian = graph_replace(self._graphs, {self._free: free}, strict=False)
+        return value, log_jacobian.sum()

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from priorscope.errors import InputError
-from priorscope.fits.samplers.backend import MISMATCH, Backend, Terms, Values
+from priorscope.fits.samplers.backend import MISMATCH, Backend, Terms, Tracer, Values
 from priorscope.numerics.arrays import Array
+from priorscope.numerics.draws.nuts import Gradient
 from priorscope.numerics.kernel import REAL, Interval
 from priorscope.numerics.transforms import ROUNDING, on_simplex
 
@@ -19,6 +20,8 @@ _Layout = dict[str, tuple[tuple[int, ...], slice]]
 
 class StanBackend(Backend):
     """It is its own coordinates, and reports the whole log density as their Jacobian."""
+
+    is_differentiable = True
 
     def __init__(self, model: Any) -> None:
         self._model, self.coordinates = model, {"": self}
@@ -56,6 +59,15 @@ class StanBackend(Backend):
                 # Without propto, `~` keeps its constants.
                 logs[i] = self._model.log_density(row, propto=False, jacobian=True)
         return _split(table, self._all), logs
+
+    def gradient(self, trace: Tracer, size: int, freed: Collection[str]) -> Gradient:
+        def density(row: Array) -> tuple[float, Array]:
+            try:
+                return self._model.log_density_gradient(row)
+            except RuntimeError:
+                return -np.inf, np.zeros(size)
+
+        return density
 
     def generated(self, rows: Array, seed: int) -> Values:
         rng = self._model.new_rng(seed)

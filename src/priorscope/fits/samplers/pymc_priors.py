@@ -43,7 +43,7 @@ class PyMCPrior:
     """A transform other than the distribution's own cuts the prior, and PyMC does not renormalise."""
 
     def __init__(self, model: Any, rv: Any, shape: tuple[int, ...]) -> None:
-        self._model, self._rv, self._shape = model, rv, shape
+        self._model, self.rv, self._shape = model, rv, shape
         self.transform, default = model.rvs_to_transforms[rv], _default_transform(rv.owner.op, rv)
         links = _links(self.transform)
         self.ordered = "ordered" in links
@@ -69,16 +69,16 @@ class PyMCPrior:
             op.__module__ in _NORMALISED_MODULES or op.__name__ in _NORMALISED for op in ops
         )
         if ops[0].__name__ == "_LKJCholeskyCovRV":  # it cuts the sds' prior to positive values
-            sds = self._rv.owner.inputs[-1]
+            sds = self.rv.owner.inputs[-1]
             known &= _links(_default_transform(sds.owner.op, sds)) == ["log"]
         return known and not (self.improper or self.has_moving_cut or self.log_mass is None)
 
     def _parts(self) -> list[Any]:
         """The distribution, and those that it is built from, such as a mixture's components."""
-        others = [rv for rv in self._model.basic_RVs if rv is not self._rv]
+        others = [rv for rv in self._model.basic_RVs if rv is not self.rv]
         return [
             part
-            for part in ancestors([self._rv], blockers=others)
+            for part in ancestors([self.rv], blockers=others)
             if part not in others
             and isinstance(part.owner and part.owner.op, RandomVariable | SymbolicRandomVariable)
         ]
@@ -88,7 +88,7 @@ class PyMCPrior:
 
     def _limit(self, transform: Any, end: float) -> Any:
         far = pt.full(self._shape, end)
-        return far if transform is None else transform.backward(far, *self._rv.owner.inputs)
+        return far if transform is None else transform.backward(far, *self.rv.owner.inputs)
 
     def _moves(self, transform: Any) -> bool:
         return "interval" in _links(transform) and not self._is_fixed(self._limit(transform, 0.0))
@@ -98,7 +98,7 @@ class PyMCPrior:
         if not set(links) <= _ELEMENTWISE:
             return None
         if links == ["interval"]:
-            given = zip(transform.args_fn(*self._rv.owner.inputs), (-np.inf, np.inf), strict=True)
+            given = zip(transform.args_fn(*self.rv.owner.inputs), (-np.inf, np.inf), strict=True)
             low, high = (
                 _value(end) if end is not None and self._is_fixed(pt.as_tensor(end)) else infinite
                 for end, infinite in given
@@ -113,11 +113,11 @@ class PyMCPrior:
 
     def _log_mass(self) -> Array | None:
         """What the cut leaves of each element's prior, if that is known and fixed."""
-        if not self.ends or not all(map(self._is_fixed, self._rv.owner.inputs)):
+        if not self.ends or not all(map(self._is_fixed, self.rv.owner.inputs)):
             return None
         try:
             low, high = (
-                np.where(np.isinf(end), end > 0, np.exp(_value(pm.logcdf(self._rv, end))))
+                np.where(np.isinf(end), end > 0, np.exp(_value(pm.logcdf(self.rv, end))))
                 for end in self.ends
             )
         except NotImplementedError:

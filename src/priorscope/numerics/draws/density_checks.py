@@ -14,20 +14,29 @@ _MOST_AXES = 20
 _OFFSETS = 0.02 * np.sinh(np.linspace(-12.5, 12.5, 801))
 
 
-def misfit(points: Array, log_density: LogDensity) -> int | None:
+def misfit(points: Array, log_density: LogDensity, held: Array) -> int | None:
     """The coordinate along which the draws plainly contradict the density, if there is one.
 
     Along any direction z, the slope of the log density has mean 0, and its product with z has
     mean −1. One more direction, the radial one, catches a small error that is in every coordinate.
+    The coordinates that are `held` are whole numbers, which have no slope.
     """
-    points = points[:: 1 + len(points) // 1500]
+    rows, free = points[:: 1 + len(points) // 1500], np.flatnonzero(~held)
+
+    def at(moved: Array) -> Array:
+        whole = rows.copy()
+        whole[:, free] = moved
+        return log_density(whole)
+
+    if not (points := rows[:, free]).size:
+        return None
     normal = NormalFit.of(points)
     z, size = normal.standardise(points), points.shape[1]
     chosen = np.unique(np.linspace(0, size - 1, _MOST_DIRECTIONS).astype(int))
     directions = [*(np.eye(size)[j] + 0 * z for j in chosen), z / size**0.5]
     worst: tuple[float, int | None] = 0.0, None
     for i, direction in enumerate(directions):
-        ahead, behind = (log_density(normal.place(z + s * _STEP * direction)) for s in (1, -1))
+        ahead, behind = (at(normal.place(z + s * _STEP * direction)) for s in (1, -1))
         slope = (ahead - behind) / (2 * _STEP)
         if not np.isfinite(slope).all():  # the identity fails at a wall
             continue
@@ -36,7 +45,7 @@ def misfit(points: Array, log_density: LogDensity) -> int | None:
             allowed = limits.MOST_MISFIT_ERRORS * mean_error(terms) + limits.MISFIT_ALLOWANCE
             excess = abs(terms.mean()) / allowed
             if excess > max(worst[0], 1):
-                worst = excess, int(chosen[min(i, chosen.size - 1)])
+                worst = excess, int(free[chosen[min(i, chosen.size - 1)]])
     return worst[1]
 
 
@@ -60,3 +69,11 @@ def leaves_mass_out(points: Array, log_density: LogDensity, axes: Array, reach: 
         if pull > limits.MOST_PULL * sd[axis]:
             return True
     return False
+
+
+def near_a_wall(points: Array, log_density: LogDensity, rng: np.random.Generator) -> bool:
+    """Whether the density drops to zero beside these points, which have a spread of about 1."""
+    few = points[:: 1 + len(points) // 300]
+    logs = log_density(np.vstack([few, few + rng.standard_normal(few.shape) / 2]))
+    here, beside = np.isfinite(logs).reshape(2, -1)
+    return bool((here & ~beside).sum() > 2)

@@ -10,6 +10,9 @@ import math
 
 # Vehtari and others (2021) ask for 1.01 of a final fit. This is the limit in Stan's own `diagnose`.
 MOST_R_HAT = 1.05
+# Ours, for users' runs and our own: the share of transitions that may diverge. Any divergence is a
+# warning (Betancourt, 2017), but sound fits of horseshoes and hierarchies have a few.
+MOST_DIVERGENT_SHARE = 0.01
 # Ours: in a long vector a few elements pass that limit by chance, so `check_iid` allows this share.
 MOST_UNCONVERGED_SHARE = 0.1
 
@@ -38,6 +41,22 @@ LEAST_PREDICTED_DRAWS = 200
 MOST_UNREACHED_SHARE = 0.003
 # Ours: how far, in standard deviations, mass beyond all the draws may move a mean.
 MOST_PULL = 0.05
+# Ours: an estimate of that pull from the draws alone goes into the error, up to this much.
+MOST_UNSEEN_PULL = 0.25
+# Ours: where a sampler can look, it does once that estimate passes this, and outweighs the noise.
+HARMLESS_UNSEEN_PULL = 0.01
+
+# Pools of runs
+
+# Ours: two runs that share n draws fix the log of their Zs' ratio to about 1/√n.
+LEAST_SHARED_DRAWS = 25
+# What Vehtari and others (2021) ask of four chains. With fewer, a further run is made if it can be.
+AMPLE_EFFECTIVE_DRAWS = 400
+# Ours: by how many standard errors, past those that chance gives the worst of many quantities, two
+# runs may differ where they overlap. Beyond the first they are not pooled; beyond the second, refused.
+MOST_DISAGREEMENT, PLAIN_DISAGREEMENT = 3, 6
+# Ours: the sd of the log weights that a sampler's stand-in for a prior may leave.
+MOST_STAND_IN_ERROR = 0.5
 
 # Heavy tails. A distance is withheld if both are passed.
 
@@ -46,22 +65,12 @@ MOST_TAIL_INDEX = 0.75
 # Ours: the share of a distance that may come from the five outermost draws at each end.
 MOST_OUTERMOST_SHARE = 0.1
 
-# Moment matching. Ours, and stricter than the k < 0.7 of Paananen and others (2021), since only
-# weights that are plainly tame show that nothing was left behind.
-
-LEAST_MATCHED_SHARE = 0.4
-LEAST_MATCHED_DRAWS = 200
-HARMLESS_MATCHED_WEIGHT = 4
-
 # Sequential Monte Carlo. All ours.
 
 # The particles' correlation with where they were before the last stage's moves.
 MOST_MEMORY = 0.1
 # How far those moves may shift the particles' mean, in standard errors.
 MOST_DRIFT = 6
-# The log of how far the cloud may narrow: under a new level of hierarchy, under the model's own,
-# and where only the likelihood narrows it, which leaves little mass in the neck.
-DEEPEST_NEW_FUNNEL, DEEPEST_OWN_FUNNEL, DEEPEST_LIKELIHOOD_FUNNEL = 1.5, 2, 10
 
 # Bridge sampling. Both ours.
 

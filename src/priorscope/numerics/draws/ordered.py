@@ -7,7 +7,8 @@ from scipy import special
 
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.draws import limits
-from priorscope.numerics.draws.chains import mean_error, r_hat, sort_rows
+from priorscope.numerics.draws.chains import r_hat, sort_rows
+from priorscope.numerics.draws.contrast import Contrast
 
 LEVELS = np.array([0.025, 0.16, 0.5, 0.84, 0.975])
 _THINNING = 32
@@ -55,13 +56,8 @@ class Ordered:
         width = np.where(upper > lower, (upper - lower) / 2, sd)
         return {"mean": middle + offset, "sd": sd, "low": low, "high": high, "width": width}
 
-    def distance(
-        self, weights: Sequence[Array | None], cdfs: Sequence[Array], noise: float
-    ) -> dict[str, Array]:
-        """The distance between two weightings of the same draws, with its Monte Carlo error.
-
-        `noise` is the standard error of the mean of the weights' difference.
-        """
+    def distance(self, contrast: Contrast, cdfs: Sequence[Array]) -> dict[str, Array]:
+        """The distance between two weightings, with its Monte Carlo error."""
         gap = cdfs[1] - cdfs[0]
         signed = np.copysign(self.gaps, gap)
         # The distance is E₁h − E₂h for this 1-Lipschitz h, which gives its influence function.
@@ -69,24 +65,30 @@ class Ordered:
         np.cumsum(signed, axis=1, out=witness[:, 1:])
         by_draw = np.empty(self.values.shape)
         by_draw.ravel()[self.order + self.size * np.arange(len(gap))[:, None]] = witness
-        influence = _centred_product(by_draw, weights[1]) - _centred_product(by_draw, weights[0])
         # Where the CDFs differ by no more than noise, taking |·| biases the distance upwards.
         level, thinned = self._even[:, ::_THINNING], self.sorted[:, ::_THINNING]
+        noise: Array | float | None = contrast.noise
+        if noise is None:  # several runs, whose draws are spread as neither posterior is
+            level = ((cdfs[0][:, ::_THINNING] + cdfs[1][:, ::_THINNING]) / 2).clip(0, 1)
+            median = np.take_along_axis(thinned, np.abs(level - 0.5).argmin(axis=1)[:, None], 1)
+            noise = 2 * contrast.error(1.0 * (self.values <= median))[:, None]
         spread = noise * np.sqrt(level * (1 - level)) + 1e-300
         floor = 0.8 * spread * np.exp(-0.5 * (gap[:, ::_THINNING] / spread) ** 2)
-        bias = _row_dot(
-            np.diff(thinned[:, : level.size], axis=1), (floor[:, 1:] + floor[:, :-1]) / 2
-        )
+        widths = np.diff(thinned[:, : level.shape[1]], axis=1)
+        bias = _row_dot(widths, (floor[:, 1:] + floor[:, :-1]) / 2)
         distance = _row_dot(signed, gap)
         outermost = _row_dot(signed[:, :5], gap[:, :5]) + _row_dot(signed[:, -5:], gap[:, -5:])
         heavy_tailed = outermost > limits.MOST_OUTERMOST_SHARE * distance
         if heavy_tailed.any():
             heavy_tailed &= self._tail_index() > limits.MOST_TAIL_INDEX
+        if contrast.separate:  # two samples of one posterior are this far apart
+            whole_floor = 0.8 * _row_dot(widths, (spread[:, 1:] + spread[:, :-1]) / 2)
+            distance = np.sqrt(np.maximum(distance**2 - whole_floor**2, 0))
         return {
             "distance": distance,
             "heavy_tailed": heavy_tailed,
-            "error": np.hypot(mean_error(influence), bias),
-            "lower_bound": np.abs(_row_dot(self.gaps, gap)),
+            "error": np.hypot(contrast.error(by_draw), bias),
+            "lower_bound": np.minimum(np.abs(_row_dot(self.gaps, gap)), distance),
         }
 
     def _tail_index(self) -> Array:
@@ -127,12 +129,6 @@ def _entropy_loss(d: Array) -> Array:
 
 def _row_dot(a: Array, b: Array) -> Array:
     return np.einsum("ij,ij->i", a, b)
-
-
-def _centred_product(values: Array, weights: Array | None) -> Array:
-    if weights is None:
-        return values  # a constant leaves the error as it is
-    return (values - np.einsum("ij,j->i", values, weights)[:, None] / weights.size) * weights
 
 
 def health(chains: int, block: Array) -> dict[str, Array]:

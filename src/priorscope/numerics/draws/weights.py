@@ -1,5 +1,6 @@
 """Importance weights and their diagnostics."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -52,6 +53,8 @@ class Weights:
     chains: int
     # The effective share of the draws, if the caller knows it.
     known_share: float | None = None
+    # Gives `unseen`. It is asked only when an error is.
+    find_unseen: Callable[[], Array | None] | None = None
 
     @cached_property
     def values(self) -> Array:
@@ -91,20 +94,44 @@ class Weights:
         return bool(largest > limits.HARMLESS_WEIGHT and self.pareto_k > most_k)
 
     @property
+    def even_draws(self) -> float:
+        """Kish's effective sample size; 0 if there are no weights."""
+        return float(np.nan_to_num(self.values.size / np.mean(self.values**2)))
+
+    @property
     def effective_draws(self) -> float:
-        """Kish's effective sample size, less what autocorrelation costs."""
-        return float(self.share * self.values.size / np.mean(self.values**2))
+        """The same, less what autocorrelation costs."""
+        return self.share * self.even_draws
+
+    @cached_property
+    def unseen(self) -> Array | None:
+        """What to add to `values` to mimic the part of the new posterior that no draw is in."""
+        return self.find_unseen() if self.find_unseen else None
+
+    @property
+    def sampling_error(self) -> Callable[[Array], Array]:
+        """From rows of numbers at the draws, the standard error of each one's mean."""
+        return mean_error
 
     @property
     def log_mean(self) -> tuple[float, float]:
         """log E₁ρ and its error. It is the log evidence ratio if both priors are normalised."""
         value = self.log_ratio.max() - np.log(self.values.max())
-        return float(value), float(mean_error(self.values))
+        return float(value), self._error(self.values, 1.0)
 
     def expect(self, values: Array) -> tuple[float, float]:
         """The weighted mean and its Monte Carlo error."""
         mean = np.mean(self.values * values)
-        return float(mean), float(mean_error(self.values * (values - mean)))
+        return float(mean), self._error(self.values * (values - mean), values - mean)
+
+    def _error(self, influence: Array, change: Array | float) -> float:
+        missed = 0.0 if self.unseen is None else float(np.mean(self.unseen * change))
+        return float(with_unseen(self.sampling_error(influence), missed))
+
+
+def with_unseen(error: Array, missed: Array | float) -> Array:
+    """An error such that two of them cover both the noise and all that the draws may have missed."""
+    return error + np.abs(missed) / 2
 
 
 def tail_efficiency(values: Array) -> float:

@@ -8,6 +8,7 @@ from priorscope.report.wording import Words
 
 _DECLARE = "If every prior does, pass normalised=True (--normalised)."
 _COMPARE = "Use compare with a stated alternative, or refit."
+_REFIT = "Refit under the new prior, and pass that fit as the alternative."
 _RUN_LONGER = "Run the sampler for longer, or reparameterise."
 _CENTRED_TWIN = "The intercept's prior is at the predictors' means, so put it on {twin}."
 _NO_PARAMETER = "{name} is not one of the model's parameters, so it has no prior of its own."
@@ -17,6 +18,7 @@ _EASIER = {
         "If the parameter itself is bounded, say so, as in bounds={{'{name}': (0, None)}}."
     ),
     "few_effective_draws": "Draw more.",
+    "run_diverged": "Raise the sampler's target acceptance rate, or reparameterise.",
 }
 
 
@@ -41,10 +43,13 @@ def _uncentred_intercept(name: str, package: str, slope: str, centred: str) -> s
 
 
 def _no_route(failures: Sequence[Note]) -> str:
-    cause, advice = failures[0], failures[-1]
-    if cause.code in _EASIER:
-        return f"{cause} {_EASIER[cause.code].format(**cause.values)} Otherwise: {advice}"
-    return f"{cause} {advice}"
+    return str(failures[-1])
+
+
+def _next_step(cause: Note, step: Note | None) -> str:
+    if step and step.code == "refit" and cause.code in _EASIER:
+        return f"{cause} {_EASIER[cause.code].format(**cause.values)} Otherwise: {step}"
+    return f"{cause} {step or _REFIT}"
 
 
 def _unstated_bound(name: str, low: float, high: float) -> str:
@@ -107,9 +112,45 @@ _ROUTES: Words = {
         "{draws:.0f} effective draws, and {needed} are needed."
     ),
     "far_mode": "The new posterior has mass far from every draw.",
-    "refit": "Refit under the new prior, or attach the model with Fit(..., model=...).",
-    "moves_failed": "Moving the draws failed too, so refit under the new prior.",
-    "moves_missed_mass": "The moved draws miss some of the new posterior, so refit under it.",
+    "unseen_mass": "Much of the new posterior may lie in a tail or a spike where there are no draws.",
+    "thin": "The draws in hand would leave a large error.",
+    "no_run_reaches": "No run's prior covers the new one.",
+    "next_step": _next_step,
+    "refit": (
+        "Refit under the new prior and pass that fit as the alternative, or attach the model with "
+        "Fit(..., model=...)."
+    ),
+}
+
+_SAMPLING: Words = {
+    "not_resampled": f"The model can't be sampled under this prior on {{name}}. {_REFIT}",
+    "start_not_converged": f"The fit's chains have not converged. {_RUN_LONGER}",
+    "no_runs_left": f"The call may make only {{runs}} new run(s). Raise runs= (--runs). Or: {_REFIT}",
+    "no_nutpie": "To sample under the new prior, install the sampler: pip install nutpie",
+    "sampling_failed": f"Sampling under it failed too. {{cause}} {_REFIT}",
+    "run_diverged": "{share:.1%} of the sampler's transitions diverged, and the limit is {most:.0%}.",
+    "run_met_wall": "The sampler diverged where the model's density drops to zero.",
+    "run_not_converged": "The chains did not converge (R-hat {r_hat:.2f}).",
+    "run_too_slow": "The chains gave only {draws:.0f} effective draws, and {needed} are needed.",
+    "run_missed_mass": "The posterior has mass far from every draw of the new run.",
+    "stand_in_failed": "A few of the new run's draws carry the weight.",
+    "particles_stuck": "The particles did not mix.",
+    "no_start": "No draw gives the sampler a place to start.",
+    "sweep_sampled": "Where the fit's own draws were too thin, the model was sampled again.",
+    "unsound_refit": "The refit can't be used. {cause}",
+    "refit_prior_unknown": (
+        "The prior on {name} is not known in both runs, so they can only be compared as separate "
+        "samples. State it in each."
+    ),
+    "refit_priors_alike": (
+        "No prior is known to differ between the runs, so they can only be compared as separate "
+        "samples. State those that do."
+    ),
+    "refit_disagrees": (
+        "The runs' draws of {name} differ by more than their priors explain, so they can only be "
+        "compared as separate samples. Check that every prior that differs is stated."
+    ),
+    "runs_apart": "The runs do not overlap, or their priors are not known.",
 }
 
 _EVIDENCE: Words = {
@@ -143,6 +184,7 @@ _EVIDENCE: Words = {
         "The prior on {name} is not known to integrate to 1 over its range. " + _DECLARE
     ),
     "bridge_not_converged": "The chains have not converged. Run the sampler for longer.",
+    "bridge_discrete": "{name} is discrete, and bridge sampling needs continuous parameters.",
     "bridge_few_draws": (
         "About {draws:.0f} effective draws are too few for {parameters} parameter(s). Draw more."
     ),
@@ -167,11 +209,8 @@ _POWER_SCALING: Words = {
         "The {density} is flat over the draws, so power-scaling can't test it. That does not make "
         f"the result robust: its bounds may matter. {_COMPARE}"
     ),
-    "scores_withheld": (
-        "The {density}'s scores are withheld: a few draws carry the weight (Pareto k is "
-        "{pareto_k:.2f}). " + _COMPARE
-    ),
-    "scaled_by_moving": "The {density}'s draws were moved with the model.",
+    "scores_withheld": "The {density}'s scores are withheld. {cause}",
+    "scaled_by_sampling": "For the {density}'s scores, the model was sampled again.",
     "flat_priors_not_scaled": _with_names(
         "Power-scaling can't test the flat prior on {names}. " + _COMPARE
     ),
@@ -191,4 +230,4 @@ _POWER_SCALING: Words = {
     ),
 }
 
-WORDS: Words = _DRAWS | _PARAMETERS | _ROUTES | _EVIDENCE | _POWER_SCALING
+WORDS: Words = _DRAWS | _PARAMETERS | _ROUTES | _SAMPLING | _EVIDENCE | _POWER_SCALING

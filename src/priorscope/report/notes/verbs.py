@@ -37,13 +37,12 @@ WORDS: Words = {
     "sweep_too_close": "For {name} from {low:.3g} to {high:.3g} the decision is too close to call, so "
     "it may or may not tip there. Four times the draws would halve its Monte Carlo error.",
     "withheld": "The result is withheld. {cause}",
-    "not_recomputed": "Withheld for {names}: the model can't recompute it for moved draws. Define it "
+    "not_recomputed": "Withheld for {names}: the model can't recompute it for a new run. Define it "
     "in derived=.",
     "heavy_tailed": "Withheld for {names}: its tails seem too heavy for a mean, as when a denominator "
     "can be near 0. Use a decision, or a bounded function of it.",
     "no_evidence_ratio": "There is no evidence ratio. {cause}",
     "baseline_withheld": "Distances from the baseline are withheld. {cause}",
-    "sweep_moved": "Where weights failed, the draws were moved with the model.",
     "sweep_withheld": "Some stretches are withheld. {cause}",
     "sweep_unresolved": "Some stretches are withheld because the prior or the posterior changes too "
     "fast in them to be followed. Sweep a shorter range.",

@@ -1,7 +1,6 @@
-"""Moving draws to a new posterior: by an affine map if that will do, or by tempering."""
+"""Sequential Monte Carlo: a sampler that needs no gradient, and calls the density on many points at once."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from priorscope.numerics.arrays import Array, LogDensity, log_sum_exp
 from priorscope.numerics.draws import limits
 from priorscope.numerics.draws.bridge import NormalFit
 from priorscope.numerics.draws.chains import mean_error
-from priorscope.numerics.draws.weights import Weights, systematic_resample
+from priorscope.numerics.draws.weights import systematic_resample
 
 # Particles are resampled only within islands, whose scatter then measures the error.
 ISLANDS = 4
@@ -17,59 +16,19 @@ _DEGREES = 5.0
 _MOST_STAGES, _MOST_STEPS = 60, 500
 
 
-def _evenness(log_weights: Array) -> float:
+def evenness_of(log_weights: Array) -> float:
     """The effective share of the points."""
     return float(
         np.exp(2 * log_sum_exp(log_weights) - log_sum_exp(2 * log_weights)) / log_weights.size
     )
 
 
-def _tempered(log_weights: Array, most: float, evenness: float) -> float:
+def tempering_power(log_weights: Array, most: float, evenness: float) -> float:
     """The largest power of the weights, up to `most`, that leaves this share of the live points."""
     live, power = log_weights[np.isfinite(log_weights)], most
-    while _evenness(power * live) < evenness and power > 1e-12:
+    while evenness_of(power * live) < evenness and power > 1e-12:
         power *= 0.8
     return power
-
-
-class _Match(NamedTuple):
-    evenness: float
-    points: Array
-    weights: Weights
-
-    @property
-    def is_tame(self) -> bool:
-        weights = self.weights
-        return (
-            self.evenness > limits.LEAST_MATCHED_SHARE
-            and weights.effective_draws > limits.LEAST_MATCHED_DRAWS
-            and (
-                weights.pareto_k < limits.FINITE_VARIANCE_K
-                or weights.values.max() < limits.HARMLESS_MATCHED_WEIGHT
-            )
-        )
-
-
-def match_moments(
-    points: Array, old: Array, log_density: LogDensity, chains: int
-) -> tuple[Array, Weights] | None:
-    """Paananen and others' moment matching. `old` is the sampled log density at the points."""
-    log_jacobian = 0.0
-    best: _Match | None = None
-    for _ in range(25):
-        logs = log_density(points) + log_jacobian - old
-        if not np.isfinite(logs).any():
-            break
-        evenness = _evenness(logs)
-        if best and best.evenness > 0.3 and evenness < 1.02 * best.evenness:
-            break
-        if not best or evenness > best.evenness:
-            best = _Match(evenness, points, Weights(logs, chains))
-        weights = np.exp(_tempered(logs, 1.0, 0.2) * (logs - logs.max()))
-        before, after = NormalFit.of(points), NormalFit.of(points, weights)
-        points = after.place(before.standardise(points))
-        log_jacobian = log_jacobian + after.log_scale - before.log_scale
-    return (best.points, best.weights) if best and best.is_tame else None
 
 
 class _Particles:
@@ -93,7 +52,7 @@ class _Particles:
         ratios = self._log_target - self._log_base(self.points)
         if np.isfinite(ratios).reshape(ISLANDS, -1).sum(axis=1).min() < max(self._size, 20):
             return None
-        step = _tempered(ratios, 1 - self.power, 0.5)
+        step = tempering_power(ratios, 1 - self.power, 0.5)
         weights = np.exp(step * (ratios - ratios.max()))
         islands = np.arange(self._count).reshape(ISLANDS, -1)
         chosen = np.concatenate(
@@ -153,20 +112,6 @@ def temper(
         if last and (np.abs(shift.mean(axis=0)) / mean_error(shift.T) < limits.MOST_DRIFT).all():
             return particles.points
     return None
-
-
-def funnel_depths(points: Array) -> Array:
-    """For each axis, the log of the most that the cloud's cross-section shrinks at either end."""
-    z, few = NormalFit.of(points).standardise(points), len(points) // 50
-
-    def at_edge(edge: Array) -> float:
-        # The axis itself is narrow at its edge, so the least spread is left out.
-        spread = np.sort(z[edge].std(axis=0))[1:]
-        return float(-np.log(spread[spread < 0.7]).sum())
-
-    return np.array(
-        [max(at_edge(order[:few]), at_edge(order[-few:])) for order in np.argsort(points.T)]
-    )
 
 
 def _log_student(z: Array) -> Array:

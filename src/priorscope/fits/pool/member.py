@@ -1,0 +1,50 @@
+"""One run in a pool."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from priorscope.fits.pool.points import Points, Ratio
+from priorscope.fits.runs.run import Run
+from priorscope.fits.samplers.backend import Terms
+from priorscope.numerics.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """Its draws, and what they are drawn from.
+
+    Attributes
+    ----------
+    points : Points
+    chains : int
+    log_ratio : callable
+        Its density over the fitted posterior's, up to a constant, at any points.
+    serves : sequence of Ratio
+        The posteriors that it was made for. It has draws wherever they have mass.
+    method : str
+        How results name it.
+    is_users : bool
+        Whether it is a refit, whose quantities' R-hats have yet to be judged.
+    log_evidence : callable, optional
+        The log of its density's integral, and the error. It is slow.
+    """
+
+    points: Points
+    chains: int
+    log_ratio: Callable[[Points], Array]
+    serves: Sequence[Ratio]
+    method: str
+    log_evidence: Callable[[], tuple[float, float]] | None = None
+    is_users: bool = False
+
+
+FITTED = Ratio()
+
+
+def own_member(run: Run) -> Member:
+    def terms() -> Terms:
+        assert run.attachment
+        return run.attachment.terms
+
+    points = Points(run.quantities, terms)
+    return Member(points, run.draws.chains, FITTED, [FITTED], "importance sampling")
