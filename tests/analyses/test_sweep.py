@@ -147,7 +147,8 @@ def test_narrow_windows_on_a_turn_in_the_second_name_and_for_two_arms():
     assert turn.holds == (approx((0.01 - EDGE, EDGE - 0.01)),)
     both = ps.sweep(model, "normal(m, s)", {"s": (0.01, 0.02), "m": (-10, 13)}, WINDOW, points=3)
     assert [m for s, m in both.tipping_points if s == 0.02] == approx([-EDGE, EDGE])
-    assert both.holds == (approx((0.01, 0.02, 0), abs=1e-9),)
+    assert approx((0.01, 0.02, 0), abs=EDGE) in both.holds
+    assert [(low, high) for low, high, m in both.holds if abs(m) < EDGE] == [(0.01, 0.02)]
     assert len(both.curve) == 9
     arms = ps.sweep(
         ps.Difference(model, model),
@@ -156,6 +157,52 @@ def test_narrow_windows_on_a_turn_in_the_second_name_and_for_two_arms():
         WINDOW,
     )
     assert arms.holds == (approx((-EDGE, EDGE), rel=1e-4),)
+
+
+PLANE = {"a": (-10, 13), "b": (-9, 14)}
+AWAY = "sqrt((a - 1.3)**2 + (b - 2.2)**2)"
+
+
+@pytest.mark.parametrize("points", [3, None])
+@pytest.mark.parametrize(
+    ("text", "centre"),
+    [
+        (AWAY, lambda a, b: np.hypot(a - 1.3, b - 2.2)),
+        (f"0.074 + {AWAY}", lambda a, b: 0.074 + np.hypot(a - 1.3, b - 2.2)),
+        pytest.param(
+            f"{AWAY} * abs(a + 5)",
+            lambda a, b: np.hypot(a - 1.3, b - 2.2) * abs(a + 5),
+            marks=pytest.mark.slow,
+        ),
+        (
+            "abs(a + b - 3.5) + abs(a - b + 0.9) / 5",
+            lambda a, b: abs(a + b - 3.5) + abs(a - b + 0.9) / 5,
+        ),
+    ],
+    ids=["round", "barely over the threshold", "beside a band", "slanting"],
+)
+def test_an_island_that_is_narrow_in_both_names(text, centre, points):
+    result = ps.sweep(ps.Estimate(0, 1), f"normal({text}, 0.02)", PLANE, WINDOW, points=points)
+    ((low, high, b),) = [line for line in result.holds if line[0] > 0]
+    assert [centre(low, b), centre(high, b)] == approx([EDGE, EDGE])
+    assert {(low, b), (high, b)} <= {*result.tipping_points}
+    assert not result.withheld
+    assert len(result.curve) == (points or 21) ** 2
+
+
+def test_a_hole_is_found_and_a_peak_under_the_threshold_is_no_island():
+    model = ps.Estimate(0, 1)
+    hole = ps.sweep(model, f"normal({AWAY}, 0.02)", PLANE, "P(abs(theta) < 0.1) < 0.9")
+    assert [np.hypot(a - 1.3, b - 2.2) for a, b in hole.tipping_points] == approx([EDGE, EDGE])
+    peak = ps.sweep(model, f"normal(0.075 + {AWAY}, 0.02)", PLANE, WINDOW)
+    assert peak.holds == peak.tipping_points == peak.withheld == ()
+
+
+def test_what_two_names_cannot_resolve_is_withheld(monkeypatch):
+    monkeypatch.setattr("priorscope.analyses.sweep.plane.MOST_LINES", 1)
+    result = ps.sweep(ps.Estimate(0, 1), f"normal({AWAY}, 0.02)", PLANE, WINDOW)
+    assert any(abs(b - 2.2) < 0.6 for *_, b in result.withheld)
+    assert "holds for no value" not in " ".join(str(result).split())
 
 
 def test_a_narrow_component_that_meets_the_data_between_grid_points():

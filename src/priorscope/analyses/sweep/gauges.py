@@ -33,9 +33,16 @@ def readings(posterior: Posterior, decision: Decision | None) -> Readings:
     return found
 
 
+def jumps(before: Readings, after: Readings) -> bool:
+    return any(abs(after.get(key, value) - value) > 1 for key, value in before.items())
+
+
 def _compressed(widths: float) -> float:
-    """Steps of one width nearby, and of a constant factor far off. It ends where a width is 0."""
-    return asinh(min(max(widths, -1e9), 1e9))
+    """Steps of one width nearby, and of a constant factor far off. It ends where a width is 0.
+
+    The factor is under √5, the least by which a grid's neighbours differ around a cone's tip.
+    """
+    return 1.5 * asinh(min(max(widths, -1e9), 1e9) / 1.5)
 
 
 def _against_data(prior: ScalarPrior, peaks: Sequence[Landmark]) -> Readings:

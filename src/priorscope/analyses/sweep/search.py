@@ -1,14 +1,14 @@
 """Following a decision along one name, to where it tips."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from itertools import pairwise
 from math import copysign, sqrt
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from priorscope.analyses.sweep.gauges import Readings, readings
+from priorscope.analyses.sweep.gauges import Readings, jumps, readings
 from priorscope.analyses.sweep.grids import is_logarithmic
 from priorscope.analyses.sweep.path import Path, Setting
 from priorscope.errors import InputError
@@ -26,6 +26,7 @@ Span = tuple[float, float]
 class Refined(NamedTuple):
     grid: Array
     unresolved: list[Span]
+    readings: Mapping[float, Any]
 
 
 class Trace(NamedTuple):
@@ -37,20 +38,24 @@ class Trace(NamedTuple):
     holds: list[Span]
     withheld: list[Span]
     visited: Array
+    margins: Array  # at each visited value; NaN where it is withheld, or with no decision
+    readings: Mapping[float, Readings]
 
 
 def follow(path: Path, name: str, shown: Array, fixed: Setting) -> Trace:
     """`fixed` has a value for every name, in the sweep's order. That of `name` is ignored."""
-    grid, unresolved = (
-        searched(path, name, shown, fixed) if path.decision else (_search_grid(shown), [])
+    grid, unresolved, gauges = (
+        searched(path, name, shown, fixed) if path.decision else (search_grid(shown), [], {})
     )
     settings = {other: np.full(grid.size, value) for other, value in fixed.items()} | {name: grid}
     trusted, values = path.trusted(settings), np.full(grid.size, np.nan)
     tips: list[tuple[float, float]] = []
     holds: list[Span] = []
+    all_margins = values.copy()
     if (decision := path.decision) and trusted.any():
         values[trusted] = path.values({key: column[trusted] for key, column in settings.items()})
         trusted = ~np.isnan(values)
+        all_margins[trusted] = decision.margin(values[trusted])
 
         @cache
         def margin(value: float) -> tuple[float, float]:
@@ -62,7 +67,7 @@ def follow(path: Path, name: str, shown: Array, fixed: Setting) -> Trace:
             for run in np.split(whole, np.flatnonzero(np.isin(grid[whole[1:]], breaks)) + 1):
                 if run.size == 1 and unresolved:
                     continue
-                margins = decision.margin(values[run])
+                margins = all_margins[run]
                 found = (
                     crossings(lambda x: margin(x)[0], grid[run], margins) if run.size > 1 else []
                 )
@@ -75,56 +80,59 @@ def follow(path: Path, name: str, shown: Array, fixed: Setting) -> Trace:
     gaps = ~(trusted[:-1] & trusted[1:]) | np.isin(grid[:-1], [low for low, _ in unresolved])
     withheld = [(float(grid[run[0]]), float(grid[run[-1] + 1])) for run in runs(gaps)]
     places = grid.searchsorted(shown)
-    return Trace(trusted[places], values[places], tips, holds, withheld, grid)
+    return Trace(trusted[places], values[places], tips, holds, withheld, grid, all_margins, gauges)
 
 
 def searched(path: Path, name: str, shown: Array, fixed: Setting) -> Refined:
     """The values of one name that must be visited for nothing to lie between them."""
-    grid = _search_grid(shown)
+    grid = search_grid(shown)
     if is_logarithmic(grid) and path.is_gradual:
-        return Refined(grid, [])
-    return _refine(lambda value: readings(path.at({**fixed, name: value}), path.decision), grid)
+        return Refined(grid, [], {})
+    return refine(
+        lambda value: readings(path.at({**fixed, name: value}), path.decision),
+        jumps,
+        grid,
+        MOST_ADDED,
+    )
 
 
-def _refine(read: Callable[[float], Readings], grid: Array) -> Refined:
-    """Add values to the grid until no gauge jumps between neighbours."""
-    places = np.linspace(0, grid.size - 1, min(grid.size, _FIRST_READINGS)).round().astype(int)
-    known = {x: read(x) for x in grid[places].tolist()}
+def refine(
+    read: Callable[[float], Any], differ: Callable[[Any, Any], bool], grid: Array, most: int
+) -> Refined:
+    """Add values to the grid, up to `most`, until no neighbours' readings differ."""
+    first = np.union1d(grid[:: max(grid.size // _FIRST_READINGS, 1)], grid[-1:])
+    known = {x: read(x) for x in first.tolist()}
     added: list[float] = []
     unresolved: list[Span] = []
     fresh, depth = set(known), 0
     while fresh:
         spans = list(pairwise(sorted(known)))
-        jumps = [
-            (low in fresh or high in fresh) and _jumps(known[low], known[high])
+        apart = [
+            (low in fresh or high in fresh) and differ(known[low], known[high])
             for low, high in spans
         ]
         fresh, depth = set(), depth + 1
         for i, (low, high) in enumerate(spans):
             # A gauge that turns back reads the same on both sides, so look beside a jump too.
-            if not any(jumps[max(i - 1, 0) : i + 2]) or (low, high) in unresolved:
+            if not any(apart[max(i - 1, 0) : i + 2]) or (low, high) in unresolved:
                 continue
             inside = grid[grid.searchsorted(low, "right") : grid.searchsorted(high)]
             middle = float(inside[inside.size // 2]) if inside.size else _middle(low, high, depth)
             if not low < middle < high:
                 continue
-            if not inside.size and len(added) >= MOST_ADDED:
-                unresolved += [(low, high)] * jumps[i]
+            if not inside.size and len(added) >= most:
+                unresolved += [(low, high)] * apart[i]
                 continue
             try:
                 known[middle] = read(middle)
             except InputError:  # such as a scale that touches 0 between two values
                 if inside.size:
                     raise
-                unresolved += [(low, high)] * jumps[i]
+                unresolved += [(low, high)] * apart[i]
                 continue
             fresh.add(middle)
             added += [middle] * (not inside.size)
-    return Refined(np.union1d(grid, added), sorted(unresolved))
-
-
-def _jumps(before: Readings, after: Readings) -> bool:
-    return any(abs(after.get(key, value) - value) > 1 for key, value in before.items())
+    return Refined(np.union1d(grid, added), sorted(unresolved), known)
 
 
 def _middle(low: float, high: float, depth: int) -> float:
@@ -137,7 +145,7 @@ def _middle(low: float, high: float, depth: int) -> float:
     return low / 2 + high / 2
 
 
-def _search_grid(shown: Array) -> Array:
+def search_grid(shown: Array) -> Array:
     """However few points are shown, the search looks at enough."""
     on_logs = is_logarithmic(shown)
     axis = np.log(shown) if on_logs else shown

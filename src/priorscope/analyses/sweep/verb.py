@@ -8,6 +8,7 @@ import numpy as np
 from priorscope.analyses.sweep.calling import follow
 from priorscope.analyses.sweep.grids import checked_grids, combinations
 from priorscope.analyses.sweep.path import Path, Template, rows_of
+from priorscope.analyses.sweep.plane import Plane
 from priorscope.analyses.sweep.result import Sweep
 from priorscope.analyses.sweep.search import Trace
 from priorscope.errors import InputError, wrong_model
@@ -15,9 +16,6 @@ from priorscope.language.decisions import as_decision
 from priorscope.models.base import Model
 from priorscope.models.calls import RUNS, VarNames
 from priorscope.numerics.arrays import Array, quiet
-
-# A trace along the first name, and the value of any second name that it holds fixed.
-_Line = tuple[Trace, tuple[float, ...]]
 
 
 @quiet
@@ -92,16 +90,18 @@ def sweep(
 
 
 def _along(path: Path, grids: Mapping[str, Array]) -> Sweep:
-    _, *second = grids.values()
-    lines = [_line(path, grids, *rest) for rest in zip(*second, strict=True)] or [
-        _line(path, grids)
-    ]
-    trusted = np.concatenate([line.trusted for line, _ in lines])
-    values = np.concatenate([line.values for line, _ in lines])
+    name, *second = grids
     tips: list[Any] = []
     withheld: list[Any] = []
-    if path.decision and second and not any(line.tips for line, _ in lines):
-        tips, withheld = _search_across(path, grids, lines, bool(trusted.all()))
+    lines: list[tuple[Trace, tuple[float, ...]]]
+    if second:
+        plane = Plane(path, grids)
+        shown = [plane.line(at) for at in grids[second[0]].tolist()]
+        chosen, tips, withheld = plane.search()
+        lines = [(plane.line(at), (at,)) for at in chosen]
+    else:
+        shown = [follow(path, name, grids[name], {name: np.nan})]
+        lines = [(shown[0], ())]
     for line, rest in lines:
         tips += [((tip, *rest) if rest else tip, error) for tip, error in line.tips]
         withheld += [(*interval, *rest) for interval in line.withheld]
@@ -115,28 +115,6 @@ def _along(path: Path, grids: Mapping[str, Array]) -> Sweep:
         tuple(withheld),
         tuple(dict.fromkeys(path.notes)),
         path,
-        trusted,
-        values,
+        np.concatenate([line.trusted for line in shown]),
+        np.concatenate([line.values for line in shown]),
     )
-
-
-def _line(path: Path, grids: Mapping[str, Array], *rest: float) -> _Line:
-    name, rest = next(iter(grids)), tuple(map(float, rest))
-    return follow(path, name, grids[name], dict(zip(grids, (np.nan, *rest), strict=True))), rest
-
-
-def _search_across(
-    path: Path, grids: Mapping[str, Array], lines: list[_Line], all_trusted: bool
-) -> tuple[list[Any], list[Any]]:
-    """Tipping points and withheld places between the second name's values. It adds to `lines`."""
-    (first, _), (second, across) = grids.items()
-    tips, withheld = [], []
-    for value in lines[len(lines) // 2][0].visited.tolist():
-        trace = follow(path, second, across, {first: value, second: np.nan})
-        tips += [((value, tip), error) for tip, error in trace.tips]
-        if all_trusted:
-            withheld += [(value, value, (low + high) / 2) for low, high in trace.withheld]
-        for low, high in trace.holds:
-            if not any(line.holds and low <= at <= high for line, (at,) in lines):
-                lines.append(_line(path, grids, (low + high) / 2))
-    return tips, withheld
