@@ -66,17 +66,25 @@ def from_rows(names: Sequence[str], table: Array) -> Draws:
 
 
 def _require_no_index(names: Sequence[str], values: Array, chain: Array | None) -> None:
-    """No draws run through the same whole numbers again and again, as a long table's index does."""
+    """No draws run through whole numbers in a cycle or in equal blocks, as a long table's index does."""
     if chain is not None and chain.size:
         values = values[chain == chain[0]]
     for place in np.flatnonzero((values[:LEAST_DRAWS] % 1 == 0).all(axis=0)).tolist():
         column = values[:, place]
         period = np.unique(column).size
-        if 1 < period <= column.size / LEAST_DRAWS and (column[period:] == column[:-period]).all():
-            raise InputError(
-                f"The column {names[place]!r} repeats every {period} rows, as when a vector is in "
-                f"long form. {_WIDEN} If it numbers the chains, call it chain."
-            )
+        if not 1 < period <= column.size / LEAST_DRAWS:
+            continue
+        blocks = np.diff(np.flatnonzero(np.diff(column, prepend=np.nan, append=np.nan)))
+        if (column[period:] == column[:-period]).all():
+            pattern = f"repeats every {period} rows"
+        elif not np.ptp(blocks) and blocks[0] >= LEAST_DRAWS:
+            pattern = f"is constant in blocks of {blocks[0]:,} rows"
+        else:
+            continue
+        raise InputError(
+            f"The column {names[place]!r} {pattern}, as when a vector is in long form. {_WIDEN} "
+            "If it numbers the chains, call it chain."
+        )
 
 
 def _stacked_chains(counter: Array, values: Array) -> Array:

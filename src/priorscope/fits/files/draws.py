@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -10,8 +10,8 @@ from typing import Any, Literal
 import numpy as np
 
 from priorscope.errors import InputError
-from priorscope.fits.files import storage
-from priorscope.fits.files.weight_names import is_weight_name
+from priorscope.fits.files import signs, storage
+from priorscope.fits.files.weight_names import is_weight_statistic
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.blocks import is_on_dask
@@ -22,7 +22,11 @@ _LOG_LIKELIHOODS = ("log_lik", "log_likelihood")
 _SUMMED_LOG_PRIORS = ("lprior", "log_prior")
 _DIVERGENCES = ("divergent__", "diverging")
 # What Stan's ADVI, Pathfinder and Laplace methods call their approximation's density.
-_APPROXIMATIONS = ("log_g__", "lp_approx__", "log_q__")
+_APPROXIMATIONS = ("log_g__", "lp_approx__", "log_q__", "lp_approx")
+# Without their underscores, these may be a model's own parameters.
+_PERHAPS_APPROXIMATIONS = ("log_g", "log_q")
+# ArviZ drops the underscores, and moves them to sample_stats.
+APPROXIMATION_STATISTICS = {name.rstrip("_") for name in _APPROXIMATIONS}
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,17 +156,40 @@ def assemble(
         chains,
         length,
         divergences=sum(int(np.nansum(flags.total())) for flags in diverging),
-        approximation=_sign_of_approximation(variables),
-        sample_stats={k: v for k, v in variables.items() if k.endswith("__") and is_weight_name(k)},
+        approximation=_sign_of_approximation(variables, posterior),
+        sample_stats={
+            k: v for k, v in variables.items() if k.endswith("__") and is_weight_statistic(k)
+        },
     )
 
 
-def _sign_of_approximation(variables: Mapping[str, Variable]) -> str:
+def _sign_of_approximation(
+    variables: Mapping[str, Variable], posterior: Mapping[str, Variable]
+) -> str:
     # rstanarm's variational methods leave it unset.
     for name, variable in _first_of(variables, ("log-posterior", "log.posterior")).items():
         if not variable.total().any():
             return f"a {name} of 0 throughout"
-    return "".join(_first_of(variables, _APPROXIMATIONS))
+    if marked := _first_of(variables, _APPROXIMATIONS):
+        return "".join(marked)
+    for name in _PERHAPS_APPROXIMATIONS:
+        if name in posterior and not posterior[name].shape:
+            others = first_columns(posterior, but=(name, "log_p", "lp"))
+            if signs.is_normal_log_density(posterior[name].total(), others):
+                return (
+                    f"a {name} that behaves as their log density; if it is a parameter, rename it"
+                )
+    return ""
+
+
+def first_columns(variables: Mapping[str, Variable], but: Collection[str]) -> Array:
+    """Some of the other variables' first elements, with one row an element."""
+    rows = [np.empty((0, math.prod(next(iter(variables.values())).values.shape[:2])))]
+    for name, variable in variables.items():
+        room = min(signs.MOST_COLUMNS - sum(map(len, rows)), variable.size)
+        if room and name not in but:
+            rows += [as_columns(slab).T[at] for _, slab, at in variable.slabs(np.arange(room))]
+    return np.vstack(rows)
 
 
 def _check_arrays(posterior: Mapping[str, Variable], named: Sequence[tuple[str, Variable]]) -> None:

@@ -10,9 +10,15 @@ from typing import Any
 import numpy as np
 
 from priorscope.errors import InputError, needs_extra
-from priorscope.fits.files.draws import Draws, Variable, as_columns, assemble
+from priorscope.fits.files.draws import (
+    APPROXIMATION_STATISTICS,
+    Draws,
+    Variable,
+    as_columns,
+    assemble,
+)
 from priorscope.fits.files.saved import DATA_GROUPS, PREDICTIVE, with_saved
-from priorscope.fits.files.weight_names import is_weight_name
+from priorscope.fits.files.weight_names import is_weight_statistic
 from priorscope.fits.files.weighted import EXPORTED
 from priorscope.numerics.arrays import Array
 from priorscope.tables.limits import require_fits_in_memory, require_modest_growth, zip_entry_sizes
@@ -111,9 +117,8 @@ def from_tree(tree: Any, load: bool = False) -> Draws:
         if "draw" not in getattr(tree, "dims", ()):
             raise InputError("The fit has no posterior group with chain and draw dimensions.")
         groups = {"posterior": tree}
-    stats = variables_of(
-        groups.get("sample_stats"), load, lambda name: name == "diverging" or is_weight_name(name)
-    )
+    own = groups.get("sample_stats")
+    stats = variables_of(own, load, lambda name: name == "diverging" or is_weight_statistic(name))
     diverging = {"diverging": stats.pop("diverging")} if "diverging" in stats else {}
     if groups["posterior"].attrs.get("weighted") and EXPORTED not in stats:
         raise InputError(
@@ -124,6 +129,7 @@ def from_tree(tree: Any, load: bool = False) -> Draws:
         *(variables_of(groups.get(name), load) for name in ("log_prior", "log_likelihood")),
     )
     approximations = [f"the group {name}" for name in _APPROXIMATIONS if name in groups]
+    approximations += [*variables_of(own, wanted=APPROXIMATION_STATISTICS.__contains__)]
     posterior = groups["posterior"]
     dims = posterior[next(iter(draws.posterior))].dims
     return with_saved(

@@ -9,12 +9,29 @@ _KIND = (
     r"(log(10|2)?|ln|importance|imp|is|psis|sir|smc|sample|sampling|posterior|particle|raw|smoothed"
     r"|(un)?norm(ali[sz]ed)?)"
 )
-_WEIGHT = re.compile(rf"{_KIND}*(weights?|(log(10|2)?|ln)w(ts?)?|lw){_KIND}*")
-_LOG = re.compile(r"(?<![a-z])(?:log|ln|lw)(?:[\W_]?(10|2)(?![\d]))?(?:s|w|wts?)?(?![a-z])")
+_WEIGHT = re.compile(rf"{_KIND}*(weights?|(log(10|2)?|ln)w(ts?)?|lw|iw){_KIND}*")
+# Names that samplers give to weights, and modellers to parameters.
+_SHORT = re.compile(r"w|wts?|wgts?|(log|ln)ratios?")
+_LOG = re.compile(
+    r"(?<![a-z])(?:log|ln|lw)(?:[\W_]?(10|2)(?![\d]))?(?:s|i?w|wts?|ratios?)?(?![a-z])"
+)
 
 
 def is_weight_name(name: str) -> bool:
-    return bool(_WEIGHT.fullmatch(re.sub(r"[\W_]", "", name.casefold())))
+    return bool(_WEIGHT.fullmatch(_letters(name)))
+
+
+def is_ambiguous_name(name: str) -> bool:
+    return bool(_SHORT.fullmatch(_letters(name)))
+
+
+def is_weight_statistic(name: str) -> bool:
+    """Among a sampler's own columns, a short name is no parameter's."""
+    return is_weight_name(name) or is_ambiguous_name(name)
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold())
 
 
 def log_of_base(name: str) -> float | None:

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from priorscope.errors import InputError, suggest
+from priorscope.fits.files import signs
 from priorscope.fits.files.alignment import in_order
-from priorscope.fits.files.draws import MOST_DRAWS, Draws, Variable, as_columns
-from priorscope.fits.files.weight_names import is_weight_name, log_of_base
+from priorscope.fits.files.draws import MOST_DRAWS, Draws, Variable, as_columns, first_columns
+from priorscope.fits.files.weight_names import is_ambiguous_name, is_weight_name, log_of_base
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.draws import limits
@@ -51,10 +52,13 @@ def _declared(draws: Draws) -> str | None:
     columns = {
         name: variable
         for name, variable in draws.posterior.items()
-        if draws.form == "table" or (draws.form == "dict" and _names_log_weights(name))
+        if draws.form == "table"
+        or (draws.form == "dict" and (_names_log_weights(name) or is_ambiguous_name(name)))
     }
     for name, variable in {**columns, **draws.sample_stats}.items():
-        if not variable.shape and _could_be_weights(name, variable):
+        if not variable.shape and (
+            _could_be_weights(name, variable) or _act_as_weights(draws, name)
+        ):
             raise InputError(
                 f"The column {name!r} may hold the draws' weights. If so, pass weights={name!r} "
                 f"(--weights {shlex.quote(name)}); if it is a parameter, pass weights=False "
@@ -72,6 +76,24 @@ def _could_be_weights(name: str, variable: Variable) -> bool:
         return True
     values = np.asarray(variable.values)
     return bool(values.min() >= 0 and (is_weight_name(name) or abs(values.sum() - 1) < 1e-4))
+
+
+def _act_as_weights(draws: Draws, name: str) -> bool:
+    """A name such as `w` is no ground for asking, so the values must be."""
+    if not is_ambiguous_name(name):
+        return False
+    if name in draws.sample_stats:
+        return True
+    values = draws.posterior[name].total()
+    if log_of_base(name):  # a model's own log ratio is a function of its parameters too
+        return signs.are_normalised(np.exp(values))
+    if not (values.min() >= 0 and 0 < values.max() < np.inf):
+        return False
+    if signs.are_normalised(values):
+        return True
+    # Several chains are a sampler's, and there a function of the parameters is a derived quantity.
+    others = first_columns(draws.posterior, [name])
+    return draws.chains == 1 and (signs.are_repeats(values) or signs.are_determined(values, others))
 
 
 def _column(draws: Draws, name: str) -> Array:
