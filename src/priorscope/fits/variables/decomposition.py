@@ -6,30 +6,39 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import permutations
 from typing import Literal
 
 import numpy as np
 
 from priorscope.fits.variables.hierarchy import likeliest_levels
-from priorscope.fits.variables.intercept import centred_intercept
+from priorscope.fits.variables.intercept import apart_from, intercept_term
 from priorscope.fits.variables.placement import PriorFactor
 from priorscope.fits.variables.quantities import Quantities
 from priorscope.numerics.arrays import Array
-from priorscope.numerics.draws.additive import AdditiveFit, smooth_features
+from priorscope.numerics.draws.additive import AdditiveFit, smooth_features, spline_features
 
 # An unsaved term could pass for a mismatch this many times the noise only if it were correlated
 # with the stated quantities beyond 0.995.
 _MARGIN = 10
 # A stated prior's arguments may have been rounded, by this share of its effect.
 _ROUNDING = 0.03
-# A rebuilt intercept's means are estimated or rounded, so it leaks into its slopes' terms. A
+# The means in a user's derived intercept may be rounded, so it leaks into its slopes' terms. A
 # mismatch with this sd moves no mean by more than that share of its posterior sd.
 _REBUILT = 2e-3
+# A level that the data pin down is nearly a sum of terms in one quantity each, but seldom to
+# within this share of its sd.
+_ADDITIVE = 0.01
+# More scalars than this that are tied to others are a level, with its elements named apart.
+_MOST_PAIRS = 2
 # These bound the work, and so how large a model the search can account for.
 _MOST_ELEMENTS, _LONGEST_BY_ELEMENT, _MOST_HYPERS, _MOST_VECTORS = 200, 30, 12, 10
+_LONGEST_SHARED = 5000
 _BRMS_CORRELATION = re.compile(r"(cor_.+?|rescor)__.+__.+")
 # Some quantities, and rows of features that span a term in them.
 Block = tuple[Array, Array]
+# It is the term in question; nothing; something else; one of those two; or there is no telling.
+Verdict = Literal["in", "out", "other", "not in", "unclear"]
 
 
 class Decomposition:
@@ -57,33 +66,73 @@ class Decomposition:
         wanted = 1000 + 40 * min(candidates.size, _MOST_ELEMENTS // 2)
         self._draws = distinct[:: max(distinct.size // wanted, 1)]
         self._total = total[self._draws]
-        blocks = [*self._stated_blocks(), *self._own_blocks(), *self._correlation_blocks()]
-        if intercept:
-            blocks += self._intercept_blocks(*intercept, [rows for _, rows in blocks])
-        self._first_level = len(blocks)
+        kept = [*self._stated_blocks(), *(self._slope_blocks(intercept[1]) if intercept else ())]
+        blocks = [*kept, *self._own_blocks(), *self._correlation_blocks()]
+        own_blocks, rebuilt, leak = len(blocks), np.hstack([[], *derived]).astype(int), 0.0
+        if intercept and (found := self._intercept(*intercept, rebuilt, blocks)):
+            blocks, leak = [*blocks, found[0]], found[1]
+        self._first_level, self._plain = len(blocks), [rows for _, rows in blocks]
         self._levels = [*self._normal_levels(), *levels]
         blocks += [(selection, logs[None, self._draws]) for selection, logs in self._levels]
         self._selections = [selection for selection, _ in blocks]
-        self._fit = AdditiveFit(self._total, [rows for _, rows in blocks], len(self._stated))
-        rebuilt = np.hstack([[], *derived, *(intercept or ())[:1]])
-        inexact = [i for i in self._fit.used if np.isin(self._selections[i], rebuilt).any()]
-        self._negligible = (
-            _REBUILT + _ROUNDING * self._fit.unexplained(self._total, inexact) if inexact else 0.0
-        )
+        self._fit = AdditiveFit(self._total, [rows for _, rows in blocks], len(kept))
+        inexact = [
+            i
+            for i in self._fit.used
+            if i != own_blocks and np.isin(self._selections[i], rebuilt).any()
+        ]
+        self._negligible = leak
+        if inexact:
+            self._negligible += _REBUILT + _ROUNDING * self._fit.unexplained(self._total, inexact)
 
     @property
     def is_complete(self) -> bool:
         """Whether functions of the candidates account for the whole total."""
         return bool(_MARGIN * self._fit.noise < self._total.std())
 
-    def judge(self, selection: Array, term: Array) -> Literal["in", "out", "other", "unclear"]:
-        """Whether the total's part in these quantities is this term, nothing, or something else."""
+    def is_top_level(self, part: Array) -> bool:
+        """Whether this part of the total is a sum of terms that tie no vector to another variable."""
+        part, rounding = part[self._draws], 5e-6 * np.abs(self._total).mean()
+        # A level that was wrongly taken out can leave more than there was, and a right one leaves
+        # the error of its fitted shape.
+        whole = self._total.std()
+        enough = _ADDITIVE * min(part.std(), whole) + 1e-3 * whole + rounding
+        tied = [i for i, piece in enumerate(self._stated) if piece.prior.is_conditional]
+        tied += range(self._first_level, len(self._selections))
+        if self._fit.unexplained(part, tied) <= enough:
+            return True
+        blocks = [rows for i, rows in enumerate(self._plain) if i not in tied]
+        blocks += self._flexible_blocks()
+        fit = AdditiveFit(part, [*blocks, *self._pair_blocks()])
+        return fit.noise <= enough and sum(i >= len(blocks) for i in fit.used) <= _MOST_PAIRS
+
+    def _pair_blocks(self) -> Iterator[Array]:
+        """For a joint prior on two scalars, such as the normal-inverse-gamma."""
+        for x, y in permutations([values[self._draws] for values in self._hypers], 2):
+            scaled = [x**i / y**j for i in (0, 1, 2) for j in (1, 2) if y.min() > 0]
+            yield np.vstack([x, x**2, x * y, *scaled, *([x**2 * y] if scaled else [])])
+
+    def _flexible_blocks(self) -> Iterator[Array]:
+        """For priors with kinks or spikes, and a long vector's own scales or correlations."""
+        for selection in self._variables[:_MOST_ELEMENTS]:
+            if selection.size <= _LONGEST_SHARED:
+                yield spline_features(self._values(selection))
+        for selection, _ in self.vectors:
+            if selection.size <= _MOST_ELEMENTS:
+                values = self._values(selection)
+                yield from (values, values**2, np.abs(values))
+            if selection.size <= _LONGEST_BY_ELEMENT:
+                yield np.vstack([row * values[i:] for i, row in enumerate(values)] + [values])
+                yield from (spline_features(row[None]) for row in values)
+
+    def judge(self, selection: Array, term: Array) -> Verdict:
+        """What the total's part in these quantities is."""
         own = [i for i in self._fit.used if np.isin(self._selections[i], selection).any()]
         term, noise = term[self._draws], self._fit.noise
         mismatch, size = (self._fit.unexplained(v, own) for v in (self._total - term, self._total))
         least = max(_MARGIN * noise, self._negligible)
-        if mismatch > max(least, _ROUNDING * term.std()):
-            return "other" if size > least else "out" if size < 2 * noise else "unclear"
+        if mismatch > max(least, _ROUNDING * self._fit.unexplained(term, own)):
+            return "other" if size > least else "out" if size < 2 * noise else "not in"
         return "in" if size > _MARGIN * max(noise, mismatch) else "unclear"
 
     def with_other_levels(self) -> "Decomposition":
@@ -102,6 +151,8 @@ class Decomposition:
 
     def lower_levels(self) -> Iterator[tuple[Array, Array]]:
         """Vectors with a term that depends on other quantities, and that term at every draw."""
+        stated = [(p.selection, logs) for p, logs in self._stated.items() if p.prior.is_conditional]
+        yield from (level for level in stated if self.judge(*level) == "in")
         for i in self._fit.used:
             if i >= self._first_level and self.judge(*self._levels[i - self._first_level]) == "in":
                 yield self._levels[i - self._first_level]
@@ -144,12 +195,32 @@ class Decomposition:
                 given = named[..., self._draws]
                 yield smooth_features(theta / given if given.min() > 0 else theta - given)
 
-    def _intercept_blocks(self, own: Array, slopes: Array, others: list[Array]) -> list[Block]:
-        values = self._values(own)[0], self._values(slopes)
-        if slopes.size > _LONGEST_BY_ELEMENT or not all(np.isfinite(v).all() for v in values):
-            return []
-        centred = centred_intercept(self._total, *values, others, _REBUILT)
-        return [] if centred is None else [(own, smooth_features(centred[None]))]
+    def _slope_blocks(self, slopes: Array) -> Iterator[Block]:
+        """Always in use: the intercept's block could stand in for one, and blame another."""
+        for selection in slopes[:_LONGEST_BY_ELEMENT, None]:
+            values = self._values(selection)
+            # Together these follow a Student-t about 0, whose peak may be too sharp for a polynomial.
+            scales = np.sqrt(np.mean(values**2)) * np.geomspace(0.02, 2, 9)[:, None]
+            yield selection, np.vstack([values, values**2, np.log1p((values / scales) ** 2)])
+
+    def _intercept(
+        self, own: Array, slopes: Array, derived: Array, blocks: list[Block]
+    ) -> tuple[Block, float] | None:
+        """The unsaved intercept's block, and how much it may leak into its slopes' terms."""
+        at_zero, by = self._values(own)[0], self._values(slopes)
+        if slopes.size > _LONGEST_BY_ELEMENT or not np.isfinite(at_zero + by).all():
+            return None
+
+        def is_twin(number: int) -> bool:
+            if not np.isfinite(values := self._values(np.array([number]))[0]).all():
+                return False
+            return bool(np.corrcoef(apart_from(by, values), apart_from(by, at_zero))[0, 1] > 0.999)
+
+        # A centred intercept that the user derived has this same term.
+        twins = [*filter(is_twin, derived[:_MOST_ELEMENTS])]
+        others = [rows for selection, rows in blocks if not np.isin(selection, twins).all()]
+        term = intercept_term(self._total, at_zero, by, others)
+        return term and ((np.array([*own, *twins]), term.features), term.leak)
 
     def _own_blocks(self) -> Iterator[Block]:
         """Terms in one element, and terms that a vector's elements share."""

@@ -161,12 +161,13 @@ class FittedPriors:
             name = next(self._quantities.split(piece.selection))[0]
             found = self.terms.judge(piece.selection, logs)
             for form in piece.other_stored_forms(self._quantities):
-                if found == "other":
+                if found in ("other", "not in"):
                     found = self.terms.judge(piece.selection, form)
-            if found == "other":
+            in_brms = self._parameters.is_from_brms and _IN_BRMS_LPRIOR.fullmatch(name)
+            expected = in_brms and not piece.prior.is_conditional
+            if found == "other" or (found == "not in" and expected):
                 raise self._disagreement(piece, piece.selection, "the summed log prior")
-            expected = self._parameters.is_from_brms and _IN_BRMS_LPRIOR.fullmatch(name)
-            if found == "out" and expected and not piece.prior.is_conditional:
+            if found == "out" and expected:
                 source = "brms's lprior, which has no term in it, as for a flat prior"
                 raise self._disagreement(piece, piece.selection, source)
 

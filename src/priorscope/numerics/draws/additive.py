@@ -6,7 +6,7 @@ import numpy as np
 
 from priorscope.numerics.arrays import Array
 
-_DEGREE = 10
+_DEGREE, _KNOTS = 10, 60
 
 
 def smooth_features(values: Array) -> Array:
@@ -19,6 +19,14 @@ def smooth_features(values: Array) -> Array:
     bounded = np.arcsinh((values - values.mean()) / (values.std() or 1))
     powers = np.polynomial.chebyshev.chebvander(bounded / (np.abs(bounded).max() or 1), _DEGREE)
     return np.vstack([np.sum(features, axis=1), powers.sum(axis=0).T[1:]])
+
+
+def spline_features(values: Array) -> Array:
+    """As `smooth_features`, for an f with kinks or spikes: broken lines, with knots at quantiles."""
+    values = np.log(values) if values.min() > 0 else values
+    knots = np.quantile(values[:, :: max(len(values) // 10, 1)], np.linspace(0, 1, _KNOTS))
+    hinges = [np.abs(values - knot).sum(axis=0) for knot in knots]
+    return np.vstack([*hinges, (values**2).sum(axis=0)])
 
 
 class AdditiveFit:
