@@ -377,6 +377,8 @@ def _chosen(fit: Fit, only: Sequence[str] | None) -> Levels:
         return Levels(log_priors(fit, selection), {}, {})
     if (found := levels(fit)).top:
         return found
+    if found.mixed:
+        raise InputError(f"{Note('summed_prior_not_scaled', name=found.mixed)}")
     if found.lower:
         raise InputError(
             f"No top-level prior is known: the prior on {next(iter(found.lower))} depends on other "
@@ -396,6 +398,8 @@ def _left_out(fit: Fit, found: Levels) -> list[Note]:
     ]
     if (summed := ", ".join(fit.draws.summed_log_prior)) in found.top:
         notes.append(Note("summed_prior_scaled", name=summed))
+    if found.mixed:
+        notes.append(Note("summed_prior_not_scaled", name=found.mixed))
     if found.lower:
         notes.append(Note("lower_levels_not_scaled", names=[*found.lower]))
     if found.unclear:

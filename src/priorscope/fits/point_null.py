@@ -159,7 +159,7 @@ def _require_no_dependents(
         # Stored log priors don't say what they depend on, but a funnel's neck is at an edge.
         edges = [v in p.prior.support() for p, v in zip(priors, null.values, strict=True)]
         written = {quantities.describe(piece.selection) for piece in stated}
-        if any(edges) and levels(run).lower.keys() - written:
+        if any(edges) and ((found := levels(run)).mixed or found.lower.keys() - written):
             parents.append(null.selection[edges])
     if (shared := np.intersect1d(null.selection, np.hstack([[], *parents]))).size:
         raise InputError(

@@ -7,7 +7,7 @@ import numpy as np
 from priorscope.fits.runs.run import Run
 from priorscope.fits.variables.decomposition import Decomposition, is_constant, is_function_of
 from priorscope.fits.variables.placement import PriorFactor
-from priorscope.numerics.arrays import Array
+from priorscope.numerics.arrays import Array, quiet
 
 
 class Levels(NamedTuple):
@@ -18,6 +18,8 @@ class Levels(NamedTuple):
     lower: dict[str, Array]
     # Those that may be either, such as a standard normal vector: slopes, or non-centred offsets.
     unclear: dict[str, Array]
+    # The name of a summed log prior that was left out, since it may hold a lower level.
+    mixed: str = ""
 
 
 def log_priors(run: Run, selection: Array) -> dict[str, Array]:
@@ -36,14 +38,18 @@ def levels(run: Run) -> Levels:
         return Levels(log_priors(run, _elements(run, names)), {}, {})
     found, fitted = Levels({}, {}, {}), run.fitted
     needs_summed = fitted.summed is not None and not fitted.stated_explain_summed
+    summed = _split_summed(run) if needs_summed else None
+    mixed = ", ".join(run.draws.summed_log_prior) if needs_summed and summed is None else ""
     for part in fitted.by_variable(fitted.known):
         name = next(run.quantities.split(part))[0]
-        if name in run.draws.log_prior or not needs_summed:
+        if name in run.draws.log_prior or summed is None:
             _add_variable(run, name, part, found)
-    if needs_summed:
-        _split_summed(run, found)
+    if summed is not None:
+        found = Levels(
+            found.top | summed.top, found.lower | summed.lower, found.unclear | summed.unclear
+        )
     # With nothing above them, they are the top level.
-    return found if found.top else Levels(found.unclear, found.lower, {})
+    return (found if found.top else Levels(found.unclear, found.lower, {}))._replace(mixed=mixed)
 
 
 def _elements(run: Run, names: list[str]) -> Array:
@@ -89,22 +95,28 @@ def _is_standard_normal(run: Run, piece: PriorFactor) -> bool:
     return bool(np.isfinite(logs).all()) and is_constant(logs + squares / 2, logs)
 
 
-def _split_summed(run: Run, found: Levels) -> None:
-    """Add the summed log prior to the top level, less the lower ones that it plainly holds."""
+@quiet
+def _split_summed(run: Run) -> Levels | None:
+    """The summed log prior, less the lower levels that it plainly holds; None if it may hold more."""
     summed, terms, describe = run.fitted.summed, run.fitted.terms, run.quantities.describe
     assert summed is not None
+    found, rest = Levels({}, {}, {}), summed
     if terms:
         # brms keeps its levels out of lprior.
         terms = terms if run.parameters.is_from_brms else terms.with_other_levels()
-        lower = {describe(selection): logs for selection, logs in terms.lower_levels()}
+        found.lower.update({describe(selection): logs for selection, logs in terms.lower_levels()})
+        rest = summed - sum(found.lower.values())
+        if found.lower and is_constant(rest, summed):
+            return found
         offsets = {
             describe(selection): -squares / 2
             for selection, (_, squares, _) in terms.vectors
             if terms.judge(selection, -squares / 2) == "in"
         }
-        rest = summed - sum([*lower.values(), *offsets.values()])
-        if not is_constant(rest, summed):
-            summed = rest
-            found.lower.update(lower)
+        if not is_constant(rest - sum(offsets.values()), summed):
+            rest = rest - sum(offsets.values())
             found.unclear.update(offsets)
-    found.top[", ".join(run.draws.summed_log_prior)] = summed
+        if not (run.parameters.is_from_brms or terms.is_top_level(rest)):
+            return None
+    found.top[", ".join(run.draws.summed_log_prior)] = rest
+    return found

@@ -219,6 +219,11 @@ _POWER_SCALING: Words = {
         "The summed log prior, {name}, was scaled as one. State all its terms to scale stated "
         "priors."
     ),
+    "summed_prior_not_scaled": (
+        "The summed log prior, {name}, is not scaled: part of it ties parameters together, as a "
+        "level of a hierarchy does, or depends on some that were not saved. State each top-level "
+        "prior; or, if it holds no others, pass only='{name}' (--only {name})."
+    ),
     "lower_levels_not_scaled": _with_names(
         "The prior on {names} depends on other parameters, so it is a level of the hierarchy, and "
         "was not scaled."
