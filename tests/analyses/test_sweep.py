@@ -198,6 +198,15 @@ def test_a_hole_is_found_and_a_peak_under_the_threshold_is_no_island():
     assert peak.holds == peak.tipping_points == peak.withheld == ()
 
 
+@pytest.mark.parametrize("away", [AWAY, "abs(a + b - 3.5) + abs(a - b + 0.9) / 5"])
+@pytest.mark.slow
+def test_a_bayes_factors_peak_that_is_narrow_in_both_names(away):
+    prior = f"0.5*normal(3 + 100*({away}), 0.2) + 0.5*normal(0, 3)"
+    top = stats.norm.pdf(3, [3, 0], np.sqrt([1.04, 10])).mean() / stats.norm.pdf(3)
+    found = ps.sweep(ps.Estimate(3, 1), prior, PLANE, points=5).maximum
+    assert found == approx({"a": 1.3, "b": 2.2, "log_bf10": np.log(top)}, abs=1e-4)
+
+
 def test_what_two_names_cannot_resolve_is_withheld(monkeypatch):
     monkeypatch.setattr("priorscope.analyses.sweep.plane.MOST_LINES", 1)
     result = ps.sweep(ps.Estimate(0, 1), f"normal({AWAY}, 0.02)", PLANE, WINDOW)

@@ -1,7 +1,8 @@
 """A sweep over two names: lines along the first, at enough values of the second."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from functools import cache
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -9,8 +10,8 @@ import numpy as np
 
 from priorscope.analyses.sweep.calling import follow
 from priorscope.analyses.sweep.gauges import Readings, jumps, readings
-from priorscope.analyses.sweep.path import Path
-from priorscope.analyses.sweep.search import Trace, refine, search_grid
+from priorscope.analyses.sweep.path import Path, Setting, Settings
+from priorscope.analyses.sweep.search import Refined, Trace, refine, search_grid, searched
 from priorscope.errors import InputError
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Array
@@ -43,7 +44,7 @@ class Plane:
         chosen: list[float] = self._across.tolist()
         if not self._path.decision:
             return chosen, [], []
-        found = refine(self._read, self._differ, search_grid(self._across), MOST_LINES)
+        found = self._refined(lambda at: self.line(at).readings)
         ends = self._along[[0, -1]].tolist()
         withheld = [(*ends, low / 2 + high / 2) for low, high in found.unresolved]
         if withheld:
@@ -59,8 +60,29 @@ class Plane:
         chosen += [run[len(run) // 2] for run in stretches if set(chosen).isdisjoint(run)]
         return sorted(chosen), tips, withheld
 
-    def _read(self, at: float) -> tuple[float, Mapping[float, Readings]]:
-        return at, self.line(at).readings
+    def highest(self, heights: Callable[[Settings], Array]) -> tuple[Setting, float]:
+        """Where a function of the prior is greatest, and its value there. NaN is a gap."""
+        names = self._first, self._second
+
+        @cache
+        def line(at: float) -> Refined:
+            return searched(self._path, self._first, self._along, {names[0]: np.nan, names[1]: at})
+
+        def at_points(points: Array) -> Array:
+            return np.nan_to_num(heights(dict(zip(names, points.T, strict=True))), nan=-np.inf)
+
+        places = self._refined(lambda at: line(at).readings).grid
+        points = np.array([(value, at) for at in places.tolist() for value in line(at).grid])
+        value, at = points[at_points(points).argmax()]
+        beside, next_at = _neighbour(line(at).grid, value), _neighbour(places, at)
+        corners = np.array([(value, at), (beside, at), (value, next_at)])
+        best, depth = self._lowest(lambda point: -at_points(np.array([point]))[0], corners)
+        return dict(zip(names, best, strict=True)), -depth
+
+    def _refined(self, read: Callable[[float], Mapping[float, Readings]]) -> Refined:
+        return refine(
+            lambda at: (at, read(at)), self._differ, search_grid(self._across), MOST_LINES
+        )
 
     def _differ(self, *lines: tuple[float, Mapping[float, Readings]]) -> bool:
         """Not if they pass the same readings at other places, as where a narrow band moves along."""
@@ -109,27 +131,39 @@ class Plane:
                     yield from self._climb(np.array(corners), np.sign(turn.margin))
 
     def _climb(self, corners: Array, sign: float) -> Iterator[float]:
-        """Nelder and Mead's search, which takes a slanting ridge as well as any other."""
+        def margin(point: list[float]) -> float:
+            assert self._path.decision
+            setting = dict(zip((self._first, self._second), point, strict=True))
+            return sign * self._path.decision.margin(self._path.value(setting).value)
+
+        (_, at), least = self._lowest(margin, corners)
+        if least < 0:
+            yield at
+
+    def _lowest(
+        self, function: Callable[[list[float]], float], corners: Array
+    ) -> tuple[list[float], float]:
+        """Nelder and Mead's search from a triangle. It takes a slanting ridge as well as any other."""
         from scipy.optimize import minimize
 
-        decision, steps = self._path.decision, corners[1:] - corners[0]
+        steps = corners[1:] - corners[0]
         low, high = np.transpose([self._along[[0, -1]], self._across[[0, -1]]])
-        assert decision
 
         def point(shares: Array) -> list[float]:
             return np.clip(corners[0] + shares @ steps, low, high).tolist()
 
         def height(shares: Array) -> float:
-            setting = dict(zip((self._first, self._second), point(shares), strict=True))
             with suppress(InputError):
-                margin = sign * decision.margin(self._path.value(setting).value)
-                return float(np.nan_to_num(margin, nan=1e300))
+                return float(np.nan_to_num(function(point(shares)), nan=1e300))
             return 1e300
 
-        options = {"initial_simplex": [[0, 0], [1, 0], [0, 1]], "xatol": 1e-3, "fatol": 1e-6}
+        options = {"initial_simplex": [[0, 0], [1, 0], [0, 1]], "xatol": 1e-4, "fatol": 1e-6}
         found = minimize(height, [0, 0], method="Nelder-Mead", options=options)
-        if found.fun < 0:
-            yield point(found.x)[1]
+        return point(found.x), float(found.fun)
+
+
+def _neighbour(grid: Array, value: float) -> float:
+    return float(grid[abs(grid.searchsorted(value) - 1)])
 
 
 def _keep_pace(first: list[Readings], second: list[Readings]) -> bool:

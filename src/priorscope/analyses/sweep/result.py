@@ -9,7 +9,8 @@ import numpy as np
 
 from priorscope.analyses.result import Result, field, labels_column, ratio_context
 from priorscope.analyses.sweep.grids import combinations
-from priorscope.analyses.sweep.path import Path, rows_of
+from priorscope.analyses.sweep.path import Path, Settings, rows_of
+from priorscope.analyses.sweep.plane import Plane
 from priorscope.analyses.sweep.search import searched
 from priorscope.language.decisions import Decision
 from priorscope.models.base import Model
@@ -111,24 +112,25 @@ class Sweep(Result):
         """The values at which BF10 is greatest, and its `log_bf10` there."""
         if self.log_bf10 is None or np.isnan(self.log_bf10).all():
             return None
-        best = {
-            name: float(values[np.nanargmax(self.log_bf10)])
-            for name, values in self.settings.items()
-        }
-        for name, shown in [*self.over.items()] * (1 if len(self.over) == 1 else 4):
 
-            def height(value: float, name: str = name) -> float:
-                found = self._path.log_bf10(
-                    {k: np.array([v]) for k, v in {**best, name: value}.items()}
-                )
-                return np.nan if found is None else found[0]
+        def heights(settings: Settings) -> Array:
+            found = self._path.log_bf10(settings)
+            return np.full(len(rows_of(settings)), np.nan) if found is None else found
 
-            # A narrow peak may lie between the values shown.
-            grid = searched(self._path, name, shown, best).grid
-            options = [best[name], *np.setdiff1d(grid, shown)]
-            start = options[np.argmax([np.fmax(height(value), -np.inf) for value in options])]
-            best[name], top = local_maximum(height, grid, int(np.abs(grid - start).argmin()))
-        return {**best, "log_bf10": top}
+        if len(self.over) == 2:
+            best, top = Plane(self._path, self.over).highest(heights)
+            return {**best, "log_bf10": top}
+        ((name, shown),) = self.over.items()
+
+        def height(value: float) -> float:
+            return heights({name: np.array([value])})[0]
+
+        # A narrow peak may lie between the values shown.
+        grid = searched(self._path, name, shown, {name: np.nan}).grid
+        options = [shown[np.nanargmax(self.log_bf10)], *np.setdiff1d(grid, shown)]
+        start = options[np.argmax([np.fmax(height(value), -np.inf) for value in options])]
+        place, top = local_maximum(height, grid, int(grid.searchsorted(start)))
+        return {name: place, "log_bf10": top}
 
     @property
     def reliable(self) -> Array:
