@@ -82,9 +82,10 @@ def test_a_quantity_without_a_mean_is_withheld():
         assert (found.holds, found.draws_to_settle) == ((None, None), None)
         assert found.coded_notes[-1].code == "no_mean_from_draws"
         assert compared(fitted(seed), "E(exp(or)) > 1").holds == (True, True)
-    swept = ps.sweep(fitted(0), {"a": "normal(0, s)"}, {"s": (0.5, 1)}, "E(a / or) > 0")
-    assert "too heavy" in str(swept)
-    assert not swept.holds
+    for decision in ("E(a / or) > 0", "E(a / or) > 0 and E(a) > 0"):
+        swept = ps.sweep(fitted(0), {"a": "normal(0, s)"}, {"s": (0.5, 1)}, decision)
+        assert "too heavy" in str(swept)
+        assert not swept.holds
     with pytest.raises(ps.InputError, match="undefined"):
         compared(fitted(0), "E(log(or)) > 0")
 

@@ -1,15 +1,15 @@
 """Point nulls within one fit, against exact Bayes factors."""
 
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from pytest import approx
-from scipy import stats
+from scipy import optimize, stats
 
 import priorscope as ps
-from priorscope.fits.evidence import against, notes_against
-from priorscope.fits.routes.change import Change
-from priorscope.numerics.arrays import quiet
 from tests.support.point_nulls import CASES, Case, binomial, normal
 
 RNG = np.random.default_rng(0)
@@ -17,9 +17,12 @@ X = RNG.normal(size=(20, 3)) + RNG.normal(size=(20, 1))
 Y = X @ [0.8, 0.2, -0.1] + RNG.normal(size=20)
 
 
-@quiet
 def log_bf10(fit, null, priors=None):
-    return against(Change(fit, priors or {}), null)
+    if priors is None:
+        found = ps.bayes_factor(fit, null=null)
+        return found.log_bf10, found.error
+    found = ps.compare(fit, priors, priors, "BF10 > 3", null=null)
+    return found.decision_values[1], found.probability_errors[1]
 
 
 def log_evidence(*sds):
@@ -47,8 +50,8 @@ def test_errors_cover_the_exact_answer_case_by_case(name):
 @pytest.mark.parametrize(
     ("null", "priors", "full", "nested"),
     [
-        ({"b[0]": 0}, {}, (1, 1, 1), (1, 0, 1)),
-        ({"b": 0}, {}, (1, 1, 1), (1, 0, 0)),
+        ({"b[0]": 0}, None, (1, 1, 1), (1, 0, 1)),
+        ({"b": 0}, None, (1, 1, 1), (1, 0, 0)),
         ({"b[1]": 0, "b[0]": 0}, {"b": "scaled(0.4)"}, (1, 0.4, 0.4), (1, 0, 0)),
         ({"b[0]": 0}, {"b": "normal(0, 0.4)"}, (1, 0.4, 0.4), (1, 0, 0.4)),
         ({"b": [0, 0]}, {"a": "normal(0, 0.3)"}, (0.3, 1, 1), (0.3, 0, 0)),
@@ -91,7 +94,7 @@ def test_one_name_on_an_edge_and_one_inside():
 def test_where_draws_are_few_it_takes_the_model(case):
     alone = next(case.fits(1))
     assert np.isnan(log_bf10(alone, {"b": 0})).all()
-    assert "Attach the model" in str(notes_against(alone, {"b": 0}, 0)[0])
+    assert "Attach the model" in ps.bayes_factor(alone, null={"b": 0}).notes[0]
     value, error = log_bf10(next(case.fits(1, model=True)), {"b": 0})
     assert value == approx(case.log_bf10, abs=3 * error)
     assert error < 0.25
@@ -106,7 +109,7 @@ def test_outside_evidence_and_stuck_chains_withhold_it():
     assert np.isnan(log_bf10(regression(), {"b": 0}, {"a": "also(normal(1, 1))"})[0])
     stuck = ps.Fit({"b": RNG.normal(np.arange(4)[:, None], 1, (4, 1000))}, {"b": "normal(0, 5)"})
     assert np.isnan(log_bf10(stuck, {"b": 0})[0])
-    assert "not converged" in str(notes_against(stuck, {"b": 0}, 0)[0])
+    assert "not converged" in ps.bayes_factor(stuck, null={"b": 0}).notes[0]
 
 
 def hierarchy():
@@ -149,3 +152,50 @@ def test_a_funnel_in_stored_priors_is_refused():
     tree = xr.DataTree.from_dict({"posterior": xr.Dataset(draws), "log_prior": stored})
     with pytest.raises(ps.InputError, match="depend on tau"):
         log_bf10(ps.Fit(tree), {"tau": 0})
+
+
+def exact_log_bf10(sd):
+    return log_evidence(1, sd, sd) - log_evidence(1, 0, 0)
+
+
+def test_a_sweep_finds_where_the_bayes_factor_tips():
+    tip = optimize.brentq(lambda sd: exact_log_bf10(sd) + np.log(3), 0.2, 1)
+    found = ps.sweep(
+        regression(), {"b": "scaled(k)"}, {"k": (0.15, 1)}, "BF01 > 3", null={"b": 0}, points=8
+    )
+    assert found.tipping_points == approx([tip], abs=2 * found.tipping_errors[0])
+    assert found.tipping_errors[0] < 0.05
+    assert found.log_bf10 == approx([*map(exact_log_bf10, found.over["k"])], abs=0.2)
+
+
+def test_it_says_why_only_a_new_priors_factor_is_withheld():
+    fit, null = regression(), {"b[0]": 0}
+    found = ps.compare(fit, None, {"a": "also(normal(1, 1))"}, "BF10 > 3", null=null)
+    assert found.holds == (False, None)
+    assert "The Bayes factor under new priors is withheld" in found.notes[-1]
+    swept = ps.sweep(fit, {"a": "also(normal(1, s))"}, {"s": (1, 2)}, "BF10 > 3", null=null)
+    assert sum("further data" in note for note in swept.notes) == 1
+    assert swept.withheld == ((1, 2),)
+
+
+def test_no_run_is_made_at_the_null_unless_allowed():
+    fit = next(Case("normal(0, 3)", stats.norm(0, 3), normal(6), (-10, 14)).fits(1, model=True))
+    assert ps.bayes_factor(fit, null={"b": 0}).reliable
+    assert not ps.bayes_factor(fit, null={"b": 0}, runs=0).reliable
+
+
+def test_on_the_command_line(cli):
+    draws = regression().quantities.values(np.arange(3)).T
+    pd.DataFrame(draws, columns=["a", "b", "c"]).to_csv("draws.csv", index=False)
+    given = "fit --data draws.csv --fitted '* ~ normal(0, 1)' --null 'b=0, c=0'"
+    found = cli.json(f"bayes-factor {given}")
+    assert found["null"] == {"b": 0, "c": 0}
+    assert found["rows"][0]["log_bf10"] == approx(exact_log_bf10(1), abs=0.2)
+    assert "The null is that b = 0 and c = 0." in " ".join(
+        cli.text(f"bayes-factor {given}").split()
+    )
+    narrow = "--alternative '* except a ~ normal(0, 0.15)' --decision 'BF01 > 3'"
+    assert cli.json(f"compare {given} {narrow}")["holds"] == [True, False]
+    settings = 'model = "fit"\ndata = "draws.csv"\nfitted = {"*" = "normal(0, 1)"}\n'
+    Path("a.toml").write_text(settings + "null = {b = 0, c = 0}\n")
+    assert cli.rows("audit a.toml") == cli.rows(f"audit {given}")

@@ -146,13 +146,13 @@ def bayes_factor(
     Parameters
     ----------
     model
-        A one-parameter model, `TTest`, `OneWay`, `Regression` or `GroupVariances`; or a `Fit` with
-        its model.
+        A one-parameter model, `TTest`, `OneWay`, `Regression` or `GroupVariances`; or a `Fit`.
     prior
         A proper prior for the alternative. `TTest`, `OneWay` and `Regression` default to ``jzs``.
     null
         A point, or an interval whose outside is tested against its inside. By default no effect.
-        For a fit, another fit of the same data.
+        For a fit, values for some parameters, as in ``{"b": 0}``; or another fit of the same data,
+        and then both need their models.
     standardized
         For `OneWay`, confirms that the prior is in units of sigma.
     var_names
@@ -160,7 +160,7 @@ def bayes_factor(
     runs
         The most new runs of the sampler that the call may make on a fit. 0 never samples.
     seed
-        For the bridge sampling of fits.
+        For a fit's Monte Carlo steps.
 
     Returns
     -------
@@ -183,13 +183,14 @@ def bayes_factor(
         model = model.in_sigma_units()
     with model.for_call(var_names, runs, seed) as working:
         value, error, prior, null = working.as_analysed(prior, seed).evidence(null)
+        evidence_notes = working.evidence_notes(null, seed)
     model = model.original
     reliable = value == value
     if model.has_draws:
         p_value, notes = _check_vectors(
             {"alternative": model if var_names is None else working, "null": null}
         )
-        is_flagged, notes = bool(notes), [*model.evidence_notes(null, seed), *notes]
+        is_flagged, notes = bool(notes), [*evidence_notes, *notes]
     else:
         error = error + 1e-14 * (1 + select(abs(value) < np.inf, abs(value), 0.0))
         first, *others = prior if model.places[1:] else [prior]

@@ -14,6 +14,7 @@ _MOST_BYTES = 100_000
 _KINDS = {
     **dict.fromkeys(("data", "output", "plot"), Kind.FILES),
     **dict.fromkeys(("prior", "alternative"), Kind.PRIORS),
+    "null": Kind.FORMULAS,
 }
 _SIGNS = {Kind.PRIORS: " ~ ", Kind.RANGES: "=", Kind.FORMULAS: "="}
 
@@ -57,7 +58,8 @@ def options_from(content: bytes, path: Path, overridden: set[str]) -> list[str]:
 def _texts(name: str, kind: Kind, value: Any, folder: Path) -> list[str]:
     """A key's value, as the text of each time that its option is given."""
     if isinstance(value, dict) and kind in _SIGNS:
-        return [key + _SIGNS[kind] + ":".join(_scalars(name, item)) for key, item in value.items()]
+        texts = [key + _SIGNS[kind] + ":".join(_scalars(name, item)) for key, item in value.items()]
+        return [", ".join(texts)] if name == "null" else texts
     texts = _scalars(name, value)
     if kind in (Kind.FILES, Kind.PYTHON):
         return [str(folder / text) for text in texts]

@@ -86,7 +86,7 @@ def audit(
         prior: The prior that the analysis uses.
         alternative: A prior to try. Repeat for more. By default sensible ones are picked.
         decision: The conclusion at stake, such as "P(theta > 0) > 0.975".
-        null: The Bayes factor's null: a value, or LOW:HIGH.
+        null: The Bayes factor's null: a value, LOW:HIGH, or in a fit NAME=VALUE.
         report: Write the report here: .html, .md or .json.
         fail_on: Exit with status 3 at a finding this serious. unchecked is the strictest.
     """
@@ -141,7 +141,7 @@ def compare(
         prior: The prior to start from, such as jeffreys or "normal(0, 1)".
         alternative: The prior to try in its place.
         decision: A conclusion to test under both, such as "P(theta > 0) > 0.975".
-        null: For a decision on BF10: a value, or LOW:HIGH.
+        null: For a decision on BF10: a value, LOW:HIGH, or in a fit NAME=VALUE.
         thresholds: The relative distances at which "moderate" and "large" begin.
     """
     priors = source.priors(prior, "--prior"), source.priors(alternative, "--alternative")
@@ -184,7 +184,7 @@ def sweep(
         over: NAME=LOW:HIGH, or NAME='1 2 5'. Repeat for a second name.
         decision: Such as "P(theta > 0) > 0.975" or "BF10 > 3".
         baseline: The prior that distances are from.
-        null: The Bayes factor's null: a value, or LOW:HIGH.
+        null: The Bayes factor's null: a value, LOW:HIGH, or in a fit NAME=VALUE.
         points: How many values to take from a range.
         quantity: The one to summarise.
     """

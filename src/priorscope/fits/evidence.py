@@ -37,19 +37,27 @@ def log_evidence(run: Run, seed: int) -> LogEstimate:
     return known[seed]
 
 
-def against(change: Change, null: Any) -> tuple[float, float]:
-    """The log Bayes factor under a change of priors, and its error. `null` is a point or a run.
+def against(change: Change, null: Any) -> LogEstimate:
+    """The log Bayes factor under a change of priors. `null` is a point or a run.
 
-    A point null shares the change in every other prior, and another run keeps its own.
+    A point null shares the change in every other prior, and another run keeps its own. The notes
+    give a cause for withholding it that neither the change nor `notes_against` gives.
     """
     if isinstance(null, Mapping):
-        return point_null.log_bayes_factor(change, null)[:2]
+        value, error, cause = point_null.log_bayes_factor(change, null)
+        said = (
+            None,
+            change.failure,
+            cause and point_null.why_withheld(change.run, null, change.seed),
+        )
+        notes = () if cause in said else (Note("new_point_null_withheld", cause=cause),)
+        return LogEstimate(value, error, notes)
     # One bridge estimate serves every prior, since the rest is a ratio of evidence.
     value, error, _ = between_runs(change.run.original, null, change.seed)
     if not change.outcome or change.evidence_problem:
-        return np.nan, np.nan
+        return LogEstimate(np.nan, np.nan, ())
     ratio, ratio_error = change.log_evidence_ratio
-    return value + ratio, float(np.hypot(error, ratio_error))
+    return LogEstimate(value + ratio, float(np.hypot(error, ratio_error)), ())
 
 
 def notes_against(run: Run, null: Any, seed: int) -> tuple[Note, ...]:

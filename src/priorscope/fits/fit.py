@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from priorscope.errors import InputError
-from priorscope.fits.evidence import between_runs
+from priorscope.fits.evidence import notes_against
 from priorscope.fits.pool.pool import Pool
 from priorscope.fits.pool.refits import Refit, RefitPriors, poolable
 from priorscope.fits.posterior import FitPosterior
@@ -177,7 +177,7 @@ class Fit(Run, Model, command="fit"):  # type: ignore[override]  # notes is read
         return self.under(None, seed=seed)
 
     def evidence_notes(self, null: Any, seed: int) -> Sequence[Note]:
-        return between_runs(self.original, null, seed)[2]
+        return notes_against(self, null, seed)
 
     def tilts(self, prior: Any, event: Event | None) -> Tilts:
         """In the prior's place, it takes the name of one parameter."""

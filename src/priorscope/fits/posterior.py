@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from priorscope.fits import expectations
-from priorscope.fits.evidence import between_runs
+from priorscope.fits.evidence import against
 from priorscope.fits.routes.change import Change
 from priorscope.fits.runs.run import Run
 from priorscope.fits.shift import DrawsShift
@@ -31,6 +31,7 @@ class _Changes(dict[str, Any]):
 
 class FitPosterior(Posterior):
     change: Change
+    _evidence_notes: tuple[Note, ...] = ()
 
     def __init__(self, fit: Any, changes: Any, start: "FitPosterior | None", seed: int) -> None:
         self._run: Run = fit
@@ -97,7 +98,9 @@ class FitPosterior(Posterior):
         return expectations.mean(self._run, sample, formula)
 
     def why_withheld(self, condition: Condition) -> Note | None:
-        if condition.on_evidence or not (sample := self.change.outcome):
+        if condition.on_evidence:
+            return next(iter(self._evidence_notes), None)
+        if not (sample := self.change.outcome):
             return None
         formula = condition.formula
         if formula and not np.isnan(expectations.formula_values(self._run, sample, formula)).any():
@@ -109,12 +112,8 @@ class FitPosterior(Posterior):
         return () if self._run.shown is None else self._run.shown_names
 
     def evidence(self, null: Any) -> Evidence:
-        """One bridge estimate serves every prior, since the rest is a ratio of evidence."""
-        value, error, _ = between_runs(self._run.original, null, self.change.seed)
-        if not self.change.outcome or self.change.evidence_problem:
-            return Evidence(np.nan, np.nan, None, null)
-        ratio, ratio_error = self.change.log_evidence_ratio
-        return Evidence(value + ratio, float(np.hypot(error, ratio_error)), None, null)
+        value, error, self._evidence_notes = against(self.change, null)
+        return Evidence(value, error, None, null)
 
     def shift_to(self, other: Any, quantity: str | None = None) -> Shift:
         return DrawsShift(self, other, quantity)

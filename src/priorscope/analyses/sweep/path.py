@@ -73,6 +73,8 @@ class Path:
         self._quantity, self._null, self._seed = quantity, null, seed
         self._posteriors: dict[tuple[float, ...], Posterior] = {}
         self._measured: dict[tuple[Any, ...], Measured] = {}
+        # Only the first for each condition, since a cause may quote the prior at its setting.
+        self._causes: dict[Condition, Note] = {}
         self.notes = [*model.notes, *(() if null is None else model.evidence_notes(null, seed))]
         if taken := template.names & {"quantity", *(decision.columns if decision else ())}:
             raise InputError(
@@ -164,8 +166,11 @@ class Path:
             if key not in self._measured:
                 posterior = self._trusted_at(setting)
                 (self._measured[key],) = posterior.measure([condition], self._null)
-                if condition.names and np.isnan(self._measured[key].value):
-                    self.notes += filter(None, [posterior.why_withheld(condition)])
+                has_cause = condition.names or self.model.has_draws
+                is_withheld = has_cause and np.isnan(self._measured[key].value)
+                if is_withheld and (cause := posterior.why_withheld(condition)):
+                    self._causes.setdefault(condition, cause)
+        self.notes += [cause for cause in self._causes.values() if cause not in self.notes]
         return [self._measured[key] for key in keys]
 
     def value(self, setting: Setting) -> Measured:

@@ -49,7 +49,7 @@ def sweep(
     baseline
         The prior that distances are from. By default the fitted one, or the range's start.
     null
-        The null hypothesis of the Bayes factor; for a fit, another fit.
+        The null hypothesis of the Bayes factor; for a fit, such as ``{"b": 0}``, or another fit.
     points
         How many values to take from a range: by default 101, or 21 each for two names.
     quantity

@@ -33,6 +33,7 @@ def _few_near_null(names: str, needed: int, model: bool) -> str:
 
 WORDS: Words = {
     "point_null_withheld": "The Bayes factor under the fitted priors is withheld. {cause}",
+    "new_point_null_withheld": "The Bayes factor under new priors is withheld. {cause}",
     "few_near_null": _few_near_null,
     "null_not_reached": "Too few draws lie near the null, and none could be made there. {cause}",
     "rough_at_null": "The likelihood of {names} changes quickly around the null. {cause}",

@@ -1,6 +1,6 @@
 """How Bayes factors, their sampling law and marginal likelihoods read and look."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from priorscope.analyses.marginal_likelihood import MarginalLikelihood
 from priorscope.report import figures
 from priorscope.report.page import MOST_ROWS, Block, Table, describe, rows_left_out
 from priorscope.report.sentences import with_interval
-from priorscope.report.wording import LOG_TEN, count, located, number, odds, span
+from priorscope.report.wording import LOG_TEN, count, listing, located, number, odds, span
 
 # Jeffreys' grades, by the least Bayes factor for each.
 _GRADES = ((100, "extreme"), (30, "very strong"), (10, "strong"), (3, "moderate"), (1, "weak"))
@@ -24,8 +24,15 @@ def _grade(log_bf10: float) -> str:
     return f"{word} evidence for the {'alternative' if log_bf10 > 0 else 'null'}"
 
 
+def _point(values: Any) -> str:
+    text = ", ".join(f"{value:g}" for value in np.ravel(values).astype(float))
+    return f"({text})" if np.size(values) > 1 else text
+
+
 def _hypotheses(result: BayesFactor) -> str:
-    if result.model.has_draws:
+    if isinstance(result.null, Mapping):
+        null = "that " + listing([f"{name} = {_point(at)}" for name, at in result.null.items()])
+    elif result.model.has_draws:
         null = str(result.null)
     elif result.null is None:
         null = result.model.null_hypothesis
