@@ -50,9 +50,22 @@ def options_from(content: bytes, path: Path, overridden: set[str]) -> list[str]:
             continue
         if value is True:
             options.append(option)
+        elif kind is Kind.REFITS:
+            for refit in value if isinstance(value, list) else [value]:
+                options += _refit_options(refit, path.parent)
         else:
             options += [f"{option}={text}" for text in _texts(name, kind, value, path.parent)]
     return options
+
+
+def _refit_options(refit: Any, folder: Path) -> list[str]:
+    """From a path, or from a table with the refit's `data` and its `fitted` priors."""
+    table = refit if isinstance(refit, dict) else {"data": refit}
+    if not table.get("data") or table.keys() - {"data", "fitted"}:
+        raise InputError("A refit is a path, or a table with data and, if it is needed, fitted.")
+    files = _texts("refit", Kind.FILES, table["data"], folder.absolute())
+    priors = _texts("fitted", Kind.PRIORS, table.get("fitted", []), folder)
+    return ["--refit", *files, *(f"--refit-prior={prior}" for prior in priors)]
 
 
 def _texts(name: str, kind: Kind, value: Any, folder: Path) -> list[str]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from cyclopts import Parameter
+from cyclopts import Parameter, Token
 
 from priorscope.analyses.result import Result
 from priorscope.errors import InputError, suggest
@@ -23,6 +23,23 @@ from priorscope.tables.table import Table
 Signed = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
 # Several values after one option.
 Several = Annotated[list[str] | None, Parameter(consume_multiple=True)]
+
+
+def _by_refit(_: Any, tokens: Sequence[Token]) -> list[dict[str, list[str]]]:
+    """Each refit's own options. Only the order of the words says whose a prior is."""
+    refits: list[dict[str, list[str]]] = []
+    for token in tokens:
+        if token.keyword == "--refit":
+            refits += [{}] * (token.index == 0)
+        elif not refits:
+            raise InputError("Put each --refit-prior after the --refit that it belongs to.")
+        refits[-1].setdefault("data" if token.keyword == "--refit" else "fitted", []).append(
+            token.value
+        )
+    return refits
+
+
+Refits = Annotated[list[str] | None, Parameter(consume_multiple=True, converter=_by_refit)]
 
 
 @Parameter(name="*", group="Data file")

@@ -13,7 +13,7 @@ from cyclopts import App, CycloptsError, Group, Parameter, UnknownOptionError
 
 import priorscope
 from priorscope.cli.config import with_config
-from priorscope.cli.options import NO_FILE, DataFile, Several, Signed, dashed, typed_number
+from priorscope.cli.options import NO_FILE, DataFile, Refits, Several, Signed, dashed, typed_number
 from priorscope.cli.source import Source, model_named, usage
 from priorscope.cli.verbs import VERBS, ShownIf, Verb
 from priorscope.errors import InputError
@@ -26,12 +26,13 @@ _TYPES: dict[Kind, Any] = {
     Kind.RANGE: Annotated[tuple[float, float] | None, Parameter(allow_leading_hyphen=True)],
     Kind.PREDICTORS: Several,
     Kind.FILES: Several,
+    Kind.REFITS: Refits,
     Kind.PRIORS: list[str] | None,
     Kind.RANGES: list[str] | None,
     Kind.FORMULAS: list[str] | None,
 }
 _FROM_A_TABLE = {Kind.NUMBER, Kind.BY_GROUP, Kind.COLUMN, Kind.MODEL}
-_VALUES_TAKEN = {Kind.FLAG: 0, Kind.PREDICTORS: math.inf, Kind.FILES: math.inf}
+_VALUES_TAKEN = {Kind.FLAG: 0} | dict.fromkeys((Kind.PREDICTORS, Kind.FILES, Kind.REFITS), math.inf)
 _FILE_OPTIONS = [field.name for field in fields(DataFile)]
 _QUESTIONS = ("--help", "-h", "--version")
 

@@ -18,6 +18,9 @@ from priorscope.priors.family import plain_name
 from priorscope.report.wording import listing
 from priorscope.tables.table import Table
 
+# What holds for a fit's refits too. Its model does not, since that has the fit's priors in it.
+_SHARED_WITH_REFITS = ("bounds", "weights", "uncentred")
+
 
 def model_named(name: str) -> type[Any]:
     """The class with that command, whatever the letter case and separators."""
@@ -62,6 +65,23 @@ class Source:
             raise InputError(f'Write every {option} as "name ~ prior", or none.')
         each = 1 if self.kind.open_places or any(named) else len(self.kind.places)
         return [self.priors(entries[i : i + each], option) for i in range(0, len(entries), each)]
+
+    def take_refit(self) -> Any:
+        """The one refit, which is then not pooled into `model`; None if there is none."""
+        refits = self.given.pop("refit", [])
+        if refits[1:]:
+            raise InputError(
+                "With several refits, give the priors to try with --alternative. The runs are then "
+                "pooled."
+            )
+        return self._refit(1, refits[0]) if refits else None
+
+    def _refit(self, number: int, given: Mapping[str, Any]) -> Any:
+        shared = {name: self.given.get(name) for name in _SHARED_WITH_REFITS}
+        try:
+            return Source(self.kind, {**shared, **given}).model
+        except InputError as error:
+            raise InputError(f"In refit {number}: {error}") from None
 
     @contextmanager
     def naming_lines(self) -> Iterator[None]:
@@ -146,6 +166,8 @@ class Source:
         declared, text, table = way.options[name], self.given.get(name, ""), self._table
         if declared.kind is Kind.MODEL:
             return partial(self._inner_model, text)
+        if declared.kind is Kind.REFITS:
+            return [self._refit(number, given) for number, given in enumerate(text, 1)]
         if table and declared.kind is Kind.PREDICTORS:
             taken = [self.given[o] for o in way.options_of(Kind.COLUMN) if o in self.given]
             return options.predictor_columns(table, text, taken)

@@ -122,7 +122,7 @@ def _fails(result: ps.Audit, fail_on: str) -> bool:
 def compare(
     source: Source,
     *,
-    alternative: list[str],
+    alternative: list[str] | None = None,
     prior: list[str] | None = None,
     decision: str | None = None,
     null: Signed = None,
@@ -139,16 +139,19 @@ def compare(
 
     Args:
         prior: The prior to start from, such as jeffreys or "normal(0, 1)".
-        alternative: The prior to try in its place.
+        alternative: The prior to try in its place. For a fit, by default that of --refit.
         decision: A conclusion to test under both, such as "P(theta > 0) > 0.975".
         null: For a decision on BF10: a value, LOW:HIGH, or in a fit NAME=VALUE.
         thresholds: The relative distances at which "moderate" and "large" begin.
     """
-    priors = source.priors(prior, "--prior"), source.priors(alternative, "--alternative")
+    start = source.priors(prior, "--prior")
+    if (new := source.priors(alternative, "--alternative") or source.take_refit()) is None:
+        raise InputError(f"Give --alternative{' or --refit' * source.kind.has_draws}.")
     output.show(
         ps.compare(
             source.model,
-            *priors,
+            start,
+            new,
             decision,
             null=null_value(null),
             thresholds=thresholds,

@@ -75,6 +75,12 @@ class Fit(Run, Model, command="fit"):  # type: ignore[override]  # notes is read
     @way_in(
         data=Input("The draws: a file, several files or a folder.", Kind.FILES),
         fitted=Input("A prior that it was fitted under: 'b ~ normal(0, 1)'.", Kind.PRIORS),
+        refit=Input(
+            "The draws of a refit under other priors; repeat for more. Each --refit-prior "
+            "'b ~ normal(0, 5)' after it states one of them.",
+            Kind.REFITS,
+            alias="refit_prior",
+        ),
         bounds=Input("A range that the prior's text does not give: 'tau=0:'.", Kind.RANGES),
         log_likelihood=Input("FILE.py:FUNCTION. That file is run as Python.", Kind.PYTHON),
         attach=Input("The model, as FILE.py:NAME. That file is run as Python.", Kind.PYTHON),
@@ -92,6 +98,7 @@ class Fit(Run, Model, command="fit"):  # type: ignore[override]  # notes is read
         cls,
         data: list[str],
         fitted: Any = None,
+        refit: Sequence["Fit"] = (),
         bounds: Any = None,
         log_likelihood: Any = None,
         attach: Any = None,
@@ -99,8 +106,8 @@ class Fit(Run, Model, command="fit"):  # type: ignore[override]  # notes is read
         weights: str | None = None,
         uncentred: bool = False,
         normalised: bool = False,
-    ) -> Self:
-        return cls(
+    ) -> "Fit":
+        fit = cls(
             data,
             fitted,
             bounds,
@@ -111,6 +118,7 @@ class Fit(Run, Model, command="fit"):  # type: ignore[override]  # notes is read
             uncentred=uncentred,
             normalised=normalised,
         )
+        return cls.pool(fit, *refit) if refit else fit
 
     @classmethod
     def pool(cls, fit: "Fit", *refits: "Fit") -> "Fit":

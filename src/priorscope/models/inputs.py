@@ -28,6 +28,7 @@ class Kind(Enum):
     PRIORS = auto()  # a dict, from entries such as "b ~ normal(0, 1)"
     RANGES = auto()  # a dict, from entries such as "tau=0:"
     FORMULAS = auto()  # a dict, from entries such as "ratio=a/b"
+    REFITS = auto()  # further models of this class, each from its files and the priors after them
     MODEL = auto()  # a function that makes the named model, from its options as text
     OPTIONS = auto()  # a dict of such options, from "successes=14 n=24"
 
