@@ -6,7 +6,7 @@ likelihood and not the posterior, so a prior with a kink or a spike at the null 
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -23,8 +23,7 @@ from priorscope.fits.variables.placement import PriorFactor
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.draws import limits
-from priorscope.numerics.draws.chains import mean_error
-from priorscope.numerics.draws.weights import Weights
+from priorscope.numerics.draws.weights import Weights, with_unseen
 from priorscope.numerics.kernel import REAL
 from priorscope.numerics.local_density import MOST_CUT_AXES, log_density_at_zero
 from priorscope.numerics.transforms import from_line, to_line
@@ -283,7 +282,8 @@ class _Neighbourhood:
 
     def _kept(self, width: float) -> Weights:
         squares = (self._scaled(width)[0] ** 2).sum(axis=0)
-        return Weights(self._flat - squares / 2, self._weights.chains)
+        logs = self._flat - squares / 2
+        return replace(self._weights, log_ratio=logs, known_share=None, find_unseen=None)
 
     def _at(self, width: float) -> tuple[float, float]:
         """The estimate from one kernel, and its Monte Carlo error."""
@@ -291,7 +291,10 @@ class _Neighbourhood:
         shape, influence = log_density_at_zero(u, kept.values, low, high)
         log_mean = kept.log_ratio.max() - np.log(kept.values.max())
         value = log_mean + shape - np.log(width * self._spread).sum()
-        return float(value), float(mean_error(influence + kept.values - self._weights.values))
+        error = self._weights.sampling_error(influence + kept.values - self._weights.values)
+        # Mass that no draw is in would lower the density everywhere else.
+        unseen = self._weights.unseen
+        return float(value), float(with_unseen(error, 0.0 if unseen is None else unseen.mean()))
 
     def _is_covered(self, width: float) -> bool:
         """There are no draws to weigh where a prior has no density."""
