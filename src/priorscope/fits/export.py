@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from priorscope.fits.files.draws import Variable, from_array
-from priorscope.fits.files.saved import DATA_GROUPS, PREDICTIVE, with_saved
-from priorscope.fits.files.trees import to_group, to_tree, variables_of
+from priorscope.fits.files.trees import DATA_GROUPS, PREDICTIVE, to_group, to_tree, variables_of
 from priorscope.fits.routes.route import Sample
 from priorscope.fits.runs.run import Run
 from priorscope.fits.samplers.pointwise import Pointwise
@@ -24,7 +23,7 @@ _STAN_NAMES = ("log_lik", "log_likelihood")
 @quiet
 def exported(run: Run, sample: Sample, resampling_seed: int | None = None) -> "xr.DataTree":
     """The sample's points with their weights, or with a seed, resampled to equal weights."""
-    draws, variables, weights = with_saved(run.draws), sample.quantities.variables, sample.weights
+    draws, variables, weights = run.draws, sample.quantities.variables, sample.weights
     if resampling_seed is None:
         chosen = None
         tree = to_tree(variables, draws.interface, weights=weights.values / weights.values.size)

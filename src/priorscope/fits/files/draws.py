@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -122,6 +122,12 @@ class Draws:
     is_draw_first: bool = False
     # The package that built the model, if the file says.
     interface: str = ""
+    # For exports: `log_likelihood` as stored, whatever an attached model puts in its place; the
+    # source's data and predictions by group, which may be read from a file; and whether the draws
+    # are still those that the predictions were made from.
+    pointwise: Mapping[str, Variable] = field(default_factory=dict)
+    other_groups: Callable[[], Mapping[str, Any]] = dict
+    is_in_source_order: bool = True
     notes: tuple[Note, ...] = ()
 
     @property

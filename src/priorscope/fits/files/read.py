@@ -12,7 +12,6 @@ from priorscope.errors import InputError
 from priorscope.fits.files import stan
 from priorscope.fits.files.columns import from_frame, from_rows
 from priorscope.fits.files.draws import Draws, assemble, from_array
-from priorscope.fits.files.saved import with_saved
 from priorscope.fits.files.trees import from_tree, read_tree
 from priorscope.fits.files.weighted import equally_weighted
 from priorscope.tables.frames import is_frame
@@ -33,8 +32,8 @@ def read_draws(source: Any, weights: Any = None) -> Draws:
 def _ready(read: Draws, weights: Any, source: Any) -> Draws:
     draws = equally_weighted(read, weights, source)
     if not any(note.code == "resampled" for note in draws.notes):
-        return with_saved(draws, pointwise=with_saved(draws).pointwise or draws.log_likelihood)
-    return with_saved(draws, pointwise=draws.log_likelihood, is_in_source_order=False)
+        return replace(draws, pointwise=draws.pointwise or draws.log_likelihood)
+    return replace(draws, pointwise=draws.log_likelihood, is_in_source_order=False)
 
 
 def _is_path(source: Any) -> bool:

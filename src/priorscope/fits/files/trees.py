@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,12 +18,13 @@ from priorscope.fits.files.draws import (
     as_columns,
     assemble,
 )
-from priorscope.fits.files.saved import DATA_GROUPS, PREDICTIVE, with_saved
 from priorscope.fits.files.weight_names import is_weight_statistic
 from priorscope.fits.files.weighted import EXPORTED
 from priorscope.numerics.arrays import Array
 from priorscope.tables.limits import require_fits_in_memory, require_modest_growth, zip_entry_sizes
 
+DATA_GROUPS = ("observed_data", "constant_data")
+PREDICTIVE = "posterior_predictive"
 # Smaller fits are read at once, so that their files can be closed and replaced.
 _LAZY_FROM_BYTES = 2**27
 _GROUPS = ("posterior", "sample_stats", "log_prior", "log_likelihood")
@@ -43,7 +45,7 @@ def read_tree(path: Path, kind: str) -> Draws:
             tree.close()
             first = next(iter(draws.posterior.items()))
             reread = partial(_reread, path.absolute(), kind, *first) if others else dict
-            draws = with_saved(draws, other_groups=reread)
+            draws = replace(draws, other_groups=reread)
     except InputError:
         raise
     except Exception as error:  # the backends raise many kinds
@@ -132,7 +134,7 @@ def from_tree(tree: Any, load: bool = False) -> Draws:
     approximations += [*variables_of(own, wanted=APPROXIMATION_STATISTICS.__contains__)]
     posterior = groups["posterior"]
     dims = posterior[next(iter(draws.posterior))].dims
-    return with_saved(
+    return replace(
         draws,
         other_groups=partial(dict, _other_groups(tree)),
         approximation=next(iter(approximations), draws.approximation),
