@@ -1,16 +1,17 @@
 """A sample in ArviZ's layout, with what LOO and predictive checks need beside the draws."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from priorscope.fits.files.draws import Variable, from_array
 from priorscope.fits.files.trees import DATA_GROUPS, PREDICTIVE, to_group, to_tree, variables_of
+from priorscope.fits.pool.group import joined
+from priorscope.fits.pool.refits import Refit
 from priorscope.fits.routes.route import Sample
 from priorscope.fits.runs.run import Run
-from priorscope.fits.samplers.pointwise import Pointwise
-from priorscope.fits.variables.quantities import call_on
+from priorscope.fits.variables.quantities import Quantities, call_on
 from priorscope.numerics.arrays import quiet
 from priorscope.numerics.draws.weights import systematic_resample
 
@@ -21,7 +22,9 @@ _STAN_NAMES = ("log_lik", "log_likelihood")
 
 
 @quiet
-def exported(run: Run, sample: Sample, resampling_seed: int | None = None) -> "xr.DataTree":
+def exported(
+    run: Run, sample: Sample, resampling_seed: int | None, refits: Sequence[Refit]
+) -> "xr.DataTree":
     """The sample's points with their weights, or with a seed, resampled to equal weights."""
     draws, variables, weights = run.draws, sample.quantities.variables, sample.weights
     if resampling_seed is None:
@@ -33,9 +36,9 @@ def exported(run: Run, sample: Sample, resampling_seed: int | None = None) -> "x
     saved, shape = draws.other_groups(), next(iter(variables.values())).values.shape[:2]
     data = {group: saved[group] for group in DATA_GROUPS if group in saved}
     if "observed_data" not in data and run.attachment:
-        backend = run.attachment.backend
-        data = (backend.data_groups() if isinstance(backend, Pointwise) else {}) | data
-    by_draw = {"log_likelihood": {} if sample.moved else _if_shaped(draws.pointwise, shape)}
+        data = run.attachment.backend.data_groups() | data
+    stored = _stored_in_runs(run, sample, refits) if sample.moved else draws.pointwise
+    by_draw = {"log_likelihood": _if_shaped(stored, shape)}
     if not by_draw["log_likelihood"]:
         computed = _computed(run, sample, shape)
         observed = data.get("observed_data", {})
@@ -55,6 +58,20 @@ def _if_shaped(variables: Mapping[str, Variable], shape: tuple[int, ...]) -> dic
     return {name: v for name, v in variables.items() if v.values.shape[:2] == shape}
 
 
+def _stored_in_runs(run: Run, sample: Sample, refits: Sequence[Refit]) -> Mapping[str, Variable]:
+    """The log likelihood that each of the sample's runs stored; empty unless all did, and alike."""
+    sources = {each.member.points.quantities: each.source.draws for each in refits}
+    sources[run.quantities] = run.draws
+    members = sample.group.members if sample.group else ()
+    found = [sources.get(member.points.quantities) for member in members]
+    stored = [_if_shaped(each.pointwise, (each.chains, each.length)) for each in found if each]
+    layouts = [{name: (v.shape, v.labels) for name, v in each.items()} for each in stored]
+    if not (all(found) and stored and stored[0]) or any(each != layouts[0] for each in layouts):
+        return {}
+    variables = joined([Quantities(each) for each in stored]).variables
+    return {name: Variable(np.asarray(v.values), v.coords) for name, v in variables.items()}
+
+
 def _computed(run: Run, sample: Sample, shape: tuple[int, ...]) -> dict[str, Variable]:
     """The log likelihood of each observation, from the model; empty if it gives only the total."""
     found: dict[str, Variable] = {}
@@ -65,8 +82,8 @@ def _computed(run: Run, sample: Sample, shape: tuple[int, ...]) -> dict[str, Var
     elif run.attachment:
         backend = run.attachment.backend
         values = {name: sample.quantities.by_point(name) for name in backend.shapes}
-        if isinstance(backend, Pointwise):
-            found = variables_of(backend.pointwise(values))
+        if (own := backend.pointwise(values)) is not None:
+            found = variables_of(own)
         else:
             rows = np.hstack([each.forward(values) for each in backend.coordinates.values()])
             generated = backend.generated(rows, 0)

@@ -175,7 +175,9 @@ class DrawsShift(Shift):
     def draws(self, resampling_seed: int | None = None) -> "xr.DataTree":
         if not self._samples:
             raise InputError(f"There are no draws under the alternative. {self.notes()[0]}")
-        return exported(self._run, self._samples[1], resampling_seed)
+        given = filter(None, [self._start.refit, self._end.refit])
+        refits = [*self.before.model.refits, *given]
+        return exported(self._run, self._samples[1], resampling_seed, refits)
 
 
 def _samples(start: Change, end: Change) -> tuple[Sample, Sample] | None:

@@ -96,6 +96,14 @@ class Backend(ABC):
         """Every quantity at these coordinates, if the model draws some of them at random."""
         return {}
 
+    def pointwise(self, values: Values) -> Any:
+        """Each observation's log likelihood, as a Dataset with one chain; None if it can't say."""
+        return None
+
+    def data_groups(self) -> dict[str, Any]:
+        """The model's `observed_data` and `constant_data`, as Datasets."""
+        return {}
+
     def as_sampled(self, draws: Draws) -> Draws:
         """The draws, with any parameters that the sampler's interface left out."""
         return draws

@@ -29,6 +29,8 @@ with needs_extra("numpyro"):
     import jax.numpy as jnp
     from numpyro import distributions, handlers
 
+    from priorscope.fits.samplers import numpyro_pointwise
+
 # JAX compiles once for each size, so every call is padded to whole blocks.
 _BLOCK = 500
 
@@ -139,6 +141,14 @@ class NumPyroBackend(Backend):
 
     def terms(self, values: Values) -> Terms:
         return Terms(*self._terms({name: values[name] for name in self.shapes}))
+
+    def pointwise(self, values: Values) -> Any:
+        with _tracing_in_double_precision():
+            return numpyro_pointwise.pointwise(self._model, values)
+
+    def data_groups(self) -> dict[str, Any]:
+        with _tracing_in_double_precision():
+            return numpyro_pointwise.data_groups(self._model)
 
     def gradient(self, trace: Tracer, size: int, freed: Collection[str]) -> Gradient:
         def log_density(row: Any) -> Any:

@@ -32,6 +32,7 @@ with needs_extra("pymc"):
     from pytensor.graph import graph_replace, vectorize_graph
     from pytensor.graph.rewriting import basic, rewrite_graph
 
+    from priorscope.fits.samplers import pymc_pointwise
     from priorscope.fits.samplers.pymc_priors import PyMCPrior
     from priorscope.fits.samplers.pymc_steps import own_steps
 
@@ -78,7 +79,7 @@ class PyMCBackend(Backend):
     is_differentiable = True
 
     def __init__(self, model: Any) -> None:
-        plain = _without_transforms(model)
+        self._model, plain = model, _without_transforms(model)
         self._deterministics = [variable.name for variable in plain.deterministics]
         self._potentials = [variable.name for variable in plain.potentials]
         lengths = model.eval_rv_shapes()
@@ -104,6 +105,13 @@ class PyMCBackend(Backend):
         self._inputs = [plain.rvs_to_values[rv] for rv in plain.free_RVs]
         self._graphs = self._outputs(plain)
         self._function = _batched(self._inputs, self._graphs)
+
+    def pointwise(self, values: Values) -> Any:
+        own = [values[self._renamed(rv.name)] for rv in self._model.free_RVs]
+        return pymc_pointwise.pointwise(self._model, own)
+
+    def data_groups(self) -> dict[str, Any]:
+        return pymc_pointwise.data_groups(self._model)
 
     def _outputs(self, plain: Any) -> list[Any]:
         """The graphs of the rest, each prior, each deterministic and each potential, in turn."""
