@@ -126,3 +126,31 @@ def test_a_tipping_points_error_covers_the_exact_one(decision, margin):
         else:
             assert "too close to call" in found.notes[-1]
     assert np.mean(covered) >= 0.9
+
+
+def refit(scale, seed=1, **changes):
+    """The estimate is 3, and its error 1."""
+    draws = {"a": exact(3, 1, scale).rvs((4, 1000), random_state=seed)}
+    return ps.Fit(draws | changes, {"a": f"normal(0, {scale})"})
+
+
+def test_runs_that_differ_by_their_priors_are_not_taken_for_stuck_chains():
+    pool, after = ps.Fit.pool(refit(0.4, 0), refit(5)), exact(3, 1, 2)
+    found = ps.compare(pool, None, {"a": "normal(0, 2)"}, "P(a > 2) > 0.5 and E(a) > 2")
+    assert found.holds == (False, True)
+    misses = np.subtract(found.decision_values[1], [after.sf(2), after.mean()])
+    assert (np.abs(misses) < 3 * np.array(found.probability_errors[1])).all()
+
+
+def test_a_decision_needs_its_quantities_sound_in_every_run():
+    noise = np.random.default_rng(2).normal(size=(2, 4, 1000))
+    fit, stuck = refit(0.4, 0, c=noise[0]), noise[1] + 0.6 * np.array([[-1], [-1], [1], [1]])
+    for other, code in (
+        (refit(5), "decision_not_recomputed"),
+        (ps.Fit({"a": noise[1] + 3, "c": stuck}), "decision_on_unsound_draws"),
+    ):
+        found = ps.compare(fit, alternative=other, decision="P(c > 0) > 0.1")
+        assert found.holds[1] is None
+        assert code in [note.code for note in found.coded_notes]
+    near = ps.compare(ps.Fit.pool(fit, refit(5)), None, {"a": "normal(0, 0.35)"}, "P(c > 0) > 0.1")
+    assert near.holds == (True, True)

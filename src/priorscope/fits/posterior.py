@@ -86,26 +86,15 @@ class FitPosterior(Posterior):
         return {name: factors[name].prior for name in ranked}
 
     def probability(self, event: Event) -> Measured:
-        if not (sample := self.change.outcome):
-            self._run.holds(event)  # an unknown name is an error all the same
-            return expectations.WITHHELD
-        return expectations.probability(self._run, sample, event)
+        return expectations.probability(self.change, event)
 
     def expectation(self, formula: Node) -> Measured:
-        if not (sample := self.change.outcome):
-            self._run.formula(formula)
-            return expectations.WITHHELD
-        return expectations.mean(self._run, sample, formula)
+        return expectations.mean(self.change, formula)
 
     def why_withheld(self, condition: Condition) -> Note | None:
         if condition.on_evidence:
             return next(iter(self._evidence_notes), None)
-        if not (sample := self.change.outcome):
-            return None
-        formula = condition.formula
-        if formula and not np.isnan(expectations.formula_values(self._run, sample, formula)).any():
-            return Note("no_mean_from_draws", subject=condition.subject)
-        return Note("decision_on_unsound_draws", subject=condition.subject)
+        return expectations.why_withheld(self.change, condition)
 
     @property
     def shown(self) -> Sequence[str]:

@@ -219,25 +219,21 @@ class Run:
         return {k: v[... if selection is None else selection] for k, v in self._health.items()}
 
     def holds(self, event: Event) -> Array:
-        """At the fit's own draws. A sweep asks at every point."""
+        """At each draw; NaN if a quantity in it has unusable draws. A sweep asks at every point."""
         if event not in self._indicators:
-            self._indicators[event] = self.indicator(event)
+            values, usable = self._decided_on(event.names)
+            self._indicators[event] = event.holds(values) * (1.0 if usable else np.nan)
         return self._indicators[event]
 
-    def indicator(self, event: Event, moved: Quantities | None = None) -> Array:
-        """Whether the event holds at each draw; NaN if a quantity in it has unusable draws."""
-        values, usable = self._decided_on(event.names, moved)
-        return event.holds(values) * (1.0 if usable else np.nan)
-
-    def formula(self, formula: Node, moved: Quantities | None = None) -> Array:
-        """As `indicator`, for the value of a formula."""
-        if not moved and formula in self._formulas:
-            return self._formulas[formula]
-        values, usable = self._decided_on(names_in(formula), moved)
-        found = evaluate(formula, values) * (1.0 if usable else np.nan)
-        if usable and not np.isfinite(found).all():
-            raise undefined(formula)
-        return found if moved else self._formulas.setdefault(formula, found)
+    def formula(self, formula: Node) -> Array:
+        """As `holds`, for the value of a formula."""
+        if formula not in self._formulas:
+            values, usable = self._decided_on(names_in(formula))
+            found = evaluate(formula, values) * (1.0 if usable else np.nan)
+            if usable and not np.isfinite(found).all():
+                raise undefined(formula)
+            self._formulas[formula] = found
+        return self._formulas[formula]
 
     def effective_share(self, names: Iterable[str]) -> float:
         """What autocorrelation leaves of the draws, for the slowest of these single quantities."""
@@ -245,17 +241,15 @@ class Run:
             self._shares[name] = min(efficiency(self.quantities.shaped(name), self.draws.chains), 1)
         return min(self._shares[name] for name in names)
 
-    def _decided_on(
-        self, names: Iterable[str], moved: Quantities | None
-    ) -> tuple[dict[str, Array], bool]:
+    def _decided_on(self, names: Iterable[str]) -> tuple[dict[str, Array], bool]:
         """The draws of a decision's quantities, and whether they are usable."""
-        values = {name: (moved or self.quantities).shaped(name) for name in names}
+        values = {name: self.quantities.shaped(name) for name in names}
         if vectors := [name for name, draws in values.items() if draws.ndim > 1]:
             first = self.quantities.names[self.quantities.select(vectors[0])[0]]
             raise InputError(
                 f"A decision needs single quantities, such as {first}, and {vectors[0]} has several."
             )
-        usable = all_sound(1 if moved else self.draws.chains, np.array(list(values.values())))
+        usable = all_sound(self.draws.chains, np.array(list(values.values())))
         return values, usable
 
     def place(self, priors: Any, argument: str) -> list[PriorFactor]:

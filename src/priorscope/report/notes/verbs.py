@@ -33,6 +33,8 @@ WORDS: Words = {
     "error, as when a denominator can be near 0. Decide on a probability, or on a bounded formula.",
     "decision_on_unsound_draws": "{subject} is withheld: the draws of a quantity in it are not all "
     "finite, or have not converged. Mend those first.",
+    "decision_not_recomputed": "{subject} is withheld: a quantity in it is missing from the other "
+    "runs, or not finite there. Define it in derived=.",
     "too_close": _too_close,
     "sweep_too_close": "For {name} from {low:.3g} to {high:.3g} the decision is too close to call, so "
     "it may or may not tip there. Four times the draws would halve its Monte Carlo error.",
