@@ -199,3 +199,19 @@ def test_on_the_command_line(cli):
     settings = 'model = "fit"\ndata = "draws.csv"\nfitted = {"*" = "normal(0, 1)"}\n'
     Path("a.toml").write_text(settings + "null = {b = 0, c = 0}\n")
     assert cli.rows("audit a.toml") == cli.rows(f"audit {given}")
+
+
+def test_a_refit_has_a_bayes_factor_only_if_its_priors_are_known():
+    fit, refit = regression(), regression(0.15, "normal(0, 0.15)")
+    known = ps.compare(fit, alternative=refit, decision="BF01 > 3", null={"b": 0})
+    error = known.probability_errors[1]
+    assert known.decision_values[1] == approx(exact_log_bf10(0.15), abs=3 * error)
+    bare = ps.Fit({name: each.values for name, each in refit.draws.posterior.items()})
+    unknown = ps.compare(fit, alternative=bare, decision="BF01 > 3", null={"b": 0})
+    assert unknown.holds == (True, None)
+    assert "The Bayes factor under new priors is withheld" in unknown.notes[-1]
+
+
+def test_the_audit_varies_the_width_of_the_prior_under_test():
+    found = ps.audit(regression(), decision="BF01 > 3", null={"b[*]": 0})
+    assert "tips if the prior on b is made" in " ".join(str(found).split())

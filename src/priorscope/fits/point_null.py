@@ -70,6 +70,8 @@ _KNOWN: WeakKeyDictionary[Run, dict[tuple[bytes, bytes, int], Estimate]] = WeakK
 def log_bayes_factor(change: Change, null: Mapping[str, Any]) -> Estimate:
     """For a run's model under the change, against the same with some parameters held fixed."""
     run, point = change.run, _read(change.run, null)
+    if change.is_apart:  # a refit whose priors are not known
+        return _withheld(change.failure or change.evidence_problem)
     asked = [f for f in change.asked if np.isin(f.selection, point.selection).any()]
     if not all(f.prior.replaces for f in change.asked) or not all(f.prior.proper for f in asked):
         return _withheld(change.evidence_problem)

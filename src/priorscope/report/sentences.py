@@ -74,7 +74,8 @@ def _move(condition: Condition, before: float, after: float, error: float) -> st
     if np.isnan([before, after]).any():
         return f"{condition.subject} is withheld."
     start, end = (odds(v) if condition.on_evidence else number(v, 4) for v in (before, after))
-    noise = f" (Monte Carlo error {number(error, 1)})" if error else ""
+    scale = " in its log" if condition.on_evidence else ""
+    noise = f" (Monte Carlo error {number(error, 1)}{scale})" if error else ""
     return f"{condition.subject} goes from {start} to {end}{noise}."
 
 

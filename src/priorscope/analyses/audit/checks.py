@@ -11,6 +11,7 @@ from priorscope.analyses.bayes_factor import BayesFactor, bayes_factor
 from priorscope.analyses.compare import Comparison, compare
 from priorscope.analyses.conflict import CONFLICT_BELOW, conflict
 from priorscope.analyses.prior_ess import prior_ess
+from priorscope.analyses.result import draws_of
 from priorscope.analyses.sweep.verb import sweep
 from priorscope.analyses.worst_case import worst_case
 from priorscope.language.decisions import as_decision
@@ -29,7 +30,17 @@ def _groups(record: Record) -> _Groups:
     priors = record.posterior.top_level()
     if not record.model.by_quantity:
         return {None: priors}
-    return {place: {place: prior} for place, prior in priors.items() if prior.neighbours()}
+    # A Bayes factor leans most on the priors of what its null fixes.
+    tested = _held_by_null(record)
+    places = sorted(priors, key=lambda place: place not in tested)
+    return {place: {place: priors[place]} for place in places if priors[place].neighbours()}
+
+
+def _held_by_null(record: Record) -> set[str]:
+    if not ((fit := draws_of(record.model)) and isinstance(record.null, Mapping)):
+        return set()
+    selections = map(fit.quantities.select, record.null)
+    return {name for each in selections for name, _ in fit.quantities.split(each)}
 
 
 def evidence(record: Record) -> None:
@@ -196,7 +207,7 @@ def _judge_decision(
 
 
 def _deciding_place(record: Record, groups: _Groups) -> str | None:
-    """The first whose quantity the decision names, or else the most informative."""
+    """The first whose quantity the decision names, or else the first of all."""
     names = record.decision.names if record.decision else ()
     return next((name for name in names if name in groups), next(iter(groups), None))
 

@@ -41,6 +41,7 @@ def describe_quantities(result: Comparison) -> Iterator[Block]:
         f"The prior on {name} changes from {with_interval(before)} to {with_interval(after)}."
         for name, before, after in result.changes[:6]
     ] + ([f"{len(result.changes) - 6} more priors change."] if len(result.changes) > 6 else [])
+    changes = changes or ["No prior is known to change."]
     if not columns["reliable"].any():
         yield "Unreliable: there is no saying what the new prior would do. The notes say why."
         yield " ".join(changes)
