@@ -117,6 +117,11 @@ def test_refits_bring_their_own_likelihood():
     ):
         assert_whole(tree)
         assert_loo(tree, 0, sd)
+    for seed in (0, None):  # as one chain, the runs must not look unconverged
+        again = ps.Fit(
+            export(ps.Fit.pool(fit, refit), {"b": "normal(0, 0.15)"}, seed), {"a": "normal(0, 5)"}
+        )
+        assert ps.compare(again, alternative={"a": "normal(0, 3)"}).reliable.all()
     bare = regression_tree(0.1).drop_nodes("log_likelihood")
     assert "log_likelihood" not in export(fit, ps.Fit(bare))
 

@@ -12,7 +12,7 @@ from priorscope.fits.pool.refits import Refit
 from priorscope.fits.routes.route import Sample
 from priorscope.fits.runs.run import Run
 from priorscope.fits.variables.quantities import Quantities, call_on
-from priorscope.numerics.arrays import quiet
+from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.draws.weights import systematic_resample
 
 if TYPE_CHECKING:
@@ -26,12 +26,13 @@ def exported(
     run: Run, sample: Sample, resampling_seed: int | None, refits: Sequence[Refit]
 ) -> "xr.DataTree":
     """The sample's points with their weights, or with a seed, resampled to equal weights."""
-    draws, variables, weights = run.draws, sample.quantities.variables, sample.weights
+    draws, variables, weights = run.draws, sample.quantities.variables, sample.weights.values
+    chosen = _interleaved(sample)
+    order = np.arange(weights.size) if chosen is None else chosen
     if resampling_seed is None:
-        chosen = None
-        tree = to_tree(variables, draws.interface, weights=weights.values / weights.values.size)
+        tree = to_tree(variables, draws.interface, weights[order] / weights.size, chosen)
     else:
-        chosen = systematic_resample(weights.values, np.random.default_rng(resampling_seed))
+        chosen = order[systematic_resample(weights[order], np.random.default_rng(resampling_seed))]
         tree = to_tree(variables, draws.interface, chosen=chosen)
     saved, shape = draws.other_groups(), next(iter(variables.values())).values.shape[:2]
     data = {group: saved[group] for group in DATA_GROUPS if group in saved}
@@ -52,6 +53,14 @@ def exported(
     for group, dataset in data.items():
         tree[group] = dataset.copy(deep=True)
     return tree
+
+
+def _interleaved(sample: Sample) -> Array | None:
+    """An order in which several runs advance together. In turn, they would look like a drift."""
+    if not (sample.group and sample.group.members[1:]):
+        return None
+    sizes = (member.points.size for member in sample.group.members)
+    return np.argsort(np.hstack([np.arange(size) / size for size in sizes]), kind="stable")
 
 
 def _if_shaped(variables: Mapping[str, Variable], shape: tuple[int, ...]) -> dict[str, Variable]:
