@@ -154,3 +154,10 @@ def test_a_decision_needs_its_quantities_sound_in_every_run():
         assert code in [note.code for note in found.coded_notes]
     near = ps.compare(ps.Fit.pool(fit, refit(5)), None, {"a": "normal(0, 0.35)"}, "P(c > 0) > 0.1")
     assert near.holds == (True, True)
+
+
+def test_the_draws_to_settle_count_every_run():
+    pool = ps.Fit.pool(refit(0.4, 0), refit(5))
+    first = compared(pool, "E(a) > 0")
+    threshold = first.decision_values[1] + 1.5 * first.probability_errors[1]
+    assert compared(pool, f"E(a) > {threshold}").draws_to_settle == 4 * 8000

@@ -323,7 +323,8 @@ class Comparison(Result):
         """By role, the draws that would settle it."""
         if not self.decision:
             return {}
-        needed = (draws_to_settle(self.model, self.decision, end) for end in self._decided)
+        ends = zip(self._shift.ends, self._decided, strict=True)
+        needed = (draws_to_settle(end, self.decision, measured) for end, measured in ends)
         return {role: draws for role, draws in zip(ROLES, needed, strict=True) if draws}
 
     @property

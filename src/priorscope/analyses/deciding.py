@@ -5,9 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from priorscope.analyses.result import draws_of
 from priorscope.language.decisions import CLOSE, Decision
-from priorscope.models.base import Measured, Model, Posterior
+from priorscope.models.base import Measured, Posterior
 from priorscope.notes import Note
 
 # A margin of this many errors is called five times in six.
@@ -16,15 +15,17 @@ _SETTLED = CLOSE + 1
 _LEAST_CLEARANCE = 1 / 3
 
 
-def draws_to_settle(model: Model, decision: Decision, measured: Sequence[Measured]) -> int | None:
+def draws_to_settle(
+    posterior: Posterior, decision: Decision, measured: Sequence[Measured]
+) -> int | None:
     """About how many draws would make the call; None unless it is too close."""
-    clearance = abs(float(decision.clearance(measured))) if model.has_draws else np.inf
-    if not (clearance <= CLOSE and (fit := draws_of(model))):
+    clearance = abs(float(decision.clearance(measured))) if posterior.model.has_draws else np.inf
+    if not clearance <= CLOSE:
         return None
     # While no draw is on the other side, the error falls as the draws, and not as their root.
     is_unseen = decision.only and decision.event and measured[0].value in (0, 1)
     clearance = clearance if is_unseen else max(clearance, _LEAST_CLEARANCE) ** 2 / _SETTLED
-    draws = fit.draws.size * _SETTLED / clearance
+    draws = posterior.draws * _SETTLED / clearance
     return int(round(draws, 1 - int(math.log10(draws))))
 
 

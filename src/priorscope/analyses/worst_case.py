@@ -169,8 +169,8 @@ def worst_case(
             raise wrong_model("worst_case", model, wanted)
         notes = list(model.notes)
         if rule and model.has_draws:
-            measured = model.under(None, seed=seed).measure(rule.conditions, None)
-            if draws := draws_to_settle(model, rule, measured):
+            fitted = model.under(None, seed=seed)
+            if draws := draws_to_settle(fitted, rule, fitted.measure(rule.conditions, None)):
                 notes.append(Note("too_close", roles=("prior",), draws=draws))
         return _worst(tilts, factor, scale, rule, notes)
 

@@ -52,6 +52,10 @@ class FitPosterior(Posterior):
     def failure(self) -> Note | None:  # type: ignore[override]
         return self.change.failure
 
+    @property
+    def draws(self) -> int:
+        return sample.weights.values.size if (sample := self.change.outcome) else 0
+
     @cached_property
     def _fitted(self) -> dict[str, Any]:
         fitted, quantities = self._run.fitted, self._run.quantities

@@ -257,6 +257,11 @@ class Posterior:
         return PriorTuple(priors) if len(priors) > 1 else next(iter(priors.values()))
 
     @property
+    def draws(self) -> int:
+        """How many it rests on, over all runs; 0 if it is exact."""
+        return 0
+
+    @property
     def stated(self) -> list[Prior]:
         """The priors that the user gave."""
         return [any_prior(prior) for prior in self.priors.values()]
