@@ -49,21 +49,22 @@ def mean(change: Change, formula: Node) -> Measured:
 def why_withheld(change: Change, condition: Condition) -> Note | None:
     """For a probability or a mean that is; None if the whole posterior is."""
     if condition.event:
-        found = _indicator(change, condition.event)
+        found = _indicator(change, condition.event, condition.subject)
     else:
         assert condition.formula
-        found = _formula(change, condition.formula)
-    code = "no_mean_from_draws" if isinstance(found, _Weighted) else found
-    return Note(code, subject=condition.subject) if code else None
+        found = _formula(change, condition.formula, condition.subject)
+    if isinstance(found, _Weighted):
+        return Note("no_mean_from_draws", subject=condition.subject)
+    return found
 
 
-def _indicator(change: Change, event: Event) -> _Weighted | str | None:
-    return _at_points(change, event.names, change.run.holds(event), event.holds)
+def _indicator(change: Change, event: Event, subject: str = "") -> _Weighted | Note | None:
+    return _at_points(change, event.names, change.run.holds(event), event.holds, subject)
 
 
-def _formula(change: Change, formula: Node) -> _Weighted | str | None:
+def _formula(change: Change, formula: Node, subject: str = "") -> _Weighted | Note | None:
     own = change.run.formula(formula)
-    found = _at_points(change, names_in(formula), own, partial(evaluate, formula))
+    found = _at_points(change, names_in(formula), own, partial(evaluate, formula), subject)
     if isinstance(found, _Weighted) and not np.isfinite(found.values).all():
         raise undefined(formula)
     return found
@@ -74,26 +75,31 @@ def _at_points(
     names: Iterable[str],
     own: Array,
     function: Callable[[Mapping[str, Array]], Array],
-) -> _Weighted | str | None:
-    """A function of these quantities at the posterior's points, or the code of why it is withheld.
+    subject: str,
+) -> _Weighted | Note | None:
+    """A function of these quantities at the posterior's points, or why `subject` is withheld.
 
     `own` holds its values at the fit's draws, which are NaN if those are unusable.
     """
     if not (sample := change.outcome):
         return None
     if np.isnan(own).any():
-        return "decision_on_unsound_draws"
+        return Note("decision_on_unsound_draws", subject=subject)
     if not sample.moved:
         return _Weighted(own, sample.weights)
     # Each run is judged by itself, since runs under different priors ought to differ.
     selection = np.unique([change.run.quantities.select(name) for name in names])
     if not is_sound(sample.with_health(change.run.health(selection), selection)).all():
-        return "decision_on_unsound_draws"
+        return Note("decision_on_unsound_draws", subject=subject)
     values = {name: sample.quantities.shaped(name) for name in names}
     if not np.isfinite([*values.values()]).all():
         # Weights alone may answer for what the model can't recompute.
         alone = change.alone
-        return _Weighted(own, alone.weights) if alone else "decision_not_recomputed"
+        return (
+            _Weighted(own, alone.weights)
+            if alone
+            else Note("decision_not_recomputed", subject=subject)
+        )
     # A run under a wider prior has points that this posterior rules out.
     return _Weighted(np.where(sample.weights.values > 0, function(values), 0.0), sample.weights)
 
