@@ -239,4 +239,4 @@ def misses(case, way, repeats):
 
 def coverage(case, way, repeats):
     found = np.abs(misses(case, way, repeats))
-    return Coverage(repeats, int(np.isfinite(found).sum()), int((found < 2).sum()))
+    return Coverage(repeats, int((~np.isnan(found)).sum()), int((found < 2).sum()))

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from operator import attrgetter
 
 from priorscope.fits.pool.points import Points, Ratio
 from priorscope.fits.runs.run import Run
-from priorscope.fits.samplers.backend import Terms
 from priorscope.numerics.arrays import Array
 
 
@@ -42,9 +43,5 @@ FITTED = Ratio()
 
 
 def own_member(run: Run) -> Member:
-    def terms() -> Terms:
-        assert run.attachment
-        return run.attachment.terms
-
-    points = Points(run.quantities, terms)
+    points = Points(run.quantities, partial(attrgetter("attachment.terms"), run))
     return Member(points, run.draws.chains, FITTED, [FITTED], "importance sampling")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -39,7 +39,9 @@ class Contrast:
     @classmethod
     def of_same_draws(cls, first: Weights, second: Weights) -> Self:
         error = second.sampling_error
-        before, after = (None if each.flat else each.values for each in (first, second))
+        before, after = (
+            None if each.flat and each.unseen is None else each.values for each in (first, second)
+        )
         noise = float(mean_error(second.values - first.values)) if error is mean_error else None
         return cls((before, after), (first.unseen, second.unseen), error, noise)
 
@@ -59,20 +61,35 @@ class Contrast:
         error = partial(_of_both, first.sampling_error, second.sampling_error, sizes[0])
         return cls((before, after), (unseen[0], unseen[1]), error, separate=True)
 
-    def error(self, values: Array) -> Array:
-        """That of the difference in each row's mean."""
-        influence, missed = np.zeros(()), np.zeros(())
-        for sign, weights, unseen in zip((-1, 1), self.weights, self.unseen, strict=True):
+    def error(self, values: Array, also: Array | None = None) -> Array:
+        """That of the difference in each row's mean.
+
+        What the draws can't see is measured by the rows of `also` too, and the larger counts.
+        """
+        influence = np.zeros(())
+        for sign, weights in zip((-1, 1), self.weights, strict=True):
             if weights is None:  # a constant leaves the error as it is
                 influence = influence - values if sign < 0 else influence + values
                 continue
             centred = values - np.einsum("ij,j->i", values, weights)[:, None] / weights.size
-            if unseen is not None:
-                missed = missed + sign * np.einsum("ij,j->i", centred, unseen) / weights.size
             centred *= sign * weights
             centred += influence
             influence = centred
-        return with_unseen(self.sampling_error(influence), missed)
+        error = self.sampling_error(influence)
+        if (change := self._unseen_change) is None:
+            return error
+        each = (np.einsum("ij,j->i", rows, change) for rows in (values, also) if rows is not None)
+        return with_unseen(error, np.abs([*each]).max(axis=0))
+
+    @cached_property
+    def _unseen_change(self) -> Array | None:
+        """For each draw, what the unseen mass would add to its share of the difference."""
+        parts = [
+            sign * (unseen - weights * unseen.mean()) / unseen.size
+            for sign, weights, unseen in zip((-1, 1), self.weights, self.unseen, strict=True)
+            if unseen is not None and weights is not None
+        ]
+        return np.sum(parts, axis=0) if parts else None
 
 
 def _of_both(

@@ -45,6 +45,8 @@ MOST_PULL = 0.05
 MOST_UNSEEN_PULL = 0.25
 # Ours: where a sampler can look, it does once that estimate passes this, and outweighs the noise.
 HARMLESS_UNSEEN_PULL = 0.01
+# Ours: a tail whose continuation would hold this many draws, and has none, ends at a wall.
+DRAWS_PAST_A_WALL = 100
 
 # Pools of runs
 

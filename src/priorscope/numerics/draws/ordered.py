@@ -87,7 +87,8 @@ class Ordered:
         return {
             "distance": distance,
             "heavy_tailed": heavy_tailed,
-            "error": np.hypot(contrast.error(by_draw), bias),
+            # Unseen mass may move the mean along stretches where h now runs the other way.
+            "error": np.hypot(contrast.error(by_draw, self.values), bias),
             "lower_bound": np.minimum(np.abs(_row_dot(self.gaps, gap)), distance),
         }
 

@@ -2,7 +2,7 @@
 
 Runs whose weights look tame are often those that missed a tail, so their answers are too small.
 The outer tenth of the draws is fitted as the prior times exp(bθ), and continued past the last draw.
-A log-concave likelihood lies below that line, so for one the result is a bound.
+A log-concave likelihood lies below that line, so for one the result errs on the large side.
 """
 
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ import numpy as np
 from scipy import special
 
 from priorscope.numerics.arrays import Array, LogDensity, log_sum_exp
+from priorscope.numerics.draws import limits
 from priorscope.numerics.kernel import Interval, Landmark
 from priorscope.numerics.transforms import from_line, to_line
 
@@ -55,14 +56,14 @@ class _Side(NamedTuple):
 
 
 class Tails:
-    """Each row of `values` holds draws under `log_prior`, whose support is `limits`."""
+    """Each row of `values` holds draws under `log_prior`, whose support is `ends`."""
 
-    def __init__(self, values: Array, log_prior: LogDensity, limits: Interval) -> None:
-        self._log_prior, self._limits = log_prior, limits
+    def __init__(self, values: Array, log_prior: LogDensity, ends: Interval) -> None:
+        self._log_prior, self._limits = log_prior, ends
         self._order = values.argsort(axis=1)
         self._sorted = np.take_along_axis(values, self._order, axis=1)
         self._mean, self._sd = values.mean(axis=1), values.std(axis=1)
-        self._line = to_line(self._sorted, *limits)
+        self._line = to_line(self._sorted, *ends)
         self._sides = self._fitted(-1), self._fitted(1)
         self._typical = self._sorted[:, :: max(values.shape[1] // 400, 1)][:, 1:]
         self._log_typical = log_prior(self._typical)
@@ -89,7 +90,8 @@ class Tails:
         # A rise that may be noise is taken as level, or it would grow without end.
         raised = np.where(slope > 4 * error, slope, np.minimum(slope + error, 0))
         log_mass = log_sum_exp(base + raised * _CELLS)[:, None] + np.log(span / _CELLS.size)
-        return _Side(start, np.log(count / self._line.shape[1]) - log_mass, raised / span)
+        level = np.log(count / self._line.shape[1]) - log_mass
+        return _Side(start, level, raised / span)
 
     def _log_likelihood(self, line: Array, may_rise: Array) -> Array:
         below, above = self._sides
@@ -109,6 +111,7 @@ class Tails:
         log_ratio = log_prior(theta) - self._log_prior(theta)
         log_ratio -= log_sum_exp(ratios)[:, None] - np.log(ratios.shape[1])
         log_before += self._log_likelihood(line, log_ratio > 0) + np.log(np.diff(edges))
+        log_before -= self._overshoot(line, log_before, log_ratio < np.log(limits.LARGE_WEIGHT))
         # Capped, so that an endless integral still gives a number, which is far past any limit.
         masses = np.exp(np.minimum([log_before + log_ratio, log_before], 10))
         gained = np.nan_to_num(masses[0] - masses[1])
@@ -121,6 +124,20 @@ class Tails:
             np.add.at(weights, draws, mass[:, None] * weights.size / places.shape[1])
             pull += np.abs(mass) * np.maximum(np.abs(self._lever(places)) / self._sd, 1)
         return Unseen(weights, np.nan_to_num(pull))
+
+    def _overshoot(self, line: Array, log_masses: Array, is_tame: Array) -> Array:
+        """By how much, in logs, the line overstates the fitted posterior past its last draws.
+
+        One draw's worth lies there on average. That will do where the new prior `is_tame`.
+        """
+        found = np.zeros(line.shape)
+        for sign in (-1, 1):
+            is_past = sign * line > sign * self._line[:, ::sign][:, -1:]
+            mass = np.sum(np.exp(log_masses), axis=1, where=is_past, keepdims=True)
+            expected = np.maximum(mass * self._line.shape[1], 1)
+            excess = np.where(expected > limits.DRAWS_PAST_A_WALL, np.inf, is_tame * np.log(expected))
+            found += np.where(is_past, excess, 0)
+        return found
 
     def _edges(self, marks: Sequence[Landmark]) -> Array:
         steps = self._line.std(axis=1, keepdims=True) * _STEPS

@@ -130,8 +130,8 @@ class Weights:
 
 
 def with_unseen(error: Array, missed: Array | float) -> Array:
-    """An error such that two of them cover both the noise and all that the draws may have missed."""
-    return error + np.abs(missed) / 2
+    """What the draws may have missed is itself uncertain, so it counts as a further standard error."""
+    return np.hypot(error, missed)
 
 
 def tail_efficiency(values: Array) -> float:
