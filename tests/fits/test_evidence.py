@@ -61,6 +61,7 @@ NORMALISED = {
     "softplus": (lambda pm, t: pm.HalfNormal("x", default_transform=t.log_exp_m1), HALF),
     "truncated": (lambda pm, t: pm.Truncated("x", pm.Gamma.dist(2, 1), lower=1, upper=3), None),
     "mixture": (lambda pm, t: pm.NormalMixture("x", [0.5, 0.5], [0, 1], 1), None),
+    "circle": (lambda pm, t: pm.VonMises("x", 3, 4), None),
     "zero sum": (lambda pm, t: pm.ZeroSumNormal("x", 2, shape=4), None),
     "student": (lambda pm, t: pm.MvStudentT("x", 9, mu=np.zeros(2), scale=np.eye(2) + 1), None),
     "walk": (lambda pm, t: pm.GaussianRandomWalk("x", init_dist=pm.Normal.dist(), steps=2), None),
@@ -286,3 +287,10 @@ def test_stan_constraints_are_found_from_its_transforms():
         assert "constrained" in " ".join(result.notes), key
     with pytest.raises(ps.InputError, match="not one of the model's parameters"):
         ps.Fit(draws, {"twice": "normal(0, 2)"}, model=model)
+
+
+def test_a_numpyro_site_with_a_sample_shape():
+    def sites(numpyro, d):
+        numpyro.sample("x", d.Normal(), sample_shape=(3,))
+
+    assert is_right(ps.marginal_likelihood(numpyro_fit(sites, normal(np.eye(3)))))

@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import priorscope as ps
@@ -26,7 +27,8 @@ def draws_and_model(name, seed=1):
     folder = shared(f"gauntlet/{name}")
     if name.startswith("stan"):
         data = json.loads((folder / "data.json").read_text())
-        return folder / "draws.csv.gz", stan_model((folder / "model.stan").read_text(), data)
+        model = stan_model((folder / "model.stan").read_text(), data)
+        return pd.read_csv(folder / "draws.csv.gz"), model
     pytest.importorskip({"bambi": "bambi", "numpy": "numpyro"}.get(folder.name[:5], "pymc"))
     found = runpy.run_path(str(folder / "model.py"))
     if "build" not in found:

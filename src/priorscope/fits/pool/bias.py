@@ -10,11 +10,12 @@ from priorscope.fits.samplers.backend import Values
 from priorscope.numerics.arrays import Array, log_sum_exp
 from priorscope.numerics.draws import limits
 from priorscope.numerics.draws.nuts import Gradient
-from priorscope.numerics.draws.tables import Tables
+from priorscope.numerics.draws.tables import Tables, is_rough
 from priorscope.numerics.draws.umbrella import Umbrella
 
 # These bound the work of making tables.
 _MOST_AXES, _BLOCK_ENTRIES = 2000, 2**21
+_LARGE_RISE = 1000
 
 
 class Bias(ABC):
@@ -95,7 +96,11 @@ class Tabulated(Bias):
             lines[np.arange(chosen.size), :, self._axes[chosen]] = nodes[chosen]
             each = joint.log_ratios(lines.reshape(-1, anchor.size))[1]
             values[chosen] = each.reshape(len(each), chosen.size, -1).swapaxes(0, 1)
-        values[1:] -= joint.log_ratios(anchor[None])[1]
+        at_anchor = joint.log_ratios(anchor[None])[1]
+        # Far out, the tables undo a huge fitted prior, and their own error would make false peaks.
+        rise = (values - at_anchor).max(axis=1, keepdims=True)
+        values = np.where((rise > _LARGE_RISE) & is_rough(rise), np.nan, values)
+        values[1:] -= at_anchor
         self._tables = Tables(umbrella.grid, values + umbrella.bias[:, None])
         self._unbiased = Tables(umbrella.grid, values) if umbrella.bias.any() else self._tables
 

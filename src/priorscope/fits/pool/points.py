@@ -19,6 +19,8 @@ from priorscope.priors.family import exploring
 
 # Each new prior, with the fitted ones that it replaces.
 Swaps = dict[PriorFactor, list[PriorFactor]]
+# Where a fitted prior's log is below minus this, rounding leaves nothing once it is divided out.
+_FARTHEST = 1e11
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +133,8 @@ class Ratio:
         self, points: Points, hypers: Mapping[PriorFactor, Sequence[Array]] | None = None
     ) -> Array:
         """Its log. Hyperparameters that are not given are integrated out."""
-        total = -points.log_fitted(self.olds) + (self.extra(points) if self.extra else 0)
+        fitted = points.log_fitted(self.olds)
+        total = (self.extra(points) if self.extra else 0) - fitted
         for new in self.swaps:
             total += new.log_density_given(points.quantities, (hypers or {}).get(new, ()))
-        return np.where(points.ruled_out(self.replaced), -np.inf, total)
+        return np.where(points.ruled_out(self.replaced) | (fitted < -_FARTHEST), -np.inf, total)

@@ -46,7 +46,7 @@ def new_run(
     """`after` has the code of an earlier attempt's failure, if this is the careful one."""
     backend, cloud = joint.layout.backend, joint.start(start, rng)
     umbrella = Umbrella(joint.log_density, cloud, joint.plain_axes, joint.marks(), joint.reach)
-    by_tables = backend.is_differentiable and "stand_in_failed" not in after
+    by_tables = backend.is_differentiable and not {"stand_in_failed", "run_met_wall"} & {*after}
     bias = quickest(joint, umbrella, cloud) if by_tables else Direct(joint, umbrella)
     fixed = np.append(joint.layout.discrete, np.zeros(joint.size - joint.layout.size, dtype=bool))
     frame = Frame(umbrella, spread := umbrella.spread(rng), fixed)
@@ -66,7 +66,10 @@ def new_run(
         method, chains = "NUTS", _CHAINS
     else:
         particles = whitened[rng.integers(len(whitened), size=_PARTICLES * (3 if after else 1))]
-        tempered = temper(particles, log_density, rng, tell)
+        axes = np.append(joint.plain_axes, np.arange(joint.layout.size, joint.size))
+        steps = spread.std(axis=0) * (axes[:, None] == np.arange(joint.size))
+        lines = frame.whitened(spread.mean(axis=0) + steps)
+        tempered = temper(particles, log_density, lines, rng, tell)
         found = Note("particles_stuck") if tempered is None else tempered
         method, chains = "sequential Monte Carlo", ISLANDS
     if isinstance(found, Note):
@@ -80,7 +83,7 @@ def new_run(
         return bridge(points, log_density, np.random.default_rng(seed))[:2]
 
     rows = frame.rows(points)[0]
-    if leaves_mass_out(rows, bias.log_density, joint.plain_axes, joint.reach):
+    if leaves_mass_out(rows, joint.log_density, joint.plain_axes, joint.reach):
         return Note("run_missed_mass")
     draws = joint.draws_at(rows, seed)
     if not bias.is_exact and not _stands_in(joint, bias, draws):

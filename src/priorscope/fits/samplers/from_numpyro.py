@@ -89,7 +89,10 @@ class NumPyroBackend(Backend):
             ) from error
         free = {name: site for name, site in sites.items() if _is_parameter(site)}
         _require_sampled(free, draw)
-        self.shapes = {name: tuple(site["fn"].shape()) for name, site in free.items()}
+        self.shapes = {
+            name: tuple(site["fn"].shape(site["kwargs"]["sample_shape"]))
+            for name, site in free.items()
+        }
         observed = [site for site in sites.values() if site.get("is_observed")]
         if not any(isinstance(site["fn"], distributions.Unit) for site in observed):
             self.observed = [np.asarray(site["value"]) for site in observed]

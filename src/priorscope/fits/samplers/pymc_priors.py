@@ -95,6 +95,8 @@ class PyMCPrior:
 
     def _ends(self, transform: Any) -> Ends | None:
         links = _links(transform)
+        if links == ["circular"]:  # PyMC's map wraps round, so it would count the circle endlessly
+            return np.array(-np.pi), np.array(np.pi)
         if not set(links) <= _ELEMENTWISE:
             return None
         if links == ["interval"]:

@@ -58,3 +58,9 @@ class Tables:
             total = np.logaddexp.reduce(sums)
             slopes = found[:, self._terms :] @ np.exp(sums - total)
         return total, slopes / (self._grid.scale * np.hypot(1, z))
+
+
+def is_rough(values: Array) -> Array:
+    """For each node along the last axis, whether a cubic may be off by more than 1/4 beside it."""
+    edged = np.pad(values, [*[(0, 0)] * (values.ndim - 1), (2, 2)], constant_values=np.nan)
+    return ~(3 / 128 * np.abs(np.diff(edged, 4)) < 1 / 4)

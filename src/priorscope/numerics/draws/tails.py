@@ -135,7 +135,9 @@ class Tails:
             is_past = sign * line > sign * self._line[:, ::sign][:, -1:]
             mass = np.sum(np.exp(log_masses), axis=1, where=is_past, keepdims=True)
             expected = np.maximum(mass * self._line.shape[1], 1)
-            excess = np.where(expected > limits.DRAWS_PAST_A_WALL, np.inf, is_tame * np.log(expected))
+            excess = np.where(
+                expected > limits.DRAWS_PAST_A_WALL, np.inf, is_tame * np.log(expected)
+            )
             found += np.where(is_past, excess, 0)
         return found
 

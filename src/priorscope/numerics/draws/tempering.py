@@ -34,7 +34,10 @@ def tempering_power(log_weights: Array, most: float, evenness: float) -> float:
 class _Particles:
     """Points from base^(1 − power) · target^power, where the base is a Student t around `start`."""
 
-    def __init__(self, start: Array, log_density: LogDensity, rng: np.random.Generator) -> None:
+    def __init__(
+        self, start: Array, log_density: LogDensity, lines: Array, rng: np.random.Generator
+    ) -> None:
+        self._lines = lines
         self._log_density, self._rng, self._base = log_density, rng, NormalFit.of(start)
         self._count, self._size = len(start) // ISLANDS * ISLANDS, start.shape[1]
         z = rng.standard_normal((self._count, self._size))
@@ -69,6 +72,8 @@ class _Particles:
         centred, sd = before - before.mean(axis=0), before.std(axis=0)
         for steps in range(_MOST_STEPS):
             self._step(shape)
+            if len(self._lines):
+                self._slide()
             now = self.state
             memory = np.mean((now - now.mean(axis=0)) * centred, axis=0) / now.std(axis=0) / sd
             if np.nanmax(memory) < most_memory and steps >= least_steps:
@@ -81,24 +86,40 @@ class _Particles:
         squares = _DEGREES + np.einsum("ij,ij->i", z, z)
         scales = np.sqrt(squares / rng.chisquare(_DEGREES + self._size, self._count))[:, None]
         trial = np.sqrt(1 - stride**2) * z + stride * scales * rng.standard_normal(z.shape)
-        moved = shape.place(trial)
+        accepted = self._try(shape.place(trial), _log_student(z) - _log_student(trial))
+        self._stride = min(stride * np.exp(accepted - 0.3), 1.0)
+
+    def _slide(self) -> None:
+        """Along one line. Moves in all directions at once seldom enter a tail that only it has."""
+        lines = self._lines[self._rng.integers(len(self._lines), size=self._count)]
+        self._try(self.points + 2 * self._rng.standard_t(2, (self._count, 1)) * lines, 0.0)
+
+    def _try(self, moved: Array, log_hastings: Array | float) -> float:
+        """Gives the share of the moves that were taken."""
         log_target = self._log_density(moved)
         gain = self.power * (log_target - self._log_target)
         gain += (1 - self.power) * (self._log_base(moved) - self._log_base(self.points))
-        accept = np.log(rng.random(self._count)) < gain + _log_student(z) - _log_student(trial)
+        accept = np.log(self._rng.random(self._count)) < gain + log_hastings
         self.points = np.where(accept[:, None], moved, self.points)
         self._log_target = np.where(accept, log_target, self._log_target)
-        self._stride = min(stride * np.exp(accept.mean() - 0.3), 1.0)
+        return float(accept.mean())
 
     def _log_base(self, points: Array) -> Array:
         return _log_student(self._base.standardise(points))
 
 
 def temper(
-    start: Array, log_density: LogDensity, rng: np.random.Generator, tell: Callable[[float], None]
+    start: Array,
+    log_density: LogDensity,
+    lines: Array,
+    rng: np.random.Generator,
+    tell: Callable[[float], None],
 ) -> Array | None:
-    """Sequential Monte Carlo from a Student t around `start`. None if the particles did not mix."""
-    particles = _Particles(start, log_density, rng)
+    """Sequential Monte Carlo from a Student t around `start`. None if the particles did not mix.
+
+    `lines` are steps of about one standard deviation, along which the density may have a long tail.
+    """
+    particles = _Particles(start, log_density, lines, rng)
     for _ in range(_MOST_STAGES):
         if not (shape := particles.heat()):
             return None
