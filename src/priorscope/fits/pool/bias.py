@@ -21,9 +21,6 @@ _LARGE_RISE = 1000
 class Bias(ABC):
     """The new priors' ratios, and the umbrella's own bias."""
 
-    # Whether it is those, and not a stand-in.
-    is_exact = True
-
     def __init__(self, joint: Joint, umbrella: Umbrella) -> None:
         self._joint, self._umbrella, self._axes = joint, umbrella, umbrella.axes
 
@@ -38,6 +35,10 @@ class Bias(ABC):
     @abstractmethod
     def log_ratio(self, points: Points) -> Array:
         """`log_density` over the fitted posterior's."""
+
+    def misses(self, rows: Array) -> Array:
+        """At each row, the log of the priors' own ratios over what stands in for them."""
+        return np.zeros(len(rows))
 
     def _at(self, tables: Tables, points: Points) -> Array:
         layout = self._joint.layout
@@ -107,10 +108,9 @@ class Tabulated(Bias):
     def _blocks(self, nodes: Array) -> int:
         return min(1 + nodes.size * self._joint.size // _BLOCK_ENTRIES, len(nodes))
 
-    def miss(self, rows: Array) -> float:
-        """The sd of its error at these rows."""
+    def misses(self, rows: Array) -> Array:
         exact = log_sum_exp(self._joint.log_ratios(rows)[1], axis=0)
-        return float(np.std(exact - self._unbiased(rows[:, self._axes])))
+        return exact - self._unbiased(rows[:, self._axes])
 
     def log_density(self, rows: Array) -> Array:
         logs = self._joint.layout.log_density(rows) + self._tables(rows[:, self._axes])
@@ -137,7 +137,6 @@ def quickest(joint: Joint, umbrella: Umbrella, cloud: Array) -> Bias:
     is_plain = not joint.is_reshaped and joint.axes.size == umbrella.axes.size
     if is_plain and 0 < umbrella.axes.size <= _MOST_AXES:
         tabulated = Tabulated(joint, umbrella)
-        if (miss := tabulated.miss(cloud)) < limits.MOST_STAND_IN_ERROR:
-            tabulated.is_exact = miss < 1e-3
+        if tabulated.misses(cloud).std() < limits.MOST_STAND_IN_ERROR:
             return tabulated
     return Direct(joint, umbrella)

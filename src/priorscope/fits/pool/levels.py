@@ -16,7 +16,7 @@ from priorscope.fits.variables.quantities import Quantities
 from priorscope.numerics.arrays import Array, Numbers
 from priorscope.numerics.kernel import Points
 from priorscope.numerics.transforms import from_line, to_line
-from priorscope.priors.family import Family, exploring
+from priorscope.priors.family import exploring
 
 _STEP = 1e-3
 
@@ -39,20 +39,26 @@ class Level:
         if not piece.prior.is_conditional:
             return None
         found = [layout.column_of(number) for number in piece.selection]
-        return None if None in found else cls(piece, np.array(found), layout, drawn)
+        if None in found:
+            return None
+        level = cls(piece, np.array(found), layout, drawn)
+        # The scale of a positive parameter only shifts its log, which makes no funnel.
+        is_level = piece.hypers or np.ptp(np.log(level._bulk_at(quantities, ())[1])) > 1e-3
+        return level if is_level else None
 
     @exploring()
     def shrink(self, rows: Array, at: Quantities, hypers: Sequence[Array]) -> Array:
         """Move its columns in place, and give the log Jacobian. `at` has the quantities that it names."""
-        given = self.piece.arguments(at, self.piece.selection)
-        centre, scale = self._bulk(self.piece.prior.components_at(given, hypers)[0].family)
+        centre, scale = self._bulk_at(at, hypers)
         kept = np.broadcast_to(1 / (1 + self._variance / scale**2), (self.columns.size, len(rows)))
         spread = kept**0.5 * (rows[:, self.columns].T - self._mean)
         rows[:, self.columns] = (centre + kept * (self._mean - centre) + spread).T
         return np.log(kept).sum(axis=0) / 2
 
-    def _bulk(self, family: Family) -> tuple[Numbers, Numbers]:
-        """Its centre and width in the coordinates: as declared, or from a parabola through its log."""
+    def _bulk_at(self, at: Quantities, hypers: Sequence[Array]) -> tuple[Numbers, Numbers]:
+        """The prior's centre and width in the coordinates: as declared, or from a parabola."""
+        given = self.piece.arguments(at, self.piece.selection)
+        family = self.piece.prior.components_at(given, hypers)[0].family
         (low, high), whole = self._ends, family.whole
         if whole.located_at is not None and whole.scale_name:
             width = getattr(whole, whole.scale_name)

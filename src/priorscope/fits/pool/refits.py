@@ -1,14 +1,13 @@
 """A user's own refit, as a run of the same model and data under other priors."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from priorscope.errors import InputError
 from priorscope.fits.files.draws import as_columns
-from priorscope.fits.files.saved import with_saved
 from priorscope.fits.pool.group import grouped
 from priorscope.fits.pool.joint import Joint
 from priorscope.fits.pool.member import Member, own_member
@@ -19,6 +18,7 @@ from priorscope.fits.runs.soundness import divergence, unsound
 from priorscope.fits.samplers.backend import Terms
 from priorscope.fits.variables.decomposition import is_constant
 from priorscope.fits.variables.placement import PriorFactor, on_selection
+from priorscope.fits.variables.quantities import Quantities
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.draws import limits
@@ -103,13 +103,13 @@ def _points(run: Run, other: Run) -> Points:
         {name: as_columns(theirs[name].values).reshape(-1, *theirs[name].shape) for name in shared}
     )
 
-    @cache
-    def terms() -> Terms:
-        assert run.attachment
-        values = {name: quantities.by_point(name) for name in run.attachment.backend.shapes}
-        return run.attachment.backend.terms(values)
+    return Points(quantities, partial(_terms_at, run, quantities))
 
-    return Points(quantities, terms)
+
+def _terms_at(run: Run, quantities: Quantities) -> Terms:
+    assert run.attachment
+    backend = run.attachment.backend
+    return backend.terms({name: quantities.by_point(name) for name in backend.shapes})
 
 
 def _numbers(into: Run, source: Run, selection: Array) -> Array:
@@ -145,7 +145,7 @@ def _observed(run: Run) -> Array:
     if run.attachment and run.attachment.backend.observed:
         parts = run.attachment.backend.observed
     else:
-        saved = with_saved(run.draws).other_groups().get("observed_data", {})
+        saved = run.draws.other_groups().get("observed_data", {})
         parts = [array.values for array in saved.values() if array.dtype.kind in "biuf"]
     return np.sort(np.concatenate([[], *parts], axis=None))
 

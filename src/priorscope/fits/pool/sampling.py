@@ -6,10 +6,9 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from priorscope.fits.pool.bias import Bias, Direct, quickest
+from priorscope.fits.pool.bias import Direct, quickest
 from priorscope.fits.pool.joint import Joint
 from priorscope.fits.pool.member import Member
-from priorscope.fits.pool.points import Points
 from priorscope.fits.runs.soundness import too_divergent
 from priorscope.fits.samplers.backend import Backend, Values
 from priorscope.notes import Note
@@ -85,18 +84,10 @@ def new_run(
     rows = frame.rows(points)[0]
     if leaves_mass_out(rows, joint.log_density, joint.plain_axes, joint.reach):
         return Note("run_missed_mass")
-    draws = joint.draws_at(rows, seed)
-    if not bias.is_exact and not _stands_in(joint, bias, draws):
+    if Weights(bias.misses(rows), chains).is_too_uneven:
         return Note("stand_in_failed")
     bridged = None if fixed.any() else log_evidence
-    return Member(draws, chains, bias.log_ratio, joint.ratios, method, bridged)
-
-
-def _stands_in(joint: Joint, bias: Bias, draws: Points) -> bool:
-    """Whether a run under a stand-in gives tame weights for what it was made for."""
-    own = bias.log_ratio(draws)
-    each = (Weights(ratio(draws) - own, _CHAINS) for ratio in joint.ratios)
-    return not any(weights.is_too_uneven for weights in each)
+    return Member(joint.draws_at(rows, seed), chains, bias.log_ratio, joint.ratios, method, bridged)
 
 
 def _starts(points: Array, log_density: LogDensity) -> Array:

@@ -45,6 +45,7 @@ def own_steps(
     columns = {f"k{i}": places[own] for i, (_, own) in enumerate(discrete)}
     if (smooth := np.setdiff1d(places, np.hstack([*columns.values()]))).size:
         columns["x"] = smooth
+    steps = {"target_accept": effort.target_accept, "max_treedepth": effort.maxdepth}
     order = np.argsort(np.hstack([*columns.values()]))
     with pm.Model(model=None):
         parts = [
@@ -68,7 +69,7 @@ def own_steps(
                 progressbar=False,
                 compile_kwargs=_UNCOMPILED,
                 callback=lambda draw, **_: None if draw.draw_idx % 2 else tick(),
-                **({"nuts": {"target_accept": effort.target_accept}} if smooth.size else {}),
+                **({"nuts": steps} if smooth.size else {}),
             )
         finally:
             logger.setLevel(level)

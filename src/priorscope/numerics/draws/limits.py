@@ -44,7 +44,7 @@ MOST_PULL = 0.05
 # Ours: an estimate of that pull from the draws alone goes into the error, up to this much.
 MOST_UNSEEN_PULL = 0.25
 # Ours: where a sampler can look, it does once that estimate passes this, and outweighs the noise.
-HARMLESS_UNSEEN_PULL = 0.01
+HARMLESS_UNSEEN_PULL = 0.04
 # Ours: a tail whose continuation would hold this many draws, and has none, ends at a wall.
 DRAWS_PAST_A_WALL = 100
 

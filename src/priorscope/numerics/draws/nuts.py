@@ -1,8 +1,10 @@
 """Chains of a gradient sampler on any density, on all cores. The sampler is nutpie's NUTS."""
 
+import ctypes
 import multiprocessing
 import os
 import sys
+import threading
 import warnings
 from collections.abc import Callable
 from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor, wait
@@ -25,6 +27,8 @@ class Effort(NamedTuple):
     tune: int
     draws: int
     target_accept: float
+    # The coordinates are whitened, so longer paths would only put off the verdict on a poor run.
+    maxdepth: int = 8
 
 
 class Chain(NamedTuple):
@@ -50,12 +54,15 @@ def _nuts(
     start: Array,
     seed: int,
 ) -> Chain:
-    points = []
+    points, own = [], threading.local()
 
     def evaluate(point: Array) -> tuple[float, Array]:
-        # NumPy's error state belongs to a thread, and this is nutpie's.
-        with np.errstate(all="ignore"):
-            return density(point)
+        if not vars(own):
+            # This is nutpie's thread. Python would build and free its state at every call, which
+            # takes as long as a small model's gradient, so hold on to it.
+            own.state = ctypes.pythonapi.PyGILState_Ensure()
+            np.seterr(all="ignore")
+        return density(point)
 
     def keep(point: Array) -> dict[str, Array]:
         tick()

@@ -26,6 +26,9 @@ _OFFSETS = 0.2 * np.sinh(np.linspace(-10, 10, 241))
 _NEGLIGIBLE = 1e-9
 # The depth, in logs, of a dip that a sampler would notice.
 _VALLEY = 1.0
+# A peak that no prior explains, and is under this share of the cloud's width, is a curved ridge that
+# the line happened to cross. It says nothing of the axis's own distribution.
+_RIDGE = 0.4
 # What the small peaks of all the axes together are raised to.
 _SMALL_PEAKS = 0.25
 
@@ -65,10 +68,14 @@ class Umbrella:
         self.anchor, self._sd = cloud.mean(axis=0), cloud.std(axis=0) + 1e-300
         centre, scale = self.anchor[axes], self._sd[axes]
         self.stretched = np.zeros(axes.size, dtype=bool)
-        for i in self._worth_scanning(marks):
+        marked = self._marked(marks)
+        # A prior pulls hardest on what lies far from zero.
+        farthest = np.argsort(-np.abs(self.anchor / self._sd)[axes])[:_MOST_AXES]
+        for i in sorted({*marked, *farthest.tolist()}):
             nodes = self.anchor[axes[i]] + self._sd[axes[i]] * _OFFSETS
             nodes = np.union1d(nodes, marks.get(axes[i], []))
-            if found := _narrowest_peak(nodes, self._scan(axes[i], nodes)):
+            found = _narrowest_peak(nodes, self._scan(axes[i], nodes))
+            if found and (i in marked or found[0].width > _RIDGE * scale[i]):
                 (centre[i], scale[i]), self.stretched[i] = found
         self.widths = self._sd.copy()
         self.widths[axes] = scale
@@ -80,15 +87,13 @@ class Umbrella:
             self._shapes[i] = _levelled(logs, int(self.stretched.sum()))
             self.bias[i] = np.where(np.isfinite(logs), self._shapes[i] - logs, 0)
 
-    def _worth_scanning(self, marks: Mapping[int, Array]) -> list[int]:
-        """Any with a mark finer than the cloud, and those that a prior is likely to pull hardest."""
-        fine = [
+    def _marked(self, marks: Mapping[int, Array]) -> list[int]:
+        """The axes with a mark that is finer than the cloud."""
+        return [
             i
             for i, axis in enumerate(self.axes)
             if np.min(np.diff(np.unique(marks.get(axis, []))), initial=np.inf) < self._sd[axis] / 10
         ]
-        farthest = np.argsort(-np.abs(self.anchor / self._sd)[self.axes])[:_MOST_AXES]
-        return sorted({*fine, *farthest.tolist()})
 
     def _scan(self, axis: int, nodes: Array) -> Array:
         """The higher of two lines: with the other coordinates held, and following their regression."""
