@@ -132,11 +132,10 @@ class Tabulated(Bias):
         return np.fmax(np.where(is_inside, logs, -np.inf), -np.inf)
 
 
-def quickest(joint: Joint, umbrella: Umbrella, cloud: Array) -> Bias:
-    """Tables, if they follow the priors closely enough among these rows."""
+def tabulated(joint: Joint, umbrella: Umbrella, cloud: Array) -> Tabulated | None:
+    """None unless tables follow the priors closely enough among these rows."""
     is_plain = not joint.is_reshaped and joint.axes.size == umbrella.axes.size
-    if is_plain and 0 < umbrella.axes.size <= _MOST_AXES:
-        tabulated = Tabulated(joint, umbrella)
-        if tabulated.misses(cloud).std() < limits.MOST_STAND_IN_ERROR:
-            return tabulated
-    return Direct(joint, umbrella)
+    if not (is_plain and 0 < umbrella.axes.size <= _MOST_AXES):
+        return None
+    tables = Tabulated(joint, umbrella)
+    return tables if tables.misses(cloud).std() < limits.MOST_STAND_IN_ERROR else None

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from priorscope.fits.pool.levels import Level
-from priorscope.fits.pool.points import Points, Ratio
+from priorscope.fits.pool.points import Points, Ratio, outside
 from priorscope.fits.runs.run import Run
 from priorscope.fits.samplers.backend import Box, Terms, Values
 from priorscope.fits.samplers.layout import Layout, in_blocks
@@ -49,6 +49,8 @@ class Joint:
         The log of each one's weight in the mixture.
     uncentre : bool
         Whether to take the funnel out of the model's own stated levels, as well as out of new ones.
+    omitted : sequence of PriorFactor
+        Replaced priors to leave out of the model, beside those whose supports are passed.
     """
 
     def __init__(
@@ -57,22 +59,33 @@ class Joint:
         ratios: Sequence[Ratio],
         offsets: Array | None = None,
         uncentre: bool = False,
+        omitted: Sequence[PriorFactor] = (),
     ) -> None:
         assert run.attachment
         self._run, self._attachment, self.ratios = run, run.attachment, ratios
         self.offsets = np.zeros(len(ratios)) if offsets is None else offsets
         lead, quantities = ratios[0], run.quantities
-        freed = {name for old in lead.widened for name, _ in quantities.split(old.selection)}
+        freed = {k for old in (*lead.widened, *omitted) for k, _ in quantities.split(old.selection)}
         self.layout = run.attachment.layout
         if (ends := ends_under(run, lead)) or freed:
             self.layout = Layout(self.layout.backend, quantities, run.attachment.few, ends, freed)
-        # The layout leaves these out, and each ratio divides by some of them.
         self._left_out = [piece for name in freed for piece in run.fitted.on(quantities.of(name))]
+        self._added = [ratio.over(self._left_out) for ratio in ratios]
         self._hypers = [(new, hyper) for new in lead.swaps for hyper in new.hypers]
         self.size = self.layout.size + len(self._hypers)
         self.inputs = np.unique(np.hstack([ratio.inputs(quantities) for ratio in ratios]))
         self._uses_model = not self._are_parameters(self.inputs)
-        self._levels = self._find_levels(uncentre)
+        self._uncentre, self._levels = uncentre, self._find_levels(uncentre)
+
+    def lean(self) -> "Joint | None":
+        """The same without the model's own priors that are replaced, if there are any.
+
+        That takes another compilation, but spares a slow call of the model to divide them out.
+        """
+        stored = [old for old in self.ratios[0].olds if not old.prior.known]
+        return (
+            Joint(self._run, self.ratios, self.offsets, self._uncentre, stored) if stored else None
+        )
 
     @staticmethod
     def why_not(run: Run, ratio: Ratio) -> Note | None:
@@ -95,9 +108,7 @@ class Joint:
     def _find_levels(self, uncentre: bool) -> list[Level]:
         lead, quantities = self.ratios[0], self._run.quantities
         pieces = [new for new in lead.swaps if new.hypers or uncentre]
-        for piece in self._run.fitted.stated if uncentre else ():
-            if (kept := np.setdiff1d(piece.selection, lead.replaced)).size:
-                pieces.append(piece.on(kept))
+        pieces += outside(self._run.fitted.stated, lead.replaced) if uncentre else []
         pieces = [piece for piece in pieces if self._are_parameters(piece.inputs(quantities))]
         if not any(piece.prior.is_conditional for piece in pieces):
             return []
@@ -180,7 +191,7 @@ class Joint:
             quantities = self._run.quantities_at({**values, **find_terms().deterministics})
         else:
             quantities = self._run.quantities.at(values)
-        return Points(quantities, find_terms, self.ratios[0].widened)
+        return Points(quantities, find_terms)
 
     def log_ratios(self, rows: Array) -> tuple[Array, Array]:
         """The layout's rows, and for each ratio what it adds to their density. It spares the model."""
@@ -190,8 +201,8 @@ class Joint:
         return inner, total + self._each(points, hypers)
 
     def _each(self, points: Points, hypers: dict[PriorFactor, list[Array]]) -> Array:
-        logs = np.array([ratio(points, hypers) for ratio in self.ratios])
-        return logs + self.offsets[:, None] + self.log_left_out(points)
+        logs = [ratio(points, hypers) + points.log_fitted(kept) for ratio, kept in self._added]
+        return np.array(logs) + self.offsets[:, None]
 
     def log_left_out(self, points: Points) -> Array:
         return points.log_fitted(self._left_out)

@@ -66,8 +66,8 @@ class Level:
             centre = to_line(np.clip(whole.located_at, low + margin, high - margin), low, high)
             return centre, width / np.exp(from_line(centre, low, high)[1])
         start = to_line(family.centre, low, high) if hasattr(family, "centre") else self._mean
-        at = (from_line(start + step, low, high) for step in (-_STEP, 0, _STEP))
-        below, middle, above = (family.log_kernel(Points.at(theta)) + logs for theta, logs in at)
+        near = (from_line(start + step, low, high) for step in (-_STEP, 0, _STEP))
+        below, middle, above = (family.log_kernel(Points.at(theta)) + logs for theta, logs in near)
         bend = (2 * middle - below - above) / _STEP**2
         is_peak = bend > 1e-3
         centre = start + np.where(is_peak, (above - below) / (2 * _STEP) / bend, 0)

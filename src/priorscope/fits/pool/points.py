@@ -6,7 +6,7 @@ choice cancels.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -21,6 +21,11 @@ from priorscope.priors.family import exploring
 Swaps = dict[PriorFactor, list[PriorFactor]]
 # Where a fitted prior's log is below minus this, rounding leaves nothing once it is divided out.
 _FARTHEST = 1e11
+
+
+def outside(pieces: Iterable[PriorFactor], selection: Array) -> list[PriorFactor]:
+    """What is left of each on the other quantities."""
+    return [p.on(kept) for p in pieces if (kept := np.setdiff1d(p.selection, selection)).size]
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,10 +56,9 @@ class Points:
     def ruled_out(self, replaced: Array) -> Array:
         """Whether each point is outside a fitted prior on some other quantity than these."""
         found = np.zeros(self.size, dtype=bool)
-        for piece in self.widened:
-            if (kept := np.setdiff1d(piece.selection, replaced)).size:
-                for _, logs in self._log_densities(piece.on(kept)):
-                    found |= ~(logs > -np.inf).all(axis=0)
+        for piece in outside(self.widened, replaced):
+            for _, logs in self._log_densities(piece):
+                found |= ~(logs > -np.inf).all(axis=0)
         return found
 
     def _log_densities(self, piece: PriorFactor) -> Iterator[tuple[Array, Array]]:
@@ -117,6 +121,12 @@ class Ratio:
             return np.arange(quantities.count)
         found = [piece.inputs(quantities) for piece in (*self.swaps, *self.olds)]
         return np.unique(np.hstack([self.extra_inputs, *found])).astype(int)
+
+    def over(self, left_out: Sequence[PriorFactor]) -> tuple["Ratio", list[PriorFactor]]:
+        """The same over a density that lacks these fitted priors; and those that must be put back."""
+        gone = np.hstack([[], *(piece.selection for piece in left_out)])
+        swaps = {new: outside(olds, gone) for new, olds in self.swaps.items()}
+        return replace(self, swaps=swaps), outside(left_out, self.replaced)
 
     def is_same(self, other: "Ratio") -> bool:
         return self._key == other._key

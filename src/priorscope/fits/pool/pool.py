@@ -10,7 +10,7 @@ from priorscope.fits.pool.joint import Joint, ends_under
 from priorscope.fits.pool.member import FITTED, Member, own_member
 from priorscope.fits.pool.points import Ratio
 from priorscope.fits.pool.refits import Refit, as_refit
-from priorscope.fits.pool.sampling import missing_sampler, new_run
+from priorscope.fits.pool.sampling import Plan, missing_sampler, new_run
 from priorscope.fits.runs.run import Run
 from priorscope.fits.runs.soundness import divergence
 from priorscope.fits.samplers.backend import Values
@@ -115,23 +115,22 @@ class Pool:
     def run_for(self, ratios: Sequence[Ratio]) -> None:
         """Make one run for as many of these as it can serve, and if it fails, a more careful one."""
         chosen, offsets = self._chosen(ratios)
-        start, failure = self._start(chosen, offsets), None
+        start = self._start(chosen, offsets)
+        plan: Plan | None = Plan()
         assert self.run.attachment
-        for _ in range(min(2, self.runs - self.made)):
+        while plan:
             self.made += 1
             # A sampler with no gradient has no divergences to tell of a funnel.
-            uncentre = bool(failure) or not self.run.attachment.backend.is_differentiable
+            uncentre = plan.is_careful or not self.run.attachment.backend.is_differentiable
             joint = Joint(self.run, chosen, offsets, uncentre)
             tell = Progress(f"sampling, run {self.made} of at most {self.runs}")
-            rng = np.random.default_rng([self.seed, self.made])
-            found = new_run(joint, start, [failure.code] if failure else [], rng, tell)
+            found = new_run(joint, start, plan, np.random.default_rng([self.seed, self.made]), tell)
             if isinstance(found, Member):
                 self.add(found)
                 return
-            failure = found
-        assert failure
-        # The others may do better without the hardest.
-        self._failures.append((chosen[0], failure))
+            if not (plan := plan.after(found) if self.may_grow else None):
+                # The others may do better without the hardest.
+                self._failures.append((chosen[0], found))
 
     def _chosen(self, ratios: Sequence[Ratio]) -> tuple[list[Ratio], Array]:
         """The hardest first, and others spread over the list. Each is weighted by 1 over its evidence."""

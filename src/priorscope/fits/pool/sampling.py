@@ -1,33 +1,65 @@
 """One new run of a sampler, started from the draws in hand and judged by its own diagnostics."""
 
-from collections.abc import Callable, Collection
-from functools import cache
+from collections.abc import Callable
+from functools import partial
 from importlib.util import find_spec
+from typing import NamedTuple
 
 import numpy as np
 
-from priorscope.fits.pool.bias import Direct, quickest
+from priorscope.fits.pool.bias import Bias, Direct, tabulated
 from priorscope.fits.pool.joint import Joint
 from priorscope.fits.pool.member import Member
 from priorscope.fits.runs.soundness import too_divergent
 from priorscope.fits.samplers.backend import Backend, Values
 from priorscope.notes import Note
-from priorscope.numerics.arrays import Array, LogDensity
+from priorscope.numerics.arrays import Array
 from priorscope.numerics.draws import limits
 from priorscope.numerics.draws.bridge import bridge
 from priorscope.numerics.draws.chains import efficiency
 from priorscope.numerics.draws.density_checks import leaves_mass_out, near_a_wall
-from priorscope.numerics.draws.nuts import Effort, Gradient, run_chains
+from priorscope.numerics.draws.nuts import Chain, Effort, run_chains
 from priorscope.numerics.draws.ordered import health, is_sound
-from priorscope.numerics.draws.tempering import ISLANDS, temper
+from priorscope.numerics.draws.tempering import temper
 from priorscope.numerics.draws.umbrella import Frame, Umbrella
 from priorscope.numerics.draws.weights import Weights
 
 _CHAINS, _PARTICLES = 4, 4000
 # Little tuning is needed, since the chains start among draws and the coordinates are whitened.
 _USUAL = Effort(tune=150, draws=600, target_accept=0.9)
-_SMALLER_STEPS = Effort(tune=300, draws=800, target_accept=0.99)
-_LONGER = Effort(tune=500, draws=2000, target_accept=0.9)
+_SMALLER_STEPS = Effort(tune=250, draws=600, target_accept=0.99)
+_LONGER = Effort(tune=400, draws=1500, target_accept=0.9, maxdepth=9)
+
+
+class Plan(NamedTuple):
+    """How to make a run.
+
+    Attributes
+    ----------
+    effort : Effort
+    is_exact : bool
+        Whether to use the priors themselves, where tables might stand in for them.
+    is_walled : bool or None
+        Whether the density drops to zero beside the posterior; None to look.
+    """
+
+    effort: Effort = _USUAL
+    is_exact: bool = False
+    is_walled: bool | None = None
+
+    @property
+    def is_careful(self) -> bool:
+        return self.effort != _USUAL
+
+    def after(self, failure: Note) -> "Plan | None":
+        """None once a careful run has failed."""
+        if failure.code == "stand_in_failed":
+            return self._replace(is_exact=True)
+        if self.is_careful:
+            return None
+        effort = _SMALLER_STEPS if failure.code == "run_diverged" else _LONGER
+        is_walled = failure.code == "run_met_wall"
+        return Plan(effort, self.is_exact or is_walled, is_walled)
 
 
 def missing_sampler(backend: Backend) -> Note | None:
@@ -36,94 +68,101 @@ def missing_sampler(backend: Backend) -> Note | None:
 
 
 def new_run(
-    joint: Joint,
-    start: Values,
-    after: Collection[str],
-    rng: np.random.Generator,
-    tell: Callable[[float], None],
+    joint: Joint, start: Values, plan: Plan, rng: np.random.Generator, tell: Callable[[float], None]
 ) -> Member | Note:
-    """`after` has the code of an earlier attempt's failure, if this is the careful one."""
-    backend, cloud = joint.layout.backend, joint.start(start, rng)
-    umbrella = Umbrella(joint.log_density, cloud, joint.plain_axes, joint.marks(), joint.reach)
-    by_tables = backend.is_differentiable and not {"stand_in_failed", "run_met_wall"} & {*after}
-    bias = quickest(joint, umbrella, cloud) if by_tables else Direct(joint, umbrella)
-    fixed = np.append(joint.layout.discrete, np.zeros(joint.size - joint.layout.size, dtype=bool))
-    frame = Frame(umbrella, spread := umbrella.spread(rng), fixed)
-
-    def log_density(points: Array) -> Array:
-        rows, log_jacobian = frame.rows(points)
-        return np.fmax(bias.log_density(rows) + log_jacobian, -np.inf)
-
-    whitened = frame.whitened(spread)
-    # NUTS diverges at a wall. Particles have no steps for whole numbers.
-    is_walled = not fixed.any() and (
-        "run_met_wall" in after or (not after and near_a_wall(whitened, log_density, rng))
-    )
-    if backend.is_differentiable and not is_walled:
-        gradient = frame.pulled_back(bias.gradient())
-        found = _by_gradient(joint, gradient, log_density, whitened, after, rng, tell)
-        method, chains = "NUTS", _CHAINS
+    space = _Space(joint, start, plan.is_exact, rng)
+    if joint.layout.backend.is_differentiable and not space.is_walled(space.cloud, plan.is_walled):
+        found, method = _by_gradient(space, plan.effort, rng, tell), "NUTS"
     else:
-        particles = whitened[rng.integers(len(whitened), size=_PARTICLES * (3 if after else 1))]
-        axes = np.append(joint.plain_axes, np.arange(joint.layout.size, joint.size))
-        steps = spread.std(axis=0) * (axes[:, None] == np.arange(joint.size))
-        lines = frame.whitened(spread.mean(axis=0) + steps)
-        tempered = temper(particles, log_density, lines, rng, tell)
-        found = Note("particles_stuck") if tempered is None else tempered
-        method, chains = "sequential Monte Carlo", ISLANDS
+        found, method = _by_tempering(space, plan.is_careful, rng, tell), "sequential Monte Carlo"
     if isinstance(found, Note):
         return found
-    if problem := _unsound(frame.stretched(found), chains):
+    if problem := _unsound(space, found):
         return problem
-    points, seed = found, int(rng.integers(2**31))
-
-    @cache
-    def log_evidence() -> tuple[float, float]:
-        return bridge(points, log_density, np.random.default_rng(seed))[:2]
-
-    rows = frame.rows(points)[0]
-    if leaves_mass_out(rows, joint.log_density, joint.plain_axes, joint.reach):
-        return Note("run_missed_mass")
-    if Weights(bias.misses(rows), chains).is_too_uneven:
-        return Note("stand_in_failed")
-    bridged = None if fixed.any() else log_evidence
-    return Member(joint.draws_at(rows, seed), chains, bias.log_ratio, joint.ratios, method, bridged)
+    seed = int(rng.integers(2**31))
+    draws = space.joint.draws_at(space.frame.rows(found.points)[0], seed)
+    bridged = None if space.has_whole_numbers else partial(space.log_evidence, found.points, seed)
+    return Member(draws, _CHAINS, space.bias.log_ratio, joint.ratios, method, bridged)
 
 
-def _starts(points: Array, log_density: LogDensity) -> Array:
-    """Far apart in the cloud's order, and where the density is not zero."""
-    few = points[:: max(len(points) // 100, 1)]
-    alive = few[np.isfinite(log_density(few))]
-    return alive[np.linspace(0, len(alive) - 1, _CHAINS).astype(int)] if len(alive) else alive
+class _Space:
+    """The coordinates that a sampler moves in, the density there, and a `cloud` of points near it."""
+
+    def __init__(
+        self, joint: Joint, start: Values, is_exact: bool, rng: np.random.Generator
+    ) -> None:
+        def scanned(joint: Joint) -> tuple[Umbrella, Array]:
+            rows = joint.start(start, rng)
+            return Umbrella(
+                joint.log_density, rows, joint.plain_axes, joint.marks(), joint.reach
+            ), rows
+
+        umbrella, rows = scanned(joint)
+        has_gradient = joint.layout.backend.is_differentiable
+        tables = tabulated(joint, umbrella, rows) if has_gradient and not is_exact else None
+        if has_gradient and not tables and (lean := joint.lean()):
+            joint, umbrella = lean, scanned(lean)[0]
+        self.bias: Bias = tables or Direct(joint, umbrella)
+        self.joint, self.has_whole_numbers = joint, joint.layout.discrete.any()
+        fixed = np.pad(joint.layout.discrete, (0, joint.size - joint.layout.size))
+        self.frame = Frame(umbrella, spread := umbrella.spread(rng), fixed)
+        self.cloud = self.frame.whitened(spread)
+
+    def log_density(self, points: Array) -> Array:
+        rows, log_jacobian = self.frame.rows(points)
+        return np.fmax(self.bias.log_density(rows) + log_jacobian, -np.inf)
+
+    def is_walled(self, points: Array, known: bool | None = None) -> bool:
+        """NUTS diverges at a wall. Particles don't, but have no steps for whole numbers."""
+        if self.has_whole_numbers:
+            return False
+        return near_a_wall(points, self.log_density) if known is None else known
+
+    def log_evidence(self, points: Array, seed: int) -> tuple[float, float]:
+        return bridge(points, self.log_density, np.random.default_rng(seed))[:2]
 
 
 def _by_gradient(
-    joint: Joint,
-    gradient: Gradient,
-    log_density: LogDensity,
-    cloud: Array,
-    after: Collection[str],
-    rng: np.random.Generator,
-    tell: Callable[[float], None],
-) -> Array | Note:
-    if not len(starts := _starts(cloud, log_density)):
+    space: _Space, effort: Effort, rng: np.random.Generator, tell: Callable[[float], None]
+) -> Chain | Note:
+    few = space.cloud[:: max(len(space.cloud) // 100, 1)]
+    if not len(alive := few[np.isfinite(space.log_density(few))]):
         return Note("no_start")
-    backend = joint.layout.backend
-    effort = _SMALLER_STEPS if "run_diverged" in after else _LONGER if after else _USUAL
-    sampler = backend.chain_sampler(joint.layout.columns)
-    chains = run_chains(sampler, gradient, effort, starts, rng, backend.sharing, tell)
-    points = np.vstack([chain.points for chain in chains])
-    if not (problem := too_divergent(sum(chain.divergences for chain in chains), len(points))):
-        return points
-    is_walled = not backend.discrete and near_a_wall(points, log_density, rng)
-    return Note("run_met_wall") if is_walled else problem
+    starts = alive[np.linspace(0, len(alive) - 1, _CHAINS).astype(int)]
+    layout, gradient = space.joint.layout, space.frame.pulled_back(space.bias.gradient())
+    sampler = layout.backend.chain_sampler(layout.columns)
+    chains = run_chains(sampler, gradient, effort, starts, rng, layout.backend.sharing, tell)
+    points, divergences = zip(*chains, strict=True)
+    return Chain(np.vstack(points), sum(divergences))
 
 
-def _unsound(points: Array, chains: int) -> Note | None:
-    columns = np.ascontiguousarray(points.T)
-    if not is_sound(found := health(chains, columns)).all():
+def _by_tempering(
+    space: _Space, is_careful: bool, rng: np.random.Generator, tell: Callable[[float], None]
+) -> Chain | Note:
+    joint, frame = space.joint, space.frame
+    particles = space.cloud[rng.integers(len(space.cloud), size=_PARTICLES * (1 + 2 * is_careful))]
+    axes = np.append(joint.plain_axes, np.arange(joint.layout.size, joint.size))
+    spread = frame.stretched(space.cloud)
+    steps = spread.std(axis=0) * (axes[:, None] == np.arange(joint.size))
+    lines = frame.whitened(spread.mean(axis=0) + steps)
+    points = temper(particles, space.log_density, lines, _CHAINS, rng, tell)
+    return Note("particles_stuck") if points is None else Chain(points, 0)
+
+
+def _unsound(space: _Space, run: Chain) -> Note | None:
+    joint, rows = space.joint, space.frame.rows(run.points)[0]
+    # A poor stand-in can fail in any of the ways below, so it is asked first.
+    misses = Weights(space.bias.misses(rows), _CHAINS)
+    if misses.is_too_uneven or not misses.log_ratio.std() < limits.MOST_STAND_IN_ERROR:
+        return Note("stand_in_failed")
+    if problem := too_divergent(run.divergences, len(rows)):
+        return Note("run_met_wall") if space.is_walled(run.points) else problem
+    columns = np.ascontiguousarray(space.frame.stretched(run.points).T)
+    if not is_sound(found := health(_CHAINS, columns)).all():
         return Note("run_not_converged", r_hat=float(found["r_hat"].max()))
-    least = min(efficiency(column, chains) for column in columns) * len(points)
+    least = min(efficiency(column, _CHAINS) for column in columns) * len(rows)
     if least < limits.LEAST_EFFECTIVE_DRAWS:
         return Note("run_too_slow", draws=least, needed=limits.LEAST_EFFECTIVE_DRAWS)
+    if leaves_mass_out(rows, joint.log_density, joint.plain_axes, joint.reach):
+        return Note("run_missed_mass")
     return None

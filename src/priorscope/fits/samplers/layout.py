@@ -162,8 +162,9 @@ class Layout:
 
     def gradient(self) -> Gradient:
         """`log_density` for one row, up to a constant. A model is compiled once for each set of ends."""
-        boxes = (self._coordinates[name] for name in sorted(self.freed))
-        key = tuple((b.name, np.array(b.ends).tobytes()) for b in boxes if isinstance(b, Box))
+        boxes = (self._coordinates.get(name) for name in sorted(self.freed))
+        ends = (np.array(box.ends).tobytes() for box in boxes if isinstance(box, Box))
+        key = (*sorted(self.freed), *ends)
         if key not in self.backend.compiled:
             self.backend.compiled[key] = self.backend.gradient(self._traced, self.size, self.freed)
         own, walled, (low, high) = self.backend.compiled[key], self._walled, self._walls

@@ -71,9 +71,10 @@ def leaves_mass_out(points: Array, log_density: LogDensity, axes: Array, reach: 
     return False
 
 
-def near_a_wall(points: Array, log_density: LogDensity, rng: np.random.Generator) -> bool:
+def near_a_wall(points: Array, log_density: LogDensity) -> bool:
     """Whether the density drops to zero beside these points, which have a spread of about 1."""
     few = points[:: 1 + len(points) // 300]
-    logs = log_density(np.vstack([few, few + rng.standard_normal(few.shape) / 2]))
+    steps = np.random.default_rng(0).standard_normal(few.shape) / 2
+    logs = log_density(np.vstack([few, few + steps]))
     here, beside = np.isfinite(logs).reshape(2, -1)
     return bool((here & ~beside).sum() > 2)

@@ -10,8 +10,6 @@ from priorscope.numerics.draws.bridge import NormalFit
 from priorscope.numerics.draws.chains import mean_error
 from priorscope.numerics.draws.weights import systematic_resample
 
-# Particles are resampled only within islands, whose scatter then measures the error.
-ISLANDS = 4
 _DEGREES = 5.0
 _MOST_STAGES, _MOST_STEPS = 60, 500
 
@@ -35,11 +33,16 @@ class _Particles:
     """Points from base^(1 − power) · target^power, where the base is a Student t around `start`."""
 
     def __init__(
-        self, start: Array, log_density: LogDensity, lines: Array, rng: np.random.Generator
+        self,
+        start: Array,
+        log_density: LogDensity,
+        lines: Array,
+        islands: int,
+        rng: np.random.Generator,
     ) -> None:
-        self._lines = lines
+        self._lines, self._islands = lines, islands
         self._log_density, self._rng, self._base = log_density, rng, NormalFit.of(start)
-        self._count, self._size = len(start) // ISLANDS * ISLANDS, start.shape[1]
+        self._count, self._size = len(start) // islands * islands, start.shape[1]
         z = rng.standard_normal((self._count, self._size))
         z *= np.sqrt(_DEGREES / rng.chisquare(_DEGREES, (self._count, 1)))
         self.points = self._base.place(z)
@@ -53,11 +56,11 @@ class _Particles:
     def heat(self) -> NormalFit | None:
         """Raise the power and resample. Gives the cloud's shape, or None if an island has died."""
         ratios = self._log_target - self._log_base(self.points)
-        if np.isfinite(ratios).reshape(ISLANDS, -1).sum(axis=1).min() < max(self._size, 20):
+        if np.isfinite(ratios).reshape(self._islands, -1).sum(axis=1).min() < max(self._size, 20):
             return None
         step = tempering_power(ratios, 1 - self.power, 0.5)
         weights = np.exp(step * (ratios - ratios.max()))
-        islands = np.arange(self._count).reshape(ISLANDS, -1)
+        islands = np.arange(self._count).reshape(self._islands, -1)
         chosen = np.concatenate(
             [rows[systematic_resample(weights[rows] + 1e-300, self._rng)] for rows in islands]
         )
@@ -112,14 +115,16 @@ def temper(
     start: Array,
     log_density: LogDensity,
     lines: Array,
+    islands: int,
     rng: np.random.Generator,
     tell: Callable[[float], None],
 ) -> Array | None:
     """Sequential Monte Carlo from a Student t around `start`. None if the particles did not mix.
 
     `lines` are steps of about one standard deviation, along which the density may have a long tail.
+    Particles are resampled only within `islands`, which then serve as chains.
     """
-    particles = _Particles(start, log_density, lines, rng)
+    particles = _Particles(start, log_density, lines, islands, rng)
     for _ in range(_MOST_STAGES):
         if not (shape := particles.heat()):
             return None
