@@ -23,12 +23,27 @@ def truth(name):
     return json.loads(shared(f"gauntlet/{name}/truth.json").read_text())
 
 
+def changes(name):
+    """The PyMC horseshoe's local scales are left out, since their true distances are infinite.
+
+    The slab makes the likelihood level in each, so its posterior keeps the prior's Cauchy tail.
+    """
+    found = truth(name)["changes"]
+    for change in found.values() if name == "python/horseshoe" else ():
+        change["quantities"] = {k: v for k, v in change["quantities"].items() if k[:3] != "lam"}
+    return found
+
+
+def stan_draws(name):
+    return pd.read_csv(shared(f"gauntlet/{name}/draws.csv.gz"))
+
+
 def draws_and_model(name, seed=1):
     folder = shared(f"gauntlet/{name}")
     if name.startswith("stan"):
         data = json.loads((folder / "data.json").read_text())
         model = stan_model((folder / "model.stan").read_text(), data)
-        return pd.read_csv(folder / "draws.csv.gz"), model
+        return stan_draws(name), model
     pytest.importorskip({"bambi": "bambi", "numpy": "numpyro"}.get(folder.name[:5], "pymc"))
     found = runpy.run_path(str(folder / "model.py"))
     if "build" not in found:

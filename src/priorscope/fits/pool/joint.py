@@ -1,7 +1,7 @@
 """The density that a new run samples: the model under a mixture of the priors that are wanted."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -222,7 +222,7 @@ class Joint:
         values, terms, _ = self.layout.evaluate(inner)
         generated = self.layout.backend.generated(self.layout.unwalled(inner)[0], seed)
         quantities = self._run.quantities_at(generated or values)
-        return Points(quantities, lambda: terms, self.ratios[0].widened)
+        return Points(quantities, partial(Terms, *terms), self.ratios[0].widened)
 
     def has_mass_beyond(self, values: Values) -> bool:
         """Whether the priors open up a mode or a tail that these draws don't reach."""

@@ -22,7 +22,6 @@ from priorscope.fits.variables.quantities import Quantities
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.draws import limits
-from priorscope.numerics.draws.forecast import normal_scores
 
 _NOT_ONE_MODEL = "The fit and the refit are not of one model and data"
 _MOST_COMPARED = 100
@@ -215,10 +214,7 @@ def _disagreement(run: Run, member: Member) -> Note | None:
     chosen = np.union1d(spread, ratio.inputs(quantities)[:_MOST_COMPARED])
     rows = group.quantities.values(chosen)
     usable = np.isfinite(rows).all(axis=1) & (np.ptp(rows, axis=1) > 0)
-    # Ties are broken at random, since one run's draws come before the other's.
-    order = np.random.default_rng(0).permutation(rows.shape[1])
-    scores = normal_scores(rows[usable][:, order])[:, order.argsort()]
-    errors = group.pooling.disagreement(1, np.vstack([scores, scores**2]))
+    errors = group.pooling.disagreement(1, rows[usable])
     excess = errors.max(initial=0) - np.sqrt(2 * np.log(max(errors.size, 1)))
     if excess < limits.MOST_DISAGREEMENT:
         return None

@@ -1,8 +1,8 @@
 """The routes: weights on the draws in hand, and new runs where those are too thin."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import cache, partial
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -72,13 +72,12 @@ def _in_hand(target: Target, is_choosy: bool) -> Sample | Note:
     if not best:
         return own
     group, weights = best
-    reach = cache(partial(_least_unseen, target, group))
+    reach = _Reach(target, group)
     # Any run may be added to draws that suffice by themselves.
     is_settled = isinstance(own, Sample) and target.pool.own in group.members
-    if not is_settled and (problem := _doubt(target, group, weights, reach, is_choosy)):
+    if not is_settled and (problem := _doubt(reach, weights, is_choosy)):
         return own if isinstance(own, Sample) else problem
-    weights = replace(weights, find_unseen=lambda: found.weights if (found := reach()) else None)
-    return _pooled(target.pool, group, weights)
+    return _pooled(target.pool, group, replace(weights, find_unseen=reach.weights))
 
 
 def _is_thin(weights: PooledWeights) -> bool:
@@ -86,34 +85,41 @@ def _is_thin(weights: PooledWeights) -> bool:
 
 
 def _pooled(pool: Pool, group: Group, weights: PooledWeights) -> Sample:
-    evidence = cache(partial(_log_evidence_ratio, pool, group, weights))
+    evidence = partial(_log_evidence_ratio, pool, group, weights)
     return Sample(group.quantities, weights, True, group.method, evidence, group)
 
 
-def _least_unseen(target: Target, group: Group) -> Unseen | None:
-    """From whichever of the group's runs reaches farthest towards the target."""
-    least: Unseen | None = None
-    for member, span in zip(group.members, group.pooling.spans, strict=True):
-        for found in filter(None, (target.reach_from(member, anchor) for anchor in member.serves)):
-            if not least or found.most_pull < least.most_pull:
-                placed: Array = np.zeros(group.pooling.size)
-                placed[span] = found.weights * placed.size / found.weights.size
-                least = Unseen(placed, found.pull)
-    return least
+@dataclass(frozen=True, eq=False)
+class _Reach:
+    """What a group can't see of a target. It is costly, and a sweep seldom asks."""
+
+    target: Target
+    group: Group
+
+    @cached_property
+    def unseen(self) -> Unseen | None:
+        """From whichever of the runs reaches farthest towards the target."""
+        pooling, least = self.group.pooling, None
+        for member, span in zip(self.group.members, pooling.spans, strict=True):
+            each = (self.target.reach_from(member, anchor) for anchor in member.serves)
+            for found in filter(None, each):
+                if not least or found.most_pull < least.most_pull:
+                    placed = np.zeros(pooling.size)
+                    placed[span] = found.weights * placed.size / found.weights.size
+                    least = Unseen(placed, found.pull)
+        return least
+
+    def weights(self) -> Array | None:
+        return self.unseen.weights if self.unseen else None
 
 
-def _doubt(
-    target: Target,
-    group: Group,
-    weights: PooledWeights,
-    reach: Callable[[], Unseen | None],
-    is_choosy: bool,
-) -> Note | None:
+def _doubt(reach: _Reach, weights: PooledWeights, is_choosy: bool) -> Note | None:
     """About weights on runs that were made for other posteriors."""
+    target, group = reach.target, reach.group
     assert target.ratio
     if problem := trust.uneven(weights):
         return problem
-    if not (unseen := reach()):
+    if not (unseen := reach.unseen):
         return Note("no_run_reaches")
     if is_choosy and (_is_thin(weights) or unseen.most_pull > limits.HARMLESS_UNSEEN_PULL):
         return _THIN

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -45,7 +46,7 @@ class Sample:
     evidence: Callable[[], tuple[float, float]] | None = None
     group: Group | None = None
 
-    @property
+    @cached_property
     def log_evidence_ratio(self) -> tuple[float, float]:
         """The log of this posterior's evidence over the run's, and its error; NaN if it has none."""
         return self.evidence() if self.evidence else self.weights.log_mean

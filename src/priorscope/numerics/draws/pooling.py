@@ -76,20 +76,21 @@ class Pooling:
         return _inverse_hessian(self.shares) @ self.shares
 
     def disagreement(self, run: int, values: Array) -> Array:
-        """By row, in standard errors: how far a run is from the others, where they overlap.
+        """In standard errors, how far a run is from the others where they overlap.
 
-        Weighted by the chance of being the other side's, the two sides' draws have one distribution.
+        It gives each row's difference in location, and then each row's in spread. Weighted by the
+        chance of being the other side's, the two sides' draws have one distribution.
         """
         own = np.zeros(self.size, dtype=bool)
         own[self.spans[run]] = True
         crossed = np.where(own, 1 - self.shares[run], self.shares[run])
-        sides = [crossed * side / np.sum(crossed * side) for side in (own, ~own)]
-        means = [values @ side for side in sides]
-        influence = sum(
-            (values - mean[:, None]) * side for mean, side in zip(means, sides, strict=True)
-        )
-        error = self._error_of_sum(np.asarray(influence))
-        return np.nan_to_num(np.abs(means[0] - means[1]) / (error + 1e-9 * np.abs(means[0])))
+        first, second = (crossed * side / np.sum(crossed * side) for side in (own, ~own))
+        both = (first + second) / 2
+        # Ranks within the overlap are bounded, so no rare draw can carry the test.
+        ranks = np.array([_mid_ranks(row, both) for row in values]).reshape(values.shape)
+        scores = np.vstack([ranks, (ranks - 0.5) ** 2])
+        terms = (scores - (scores @ both)[:, None]) * (first - second)
+        return np.abs(terms.sum(axis=1)) / (self._error_of_sum(terms) + 1e-9)
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,6 +113,12 @@ class PooledWeights(Weights):
         """The log of this prior's evidence over another's in the same pool, and its error."""
         value = self.log_mean[0] - other.log_mean[0]
         return value, self._error(self.values - other.values, 1.0)
+
+
+def _mid_ranks(values: Array, weights: Array) -> Array:
+    places = np.unique(values, return_inverse=True)[1]
+    masses = np.bincount(places, weights)
+    return (masses.cumsum() - masses / 2)[places]
 
 
 def _bennett(first: Array, second: Array) -> tuple[float, float]:

@@ -1,0 +1,28 @@
+"""Real Stan, PyMC, Bambi and NumPyro fits, against long refits."""
+
+import pytest
+
+import priorscope as ps
+from tests.support import gauntlet
+
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore")]
+
+
+@pytest.mark.parametrize("name", gauntlet.FITS)
+def test_every_change_is_answered_and_none_is_wrong(name):
+    draws, model = gauntlet.draws_and_model(name)
+    fit = gauntlet.fit(name, draws, model)
+    # Its own draws diverge, so each run would end as they did.
+    is_excused = name == "stan/schools_c"
+    for label, change in [*gauntlet.changes(name).items()][: 1 if is_excused else None]:
+        verdict = gauntlet.judge(ps.compare(fit, alternative=change["alternative"]), change)
+        assert not verdict.wrong, label
+        assert verdict.answered or is_excused, label
+
+
+@pytest.mark.parametrize("name", gauntlet.STAN)
+def test_none_is_wrong_from_the_draws_alone(name):
+    fit = gauntlet.fit(f"stan/{name}", gauntlet.stan_draws(f"stan/{name}"))
+    for label, change in gauntlet.changes(f"stan/{name}").items():
+        result = ps.compare(fit, alternative=change["alternative"])
+        assert not gauntlet.judge(result, change).wrong, label
