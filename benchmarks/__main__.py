@@ -9,11 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks import decisions, evidence, fits, scalar
+from benchmarks import decisions, evidence, fits, sampling, scalar
 from benchmarks.harness import HEADER, run
 
 TASKS = {
-    task.__name__: task for suite in (scalar, fits, evidence, decisions) for task in suite.TASKS
+    task.__name__: task
+    for suite in (scalar, fits, sampling, evidence, decisions)
+    for task in suite.TASKS
 }
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)

@@ -1,7 +1,6 @@
 """The verbs on fits. Sizes are quantities of 4,000 draws each, unless they say otherwise."""
 
 import runpy
-from pathlib import Path
 
 import numpy as np
 from scipy import special
@@ -124,43 +123,4 @@ def marginal_likelihood(rng, folder):
         )
 
 
-def repair(rng, folder):
-    """Each side builds and compiles its model afresh."""
-    for rows in (15, 30, 300):
-        X = rng.normal(size=(rows, 3))
-        path = saved(
-            folder / "xy.csv",
-            y=X @ [1.5, 0.5, 0] + rng.normal(size=rows),
-            **dict(zip("abc", X.T, strict=True)),
-        )
-        table, width = peers.load(path), rows**-0.5
-        draws = peers.refit(table, width)
-        draws.to_netcdf(stored := folder / f"narrow{rows}.nc")
-        (model := folder / "model.py").write_text(
-            f"import sys\nsys.path.append({str(Path.cwd())!r})\n"
-            f"from benchmarks.peers import *\nmodel = regression(load({str(path)!r}), {width})"
-        )
-
-        def repaired():
-            fit = ps.Fit(draws, model=peers.regression(table, width))
-            assert ps.compare(fit, alternative={"b": "normal(0, 5)"}).reliable.all()
-
-        yield Race(
-            "`compare`, repair",
-            f"{rows} rows",
-            repaired,
-            Python("PyMC refit", peers.refit, path, 5),
-            [
-                "compare",
-                "fit",
-                "--data",
-                stored,
-                "--attach",
-                f"{model}:model",
-                "--alternative",
-                "b ~ normal(0, 5)",
-            ],
-        )
-
-
-TASKS = [power_scale, compare_fit, check_iid, audit, marginal_likelihood, repair]
+TASKS = [power_scale, compare_fit, check_iid, audit, marginal_likelihood]

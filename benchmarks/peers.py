@@ -138,15 +138,40 @@ def regression(table, width):
     import pymc as pm
 
     with pm.Model() as model:
-        slopes = pm.Normal("b", 0, width, shape=table.shape[1] - 1)
+        slopes = pm.Normal("b", 0, width() if callable(width) else width, shape=table.shape[1] - 1)
         pm.Normal("y", table[:, 1:] @ slopes, pm.HalfNormal("s", 5), observed=table[:, 0])
     return model
 
 
-def refit(table, width):
+def refit(table, *widths):
+    """By nutpie, which compiles the model once for all of them."""
+    import nutpie
     import pymc as pm
 
-    return pm.sample(model=regression(table, width), chains=4, progressbar=False)
+    compiled = nutpie.compile_pymc_model(regression(table, lambda: pm.Data("width", 1.0)))
+    for width in widths:
+        draws = nutpie.sample(compiled.with_data(width=width), chains=4, progress_bar=False)
+    return draws
+
+
+def numpyro_regression(table, width):
+    import numpyro
+    from numpyro.distributions import HalfNormal, Normal
+
+    slopes = numpyro.sample("b", Normal(0, width).expand([table.shape[1] - 1]))
+    noise = numpyro.sample("s", HalfNormal(5))
+    numpyro.sample("y", Normal(table[:, 1:] @ slopes, noise), obs=table[:, 0])
+
+
+def numpyro_refit(table, width):
+    import jax
+    from numpyro.infer import MCMC, NUTS
+
+    jax.clear_caches()
+    options = {"num_chains": 4, "chain_method": "vectorized", "progress_bar": False}
+    run = MCMC(NUTS(numpyro_regression), num_warmup=1000, num_samples=1000, **options)
+    run.run(jax.random.key(0), table, width)
+    return {name: np.asarray(v) for name, v in run.get_samples(group_by_chain=True).items()}
 
 
 def compare_once(tree):

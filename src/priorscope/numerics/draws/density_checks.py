@@ -10,7 +10,8 @@ from priorscope.numerics.draws.chains import mean_error
 _STEP = 0.02
 _MOST_DIRECTIONS = 12
 _MOST_AXES = 20
-# In standard deviations: fine near the sample, and 3% apart out to a few thousand.
+# In standard deviations: fine near the sample, and 3% apart out to a few thousand. Many axes
+# get up to 13%.
 _OFFSETS = 0.02 * np.sinh(np.linspace(-12.5, 12.5, 801))
 
 
@@ -56,10 +57,12 @@ def leaves_mass_out(points: Array, log_density: LogDensity, axes: Array, reach: 
     """
     sd = points.std(axis=0) + 1e-300
     # A prior pulls hardest on what lies far from zero.
-    for axis in axes[np.argsort(-np.abs(points.mean(axis=0) / sd)[axes])[:_MOST_AXES]]:
+    axes = axes[np.argsort(-np.abs(points.mean(axis=0) / sd)[axes])[:_MOST_AXES]]
+    steps = _OFFSETS[:: 1 + axes.size // 6]
+    for axis in axes:
         values = points[:, axis]
         anchors = points[np.argsort(values)[[len(values) // 4, 3 * len(values) // 4]]]
-        offsets = sd[axis] * _OFFSETS[sd[axis] * np.abs(_OFFSETS) < reach[axis]]
+        offsets = sd[axis] * steps[sd[axis] * np.abs(steps) < reach[axis]]
         lines = np.repeat(anchors[:, None], offsets.size, axis=1)
         lines[..., axis] += offsets
         logs = log_density(lines.reshape(-1, points.shape[1])).reshape(len(anchors), -1)
