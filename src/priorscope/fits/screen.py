@@ -24,6 +24,8 @@ def screen(posterior_at: Callable[[int], Any], count: int) -> Screen:
     evenest = int(np.argmax([change(i).weights.even_draws for i in range(count)]))
     marks = sorted({evenest, *np.linspace(0, count - 1, 5).astype(int).tolist()})
     own = _by_bisection(lambda i: _own_draws_suffice(change(i)), marks)
+    for i in (i for i in range(count) if change(i).has_bare_peak):
+        own[i] = _own_draws_suffice(change(i))
     pool, others = change(0).pool, np.flatnonzero(~own).tolist()
     while True:
         # Between two posteriors that have draws of their own, even weights are enough.

@@ -49,7 +49,8 @@ def crossings(function: Callable[[float], float], grid: Array, values: Array) ->
             points[place] = -np.sign(values[i]) * height
 
     def bounded(x: float) -> float:
-        return min(max(points[x] if x in points else function(x), -1e300), 1e300)
+        value = points[x] if x in points else function(x)
+        return 0.0 if np.isnan(value) else min(max(value, -1e300), 1e300)  # a gap ends the search
 
     found = []
     for (a, at_a), (b, at_b) in pairwise(sorted(points.items())):

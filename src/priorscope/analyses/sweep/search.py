@@ -163,5 +163,7 @@ def _error_of(tip: float, margin_error: float, grid: Array, margins: Array) -> f
     if not margin_error:
         return 0.0
     above = int(np.clip(np.searchsorted(grid, tip), 1, grid.size - 1))
+    if np.isnan(margin_error):  # the search ended at a withheld value, so only the step is known
+        return float(grid[above] - grid[above - 1])
     slope = (margins[above] - margins[above - 1]) / (grid[above] - grid[above - 1])
     return float(margin_error / abs(slope))

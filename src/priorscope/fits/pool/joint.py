@@ -13,12 +13,13 @@ from priorscope.fits.samplers.layout import Layout, in_blocks
 from priorscope.fits.variables.placement import PriorFactor
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, log_sum_exp
-from priorscope.numerics.draws.density_checks import leaves_mass_out
-from priorscope.numerics.kernel import Interval
+from priorscope.numerics.draws.density_checks import outside_pull
+from priorscope.numerics.kernel import POSITIVE, Interval
 from priorscope.priors.hierarchy import to_axis
 
 # Around a prior's peak, in its own widths.
 _MARKS = np.sinh(np.linspace(-4, 4, 33))
+_MOST_SCALES = 5
 Ends = list[tuple[Array, Interval]]
 
 
@@ -49,6 +50,7 @@ class Joint:
         The log of each one's weight in the mixture.
     uncentre : bool
         Whether to take the funnel out of the model's own stated levels, as well as out of new ones.
+        With a gradient there is a quicker way.
     omitted : sequence of PriorFactor
         Replaced priors to leave out of the model, beside those whose supports are passed.
     """
@@ -147,6 +149,16 @@ class Joint:
         return np.setdiff1d(axes[~self.layout.discrete[axes]], shrunk).astype(int)
 
     @property
+    def scales(self) -> Array:
+        """The columns that are logs of positive parameters. Long vectors of them are left out."""
+        quantities, shapes = self._run.quantities, self.layout.backend.shapes
+        numbers = [
+            n for k in shapes if np.prod(shapes[k]) <= _MOST_SCALES for n in quantities.of(k)
+        ]
+        found = (self.layout.column_of(n) for n in numbers if self.layout.ends_of(n) == POSITIVE)
+        return np.array([column for column in found if column is not None], dtype=int)
+
+    @property
     def reach(self) -> Array:
         """For each column, how far from the draws the model may be evaluated."""
         return np.where(np.append(self.layout.bounded, [True] * len(self._hypers)), 30, np.inf)
@@ -224,9 +236,9 @@ class Joint:
         quantities = self._run.quantities_at(generated or values)
         return Points(quantities, partial(Terms, *terms), self.ratios[0].widened)
 
-    def has_mass_beyond(self, values: Values) -> bool:
-        """Whether the priors open up a mode or a tail that these draws don't reach."""
+    def pull_beyond(self, values: Values) -> float:
+        """`outside_pull` of any mode or tail that the priors open up, and these draws don't reach."""
         if self.is_reshaped or not self._are_parameters(self.inputs):
-            return False
+            return 0.0
         rows = self.start(values, np.random.default_rng(0))
-        return leaves_mass_out(rows, self.log_density, self.plain_axes, self.reach)
+        return outside_pull(rows, self.log_density, self.plain_axes, self.reach)

@@ -128,6 +128,10 @@ class Ratio:
         swaps = {new: outside(olds, gone) for new, olds in self.swaps.items()}
         return replace(self, swaps=swaps), outside(left_out, self.replaced)
 
+    def nears_its_limit(self, points: Points) -> bool:
+        """Whether some points are so far from the fitted priors that it can hardly be computed."""
+        return bool(points.log_fitted(self.olds).min() < -_FARTHEST / 100)
+
     def is_same(self, other: "Ratio") -> bool:
         return self._key == other._key
 

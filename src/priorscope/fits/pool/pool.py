@@ -118,11 +118,9 @@ class Pool:
         start = self._start(chosen, offsets)
         plan: Plan | None = Plan()
         assert self.run.attachment
+        joint = Joint(self.run, chosen, offsets, not self.run.attachment.backend.is_differentiable)
         while plan:
             self.made += 1
-            # A sampler with no gradient has no divergences to tell of a funnel.
-            uncentre = plan.is_careful or not self.run.attachment.backend.is_differentiable
-            joint = Joint(self.run, chosen, offsets, uncentre)
             tell = Progress(f"sampling, run {self.made} of at most {self.runs}")
             found = new_run(joint, start, plan, np.random.default_rng([self.seed, self.made]), tell)
             if isinstance(found, Member):

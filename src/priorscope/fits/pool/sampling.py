@@ -17,14 +17,15 @@ from priorscope.numerics.arrays import Array
 from priorscope.numerics.draws import limits
 from priorscope.numerics.draws.bridge import bridge
 from priorscope.numerics.draws.chains import efficiency
-from priorscope.numerics.draws.density_checks import leaves_mass_out, near_a_wall
-from priorscope.numerics.draws.nuts import Chain, Effort, run_chains
+from priorscope.numerics.draws.density_checks import near_a_wall, outside_pull
+from priorscope.numerics.draws.neck import Neck
+from priorscope.numerics.draws.nuts import Chain, Effort, Gradient, run_chains
 from priorscope.numerics.draws.ordered import health, is_sound
 from priorscope.numerics.draws.tempering import temper
 from priorscope.numerics.draws.umbrella import Frame, Umbrella
 from priorscope.numerics.draws.weights import Weights
 
-_CHAINS, _PARTICLES = 4, 4000
+_CHAINS, _PARTICLES, _MOST_FOR_PARTICLES = 4, 4000, 10
 # Little tuning is needed, since the chains start among draws and the coordinates are whitened.
 _USUAL = Effort(tune=150, draws=600, target_accept=0.9)
 _SMALLER_STEPS = Effort(tune=250, draws=600, target_accept=0.99)
@@ -39,13 +40,13 @@ class Plan(NamedTuple):
     effort : Effort
     is_exact : bool
         Whether to use the priors themselves, where tables might stand in for them.
-    is_walled : bool or None
-        Whether the density drops to zero beside the posterior; None to look.
+    by_particles : bool or None
+        Whether to do without a gradient that there is; None to look at the density.
     """
 
     effort: Effort = _USUAL
     is_exact: bool = False
-    is_walled: bool | None = None
+    by_particles: bool | None = None
 
     @property
     def is_careful(self) -> bool:
@@ -55,7 +56,7 @@ class Plan(NamedTuple):
         """None once a careful run has failed."""
         if failure.code == "stand_in_failed":
             return self._replace(is_exact=True)
-        if self.is_careful:
+        if self.is_careful or failure.code == "run_too_far":
             return None
         effort = _SMALLER_STEPS if failure.code == "run_diverged" else _LONGER
         is_walled = failure.code == "run_met_wall"
@@ -71,16 +72,19 @@ def new_run(
     joint: Joint, start: Values, plan: Plan, rng: np.random.Generator, tell: Callable[[float], None]
 ) -> Member | Note:
     space = _Space(joint, start, plan.is_exact, rng)
-    if joint.layout.backend.is_differentiable and not space.is_walled(space.cloud, plan.is_walled):
+    by_particles = not joint.layout.backend.is_differentiable or plan.by_particles
+    if not (space.suits_particles if by_particles is None else by_particles):
         found, method = _by_gradient(space, plan.effort, rng, tell), "NUTS"
     else:
         found, method = _by_tempering(space, plan.is_careful, rng, tell), "sequential Monte Carlo"
     if isinstance(found, Note):
         return found
+    seed = int(rng.integers(2**31))
+    draws = space.joint.draws_at(space.rows(found.points)[0], seed)
+    if any(ratio.nears_its_limit(draws) for ratio in joint.ratios):
+        return Note("run_too_far")
     if problem := _unsound(space, found):
         return problem
-    seed = int(rng.integers(2**31))
-    draws = space.joint.draws_at(space.frame.rows(found.points)[0], seed)
     bridged = None if space.has_whole_numbers else partial(space.log_evidence, found.points, seed)
     return Member(draws, _CHAINS, space.bias.log_ratio, joint.ratios, method, bridged)
 
@@ -101,22 +105,40 @@ class _Space:
         has_gradient = joint.layout.backend.is_differentiable
         tables = tabulated(joint, umbrella, rows) if has_gradient and not is_exact else None
         if has_gradient and not tables and (lean := joint.lean()):
-            joint, umbrella = lean, scanned(lean)[0]
+            joint, (umbrella, rows) = lean, scanned(lean)
         self.bias: Bias = tables or Direct(joint, umbrella)
         self.joint, self.has_whole_numbers = joint, joint.layout.discrete.any()
         fixed = np.pad(joint.layout.discrete, (0, joint.size - joint.layout.size))
-        self.frame = Frame(umbrella, spread := umbrella.spread(rng), fixed)
+        self._has_valleys, self._neck = umbrella.bias.any(), None
+        if has_gradient:
+            held = fixed | np.isin(np.arange(joint.size), umbrella.axes[umbrella.stretched])
+            self._neck = Neck.of(rows, joint.scales, joint.axes, held, self.bias.gradient())
+        spread = umbrella.spread(self._neck.widened(rows) if self._neck else rows, rng)
+        self.frame = Frame(umbrella, spread, fixed)
         self.cloud = self.frame.whitened(spread)
 
-    def log_density(self, points: Array) -> Array:
+    def rows(self, points: Array) -> tuple[Array, Array]:
+        """The joint density's own coordinates, and the log Jacobian."""
         rows, log_jacobian = self.frame.rows(points)
+        rows, more = self._neck.narrowed(rows) if self._neck else (rows, 0)
+        return rows, log_jacobian + more
+
+    def log_density(self, points: Array) -> Array:
+        rows, log_jacobian = self.rows(points)
         return np.fmax(self.bias.log_density(rows) + log_jacobian, -np.inf)
 
-    def is_walled(self, points: Array, known: bool | None = None) -> bool:
-        """NUTS diverges at a wall. Particles don't, but have no steps for whole numbers."""
-        if self.has_whole_numbers:
-            return False
-        return near_a_wall(points, self.log_density) if known is None else known
+    def gradient(self) -> Gradient:
+        own = self.bias.gradient()
+        return self.frame.pulled_back(self._neck.pulled_back(own) if self._neck else own)
+
+    @property
+    def suits_particles(self) -> bool:
+        """NUTS diverges at a wall, and is slow between peaks. Particles need few dimensions."""
+        is_small = self.joint.size <= _MOST_FOR_PARTICLES and not self.has_whole_numbers
+        return (self._has_valleys and is_small) or self.is_walled(self.cloud)
+
+    def is_walled(self, points: Array) -> bool:
+        return not self.has_whole_numbers and near_a_wall(points, self.log_density)
 
     def log_evidence(self, points: Array, seed: int) -> tuple[float, float]:
         return bridge(points, self.log_density, np.random.default_rng(seed))[:2]
@@ -129,7 +151,7 @@ def _by_gradient(
     if not len(alive := few[np.isfinite(space.log_density(few))]):
         return Note("no_start")
     starts = alive[np.linspace(0, len(alive) - 1, _CHAINS).astype(int)]
-    layout, gradient = space.joint.layout, space.frame.pulled_back(space.bias.gradient())
+    layout, gradient = space.joint.layout, space.gradient()
     sampler = layout.backend.chain_sampler(layout.columns)
     chains = run_chains(sampler, gradient, effort, starts, rng, layout.backend.sharing, tell)
     points, divergences = zip(*chains, strict=True)
@@ -150,7 +172,7 @@ def _by_tempering(
 
 
 def _unsound(space: _Space, run: Chain) -> Note | None:
-    joint, rows = space.joint, space.frame.rows(run.points)[0]
+    joint, rows = space.joint, space.rows(run.points)[0]
     # A poor stand-in can fail in any of the ways below, so it is asked first.
     misses = Weights(space.bias.misses(rows), _CHAINS)
     if misses.is_too_uneven or not misses.log_ratio.std() < limits.MOST_STAND_IN_ERROR:
@@ -163,6 +185,6 @@ def _unsound(space: _Space, run: Chain) -> Note | None:
     least = min(efficiency(column, _CHAINS) for column in columns) * len(rows)
     if least < limits.LEAST_EFFECTIVE_DRAWS:
         return Note("run_too_slow", draws=least, needed=limits.LEAST_EFFECTIVE_DRAWS)
-    if leaves_mass_out(rows, joint.log_density, joint.plain_axes, joint.reach):
+    if outside_pull(rows, joint.log_density, joint.plain_axes, joint.reach) > limits.MOST_PULL:
         return Note("run_missed_mass")
     return None

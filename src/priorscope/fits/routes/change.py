@@ -19,6 +19,7 @@ from priorscope.fits.runs.constants import why_no_ratio
 from priorscope.fits.runs.run import Run
 from priorscope.fits.runs.soundness import unsound
 from priorscope.notes import Note
+from priorscope.numerics.draws import limits
 from priorscope.numerics.draws.forecast import Forecast
 
 # The cheapest first. A withheld result gives the first one's failure as the cause, and the last
@@ -87,7 +88,7 @@ class Change(Reweighting):
     def vouch(self) -> None:
         """Take it as lying between sound posteriors. To judge weights costs ten times their use."""
         is_known = self._known and isinstance(self._known[1], Sample)
-        if not (self.is_vouched or is_known or self.has_bare_spike):
+        if not (self.is_vouched or is_known or self.has_bare_peak):
             self.is_vouched, self._known = True, None
             self._needs_no_judging |= self.pool.is_one_run
 
@@ -177,8 +178,20 @@ class Change(Reweighting):
             or trust.uneven(self.weights)
             or trust.out_of_reach(self.approximation)
             or trust.too_much_unseen(self.unseen)
-            or trust.far_mode(self.pool, self.ratio, self.run.quantities, self.weights)
+            or trust.far_mode(self._far_pull, self.unseen)
         )
+
+    @cached_property
+    def _far_pull(self) -> float:
+        return trust.far_pull(self.pool, self.ratio, self.run.quantities, self.weights)
+
+    @property
+    def has_much_unseen(self) -> bool:
+        if self._needs_no_judging or self.weights.unseen is None:
+            return False
+        noise = np.sqrt(self.weights.values.var() / self.weights.share / self.run.draws.size)
+        is_large = self.unseen.most_pull > max(limits.HARMLESS_UNSEEN_PULL, 3 * noise)
+        return bool(is_large or trust.far_mode(self._far_pull, self.unseen, is_choosy=True))
 
     @cached_property
     def _bound_doubts(self) -> trust.Doubts:

@@ -124,7 +124,7 @@ def _doubt(reach: _Reach, weights: PooledWeights, is_choosy: bool) -> Note | Non
     if is_choosy and (_is_thin(weights) or unseen.most_pull > limits.HARMLESS_UNSEEN_PULL):
         return _THIN
     return trust.too_much_unseen(unseen) or trust.far_mode(
-        target.pool, target.ratio, group.quantities, weights
+        trust.far_pull(target.pool, target.ratio, group.quantities, weights), unseen, is_choosy
     )
 
 

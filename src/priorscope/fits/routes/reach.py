@@ -60,10 +60,10 @@ def _pairs(anchor: Ratio, ratio: Ratio) -> Iterator[tuple[PriorFactor, PriorFact
     before, after = _overlaid(anchor, ratio, changed), _overlaid(ratio, anchor, changed)
     for old, new in ((old, new) for old in before for new in after if old.prior != new.prior):
         if (shared := np.intersect1d(old.selection, new.selection)).size:
-            yield old.on(_few(shared, old)), new.on(_few(shared, old))
+            yield old.on(few(shared, old)), new.on(few(shared, old))
 
 
-def _few(selection: Array, piece: PriorFactor) -> Array:
+def few(selection: Array, piece: PriorFactor) -> Array:
     return (
         selection if piece.prior.constraint else selection[:: 1 + selection.size // _MOST_ELEMENTS]
     )

@@ -7,14 +7,14 @@ import numpy as np
 from priorscope.fits.pool.member import FITTED, Member
 from priorscope.fits.pool.points import Ratio, Swaps
 from priorscope.fits.pool.pool import Pool
-from priorscope.fits.routes.reach import unseen_from
+from priorscope.fits.routes.reach import few, unseen_from
 from priorscope.fits.routes.route import Target
 from priorscope.fits.runs.bounds import widened
 from priorscope.fits.runs.run import Run
 from priorscope.fits.variables.placement import PriorFactor
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.draws import limits
-from priorscope.numerics.draws.tails import Unseen, is_bare
+from priorscope.numerics.draws.tails import Unseen, hides_a_peak
 from priorscope.numerics.draws.weights import Weights
 
 
@@ -92,23 +92,16 @@ class Reweighting(Target):
         is_tame = self.is_vouched and self.weights.values.max() < limits.HARMLESS_WEIGHT
         return None if is_tame or not self.swaps else self.unseen.weights
 
-    @property
-    def has_much_unseen(self) -> bool:
-        if self.weights.unseen is None:
-            return False
-        noise = np.sqrt(self.weights.values.var() / self.weights.share / self.run.draws.size)
-        return bool(self.unseen.most_pull > max(limits.HARMLESS_UNSEEN_PULL, 3 * noise))
+    @cached_property
+    def has_bare_peak(self) -> bool:
+        """Whether a new prior has a spike or a far peak with few draws in it.
 
-    @property
-    def has_bare_spike(self) -> bool:
-        """Whether a mixture has a narrow part with few draws in it. Its neighbours can't vouch for that."""
+        Weights don't show one, so nor can its neighbours in a sweep vouch for it.
+        """
         for new in self.swaps:
-            if (prior := new.prior.scalar) and prior.is_mixture:
-                parts = [
-                    member.points.quantities for member in self.pool.members or [self.pool.own]
-                ]
-                values = np.hstack([part.values(new.selection) for part in parts])
-                marks = (mark for part in prior.components for mark in part.family.landmarks)
-                if any(is_bare(values, mark).any() for mark in marks):
-                    return True
+            if prior := new.prior.scalar:
+                values = self.run.quantities.values(few(new.selection, new))
+                for mark in (mark for part in prior.components for mark in part.family.landmarks):
+                    if hides_a_peak(values, mark, prior.log_density).any():
+                        return True
         return False

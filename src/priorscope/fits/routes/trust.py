@@ -89,9 +89,14 @@ def too_few_predicted(draws: float) -> Note | None:
     return Note("few_predicted_draws", draws=draws, needed=limits.LEAST_PREDICTED_DRAWS)
 
 
-def far_mode(pool: Pool, ratio: Ratio, quantities: Quantities, weights: Weights) -> Note | None:
-    """Weights can't show one, but the model can."""
+def far_pull(pool: Pool, ratio: Ratio, quantities: Quantities, weights: Weights) -> float:
+    """That of mass far from all the draws. Weights can't show it, but the model can."""
     if Joint.why_not(pool.run, ratio) or ratio.adds_hypers:
-        return None
-    values = pool.values(quantities, weights.values)
-    return Note("far_mode") if Joint(pool.run, [ratio]).has_mass_beyond(values) else None
+        return 0.0
+    return Joint(pool.run, [ratio]).pull_beyond(pool.values(quantities, weights.values))
+
+
+def far_mode(pull: float, unseen: Unseen, is_choosy: bool = False) -> Note | None:
+    """Where a run can be made, any that the error does not already allow for counts."""
+    allowed = 2 * unseen.most_pull + limits.NEGLIGIBLE_PULL if is_choosy else np.inf
+    return Note("far_mode") if pull > min(allowed, limits.MOST_PULL) else None

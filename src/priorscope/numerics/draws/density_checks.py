@@ -50,8 +50,8 @@ def misfit(points: Array, log_density: LogDensity, held: Array) -> int | None:
     return worst[1]
 
 
-def leaves_mass_out(points: Array, log_density: LogDensity, axes: Array, reach: Array) -> bool:
-    """Whether mass beyond the points' range would move some axis's mean by a noticeable amount.
+def outside_pull(points: Array, log_density: LogDensity, axes: Array, reach: Array) -> float:
+    """The most that mass beyond the points' range would move an axis's mean, in standard deviations.
 
     `reach` is, for each coordinate, how far from the points the density may be evaluated.
     """
@@ -59,6 +59,7 @@ def leaves_mass_out(points: Array, log_density: LogDensity, axes: Array, reach: 
     # A prior pulls hardest on what lies far from zero.
     axes = axes[np.argsort(-np.abs(points.mean(axis=0) / sd)[axes])[:_MOST_AXES]]
     steps = _OFFSETS[:: 1 + axes.size // 6]
+    pulls = [0.0]
     for axis in axes:
         values = points[:, axis]
         anchors = points[np.argsort(values)[[len(values) // 4, 3 * len(values) // 4]]]
@@ -68,10 +69,8 @@ def leaves_mass_out(points: Array, log_density: LogDensity, axes: Array, reach: 
         logs = log_density(lines.reshape(-1, points.shape[1])).reshape(len(anchors), -1)
         mass = np.exp(logs - logs.max(axis=1, keepdims=True)) * np.gradient(offsets)
         beyond = np.abs(lines[..., axis] - lines[..., axis].clip(values.min(), values.max()))
-        pull = np.mean((mass * beyond).sum(axis=1) / mass.sum(axis=1))
-        if pull > limits.MOST_PULL * sd[axis]:
-            return True
-    return False
+        pulls.append(np.mean((mass * beyond).sum(axis=1) / mass.sum(axis=1)) / sd[axis])
+    return float(np.nanmax(pulls))
 
 
 def near_a_wall(points: Array, log_density: LogDensity) -> bool:

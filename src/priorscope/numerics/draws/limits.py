@@ -41,6 +41,8 @@ LEAST_PREDICTED_DRAWS = 200
 MOST_UNREACHED_SHARE = 0.003
 # Ours: how far, in standard deviations, mass beyond all the draws may move a mean.
 MOST_PULL = 0.05
+# Ours: the same where a sampler can go and look. A normal tail past 4,000 draws pulls a tenth of this.
+NEGLIGIBLE_PULL = 0.002
 # Ours: an estimate of that pull from the draws alone goes into the error, up to this much.
 MOST_UNSEEN_PULL = 0.25
 # Ours: where a sampler can look, it does once that estimate passes this, and outweighs the noise.
@@ -71,7 +73,7 @@ MOST_OUTERMOST_SHARE = 0.1
 
 # The particles' correlation with where they were before the last stage's moves.
 MOST_MEMORY = 0.1
-# How far those moves may shift the particles' mean, in standard errors.
+# How far those moves may shift the particles' mean or spread, in standard errors.
 MOST_DRIFT = 6
 
 # Bridge sampling. Both ours.

@@ -41,10 +41,22 @@ class Unseen(NamedTuple):
         return float(self.pull.max(initial=0))
 
 
-def is_bare(values: Array, mark: Landmark) -> Array:
+def _has_few(values: Array, mark: Landmark) -> Array:
+    return (np.abs(values - mark.position) < _WINDOW[-1] * mark.scale).sum(axis=1) < 50
+
+
+def _is_bare(values: Array, mark: Landmark) -> Array:
     """By row, whether a prior's peak is far narrower than the draws, and has few of them."""
-    count = (np.abs(values - mark.position) < _WINDOW[-1] * mark.scale).sum(axis=1)
-    return (count < 50) & (mark.scale < values.std(axis=1) / 10)
+    return _has_few(values, mark) & (mark.scale < values.std(axis=1) / 10)
+
+
+def hides_a_peak(values: Array, mark: Landmark, log_prior: LogDensity) -> Array:
+    """The same, or whether it is one that could make a second mode, as the log prior sags towards it."""
+    if not (few := _has_few(values, mark)).any():
+        return few
+    mean = values.mean(axis=1)
+    near, middle, far = log_prior(mean + np.array([[0], [0.5], [1]]) * (mark.position - mean))
+    return _is_bare(values, mark) | (few & (middle < (near + far) / 2 - 1e-6))
 
 
 class _Side(NamedTuple):
@@ -173,6 +185,6 @@ class Tails:
             theta < np.minimum(high, self._sorted[:, -1:])
         )
         mass = np.sum(gained, axis=1, where=inside) / np.sqrt(1 + last - first)
-        mass *= is_bare(self._sorted, mark)
+        mass *= _is_bare(self._sorted, mark)
         start = np.clip(first - _STAND_INS // 2, 0, self._order.shape[1] - _STAND_INS)
         return start[:, None] + np.arange(_STAND_INS), mass

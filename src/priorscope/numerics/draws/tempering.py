@@ -133,11 +133,18 @@ def temper(
         if not particles.mix(shape, most_memory, least_steps):
             return None
         tell(particles.power)
-        # If the last moves still shifted the particles, they have not arrived yet.
-        shift = particles.state - before
-        if last and (np.abs(shift.mean(axis=0)) / mean_error(shift.T) < limits.MOST_DRIFT).all():
+        if last and _has_arrived(before, particles.state):
             return particles.points
     return None
+
+
+def _has_arrived(before: Array, after: Array) -> bool:
+    """Whether the last moves left the particles' mean, and their spread along each of its axes."""
+    mean, sd = before.mean(axis=0), before.std(axis=0) + 1e-300
+    first, second = (before - mean) / sd, (after - mean) / sd
+    axes = np.linalg.eigh(first.T @ first)[1]
+    shift = np.hstack([second - first, np.abs(second @ axes) - np.abs(first @ axes)])
+    return bool((np.abs(shift.mean(axis=0)) <= limits.MOST_DRIFT * mean_error(shift.T)).all())
 
 
 def _log_student(z: Array) -> Array:

@@ -109,9 +109,9 @@ class Umbrella:
             logs[near] = np.fmax(logs[near], self._log_density(line))
         return logs
 
-    def spread(self, rng: np.random.Generator) -> Array:
-        """The cloud in the sampler's coordinates, spread along each stretched axis as its scan is."""
-        cloud = self._cloud.copy()
+    def spread(self, cloud: Array, rng: np.random.Generator) -> Array:
+        """A cloud in the sampler's coordinates, spread along each stretched axis as its scan is."""
+        cloud = cloud.copy()
         for i, shape in self._shapes.items():
             chosen = systematic_resample(special.softmax(shape), rng, len(cloud))
             cloud[:, self.axes[i]] = rng.permutation(self.grid.stretched[chosen])
@@ -218,6 +218,6 @@ def _levelled(logs: Array, axes: int) -> Array:
     # One that could not move a mean however far off it is needs only a way in.
     lifts = np.log(np.maximum(_SMALL_PEAKS / axes / shares, 1)) * (shares > 1e-5)
     raised = logs + np.interp(np.arange(logs.size), tops, lifts)
-    floor = _water_level(raised) - _VALLEY - np.log(axes)
+    floor = _water_level(raised) - np.log(axes)
     floor[: int(tops[0])] = floor[int(tops[-1]) + 1 :] = -np.inf
     return np.where(np.isfinite(logs), np.maximum(raised, floor), -np.inf)

@@ -129,6 +129,7 @@ _SAMPLING: Words = {
     "no_nutpie": "To sample under the new prior, install the sampler: pip install nutpie",
     "sampling_failed": f"Sampling under it failed too. {{cause}} {_REFIT}",
     "run_diverged": "{share:.1%} of the sampler's transitions diverged, and the limit is {most:.0%}.",
+    "run_too_far": "The run went too far from the fitted prior to be followed. The new posterior may be improper.",
     "run_met_wall": "The sampler diverged where the model's density drops to zero.",
     "run_not_converged": "The chains did not converge (R-hat {r_hat:.2f}).",
     "run_too_slow": "The chains gave only {draws:.0f} effective draws, and {needed} are needed.",
