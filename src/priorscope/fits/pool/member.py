@@ -1,13 +1,16 @@
 """One run in a pool."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from operator import attrgetter
+
+import numpy as np
 
 from priorscope.fits.pool.points import Points, Ratio
 from priorscope.fits.runs.run import Run
 from priorscope.numerics.arrays import Array
+from priorscope.numerics.draws.weights import Weights, systematic_resample
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +40,16 @@ class Member:
     method: str
     log_evidence: Callable[[], tuple[float, float]] | None = None
     is_users: bool = False
+    _picked: dict[Ratio, Array] = field(default_factory=dict)
+
+    def picked(self, served: Ratio) -> Array:
+        """Its draws, as an even sample from one of the posteriors that it was made for."""
+        if self.log_ratio is served:
+            return np.arange(self.points.size)
+        if served not in self._picked:
+            weights = Weights(served(self.points) - self.log_ratio(self.points), 1).values
+            self._picked[served] = systematic_resample(weights, np.random.default_rng(0))
+        return self._picked[served]
 
 
 FITTED = Ratio()

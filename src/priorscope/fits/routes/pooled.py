@@ -107,6 +107,8 @@ class _Reach:
                     placed = np.zeros(pooling.size)
                     placed[span] = found.weights * placed.size / found.weights.size
                     least = Unseen(placed, found.pull)
+                if least.most_pull < limits.NEGLIGIBLE_PULL:
+                    return least
         return least
 
     def weights(self) -> Array | None:

@@ -12,7 +12,6 @@ from priorscope.fits.runs.bounds import likely_limits, widens
 from priorscope.fits.variables.placement import PriorFactor
 from priorscope.numerics.arrays import Array, LogDensity
 from priorscope.numerics.draws.tails import Tails, Unseen
-from priorscope.numerics.draws.weights import Weights, systematic_resample
 from priorscope.numerics.kernel import Interval
 
 # Of one prior's elements, no more than this are looked at, evenly spread.
@@ -28,7 +27,7 @@ def unseen_from(pool: Pool, member: Member, anchor: Ratio, ratio: Ratio) -> Unse
         return None
     if member is not pool.own and anchor.adds_hypers != ratio.adds_hypers:
         return None
-    picked, found = _picked(member, anchor), np.zeros(member.points.size)
+    picked, found = member.picked(anchor), np.zeros(member.points.size)
     pulls = [np.zeros(0)]
     for old, new in _pairs(anchor, ratio):
         if member is not pool.own or ratio.widened:
@@ -44,14 +43,6 @@ def unseen_from(pool: Pool, member: Member, anchor: Ratio, ratio: Ratio) -> Unse
         np.add.at(found, picked, unseen.weights)
         pulls.append(unseen.pull)
     return Unseen(found, np.hstack(pulls))
-
-
-def _picked(member: Member, anchor: Ratio) -> Array:
-    """The member's draws, as an even sample from one of the posteriors that it was made for."""
-    if member.log_ratio is anchor:
-        return np.arange(member.points.size)
-    logs = anchor(member.points) - member.log_ratio(member.points)
-    return systematic_resample(Weights(logs, 1).values, np.random.default_rng(0))
 
 
 def _pairs(anchor: Ratio, ratio: Ratio) -> Iterator[tuple[PriorFactor, PriorFactor]]:
