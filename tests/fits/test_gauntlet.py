@@ -12,12 +12,10 @@ pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore")]
 def test_every_change_is_answered_and_none_is_wrong(name):
     draws, model = gauntlet.draws_and_model(name)
     fit = gauntlet.fit(name, draws, model)
-    # Its own draws diverge, so each run would end as they did.
-    is_excused = name == "stan/schools_c"
-    for label, change in [*gauntlet.changes(name).items()][: 1 if is_excused else None]:
+    for label, change in gauntlet.changes(name).items():
         verdict = gauntlet.judge(ps.compare(fit, alternative=change["alternative"]), change)
         assert not verdict.wrong, label
-        assert verdict.answered or is_excused, label
+        assert verdict.answered or name == "stan/schools_c", label  # whose own draws diverge
 
 
 @pytest.mark.parametrize("name", gauntlet.STAN)

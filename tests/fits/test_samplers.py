@@ -58,7 +58,7 @@ def test_pymc_eight_schools_in_both_forms():
     assert moved.reliable.all()
     # By quadrature over tau. In the centred form, a run that misses the neck gives 5.5.
     assert moved.posteriors[1].loc["tau", "mean"] == approx(4.151, abs=0.3)
-    assert not abs(funnel.posteriors[1].loc["tau", "mean"] - 4.151) > 0.4
+    assert funnel.posteriors[1].loc["tau", "mean"] == approx(4.151, abs=0.3)
     far = ps.compare(fits[0], alternative={"mu": "normal(30, 1)"})
     assert far.reliable.all()
     assert far.posteriors[1].loc["mu", "mean"] == approx(29.6, abs=0.3)

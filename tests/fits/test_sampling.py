@@ -11,6 +11,7 @@ from scipy import special, stats
 import priorscope as ps
 from priorscope.fits.pool import pool, sampling
 from priorscope.notes import Note
+from tests.support.hard_cases import KINDS
 from tests.support.stan import stan_model
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -68,10 +69,11 @@ def test_compare(sampler, new, runs):
         ps.compare(attached(sampler), alternative={"a": new}),
         ps.compare(DATA, FITTED, new),
     )
-    assert result.method == ("sequential Monte Carlo" if sampler == "function" else "NUTS")
+    by_particles = sampler == "function" or "+" in new
+    assert result.method == ("sequential Monte Carlo" if by_particles else "NUTS")
     assert abs(result.distance["a"] - exact.distance) < 3 * result.error["a"] < 0.2
     assert abs(result.log_evidence_ratio - exact.log_evidence_ratio) < 4 * result.log_evidence_error
-    assert len(runs) == 1 or "+" in new  # a spike may need a second
+    assert len(runs) == 1
 
 
 @pytest.mark.parametrize("sampler", SAMPLERS)
@@ -163,3 +165,75 @@ def test_pymc_with_a_discrete_parameter():
     for name in ("a", "k"):
         truth = stats.wasserstein_distance(before[name], after[name])
         assert abs(result.distance[name] - truth) < 3 * result.error[name] < 0.3
+
+
+def exact_sweep(prior, values):
+    return [ps.compare(DATA, FITTED, prior.format(*np.ravel(v))).distance for v in values]
+
+
+def test_a_sweep_does_not_vouch_for_a_far_component():
+    """The likelihood has Cauchy tails, so a component matters however far off it is."""
+    data, prior = (
+        ps.Likelihood(lambda a: -np.log1p(a**2), (-np.inf, np.inf)),
+        "0.1*normal(0, 1) + 0.9*normal({}, 0.3)",
+    )
+    levels = np.random.default_rng(0).random((4, 1000))
+    draws = {"a": data.posterior(data.resolve("normal(0, 1)")).ppf(levels)}
+    fit = ps.Fit(draws, {"a": "normal(0, 1)"}, log_likelihood=lambda d: -np.log1p(d["a"] ** 2))
+    curve = ps.sweep(fit, {"a": prior.format("m")}, {"m": (0, 20)}, points=11).curve
+    exact = [ps.compare(data, "normal(0, 1)", prior.format(m)).distance for m in curve["m"]]
+    assert (abs(curve["distance"] - exact) < 4 * curve["distance_error"]).all()
+
+
+@pytest.mark.parametrize("over", [{"m": (-2, 2), "s": (0.25, 5)}, {"s": (0.25, 5), "m": (-2, 2)}])
+def test_a_sweep_over_two_names_plans_its_runs_for_both(over):
+    curve = ps.sweep(attached("function"), {"a": "normal(m, s)"}, over, points=7).curve
+    exact = exact_sweep("normal({}, {})", curve[["m", "s"]].to_numpy())
+    assert curve["distance"].tolist() == approx(exact, abs=0.12)
+
+
+def test_one_run_covers_a_sweep_of_a_bound(runs):
+    data = ps.Estimate(3, 1)
+    levels = np.random.default_rng(0).random((4, 1000))
+    draws = {"a": data.posterior(data.resolve("uniform(0, 1)")).ppf(levels)}
+    fit = ps.Fit(draws, {"a": "uniform(0, 1)"}, log_likelihood=log_likelihood)
+    curve = ps.sweep(fit, {"a": "uniform(0, h)"}, {"h": (0.5, 6)}, points=21).curve
+    exact = [ps.compare(data, "uniform(0, 1)", f"uniform(0, {h})").distance for h in curve["h"]]
+    assert curve["distance"].tolist() == approx(exact, abs=0.08)
+    assert len(runs) <= 3
+
+
+def ridge():
+    """Only the sum of two slopes is observed."""
+    covariance = np.linalg.inv(np.eye(2) + 4)
+    b = np.random.default_rng(0).multivariate_normal(covariance @ [4, 4], covariance, (4, 1000))
+    return ps.Fit(
+        {"b": b}, {"b": "normal(0, 1)"}, log_likelihood=lambda d: -2 * (d["b"].sum(axis=1) - 1) ** 2
+    )
+
+
+def test_particles_spread_along_a_ridge():
+    result = ps.compare(ridge(), alternative={"b": "normal(0, 1000)"})
+    exact = (2 / np.pi) ** 0.5 * (1000 / 2**0.5 - (5 / 9) ** 0.5)
+    assert (abs(result.distance - exact) < 4 * result.error).all()
+
+
+@pytest.mark.slow
+def test_an_improper_posterior_is_withheld():
+    assert not ps.compare(ridge(), alternative={"b": "flat"}).reliable.any()
+    fit = KINDS["Flat-tailed likelihood"][0].fit(np.random.default_rng(0), "function")
+    assert "improper" in ps.compare(fit, alternative={"x": "flat"}).notes[0]
+
+
+@pytest.mark.slow
+def test_pymc_with_a_spike_among_many_parameters():
+    pm, new = pytest.importorskip("pymc"), "0.99*normal(0, 0.01) + 0.01*normal(0, 2)"
+    with pm.Model() as model:
+        pm.Normal("y", pm.Normal("a", 0, 0.3), 1, observed=3.0)
+        pm.Normal("others", shape=15)
+    draws = {**DRAWS, "others": np.random.default_rng(1).normal(size=(4, 1000, 15))}
+    result = ps.compare(ps.Fit(draws, model=model), alternative={"a": new})
+    assert result.method == "NUTS"
+    assert (
+        abs(result.distance["a"] - ps.compare(DATA, FITTED, new).distance) < 3 * result.error["a"]
+    )

@@ -12,6 +12,7 @@ from priorscope.fits.evidence import notes_against
 from priorscope.fits.pool.pool import Pool
 from priorscope.fits.pool.refits import Refit, RefitPriors, poolable
 from priorscope.fits.posterior import FitPosterior
+from priorscope.fits.routes.pooled import serve
 from priorscope.fits.runs.run import Run
 from priorscope.fits.screen import screen
 from priorscope.fits.tilts import DrawsTilts
@@ -203,6 +204,10 @@ class Fit(Run, Model, command="fit"):  # type: ignore[override]  # notes is read
                 f"leaves out {name}. For other quantities, use compare or sweep."
             )
         return DrawsTilts(self, name, event)
+
+    def prepare(self, posteriors: Iterable[Any]) -> None:
+        if self.attachment:
+            serve([each.change for each in posteriors if not each.change.flaw])
 
     def screen(self, posterior_at: Callable[[int], Any], count: int) -> Screen:
         return screen(posterior_at, count)

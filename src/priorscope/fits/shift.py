@@ -138,9 +138,11 @@ class DrawsShift(Shift):
         return values, before, after
 
     def changes(self) -> list[tuple[str, Any, Any]]:
-        changes = []
+        changes: list[tuple[str, Any, Any]] = []
         for new, olds in self._end.fitted.items():
             covering = [f for f in self._start.asked if np.isin(new.selection, f.selection).all()]
+            if not olds:  # outside evidence
+                changes.append((self._run.quantities.describe(new.selection), None, new.prior))
             for old in olds:
                 name = self._run.quantities.describe(old.selection)
                 changes.append((name, (covering[0] if covering else old).prior, new.prior))

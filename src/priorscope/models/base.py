@@ -223,6 +223,10 @@ class Model(Declared, ABC):
         """For `worst_case`, the posterior of one parameter as its prior is tilted."""
         return None
 
+    def prepare(self, posteriors: Iterable["Posterior"]) -> None:
+        """Hear of some that will be wanted, where work that serves them all costs less."""
+        return
+
     def screen(self, posterior_at: Callable[[int], "Posterior"], count: int) -> Screen:
         """Judge a run of posteriors under slowly changing priors, at less than the cost of each."""
         return Screen(np.ones(count, dtype=bool))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
-from itertools import groupby
+from itertools import groupby, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,6 +32,13 @@ class Plane:
     def __init__(self, path: Path, grids: Mapping[str, Array]) -> None:
         self._path, self._lines = path, dict[float, Trace]()
         (self._first, self._along), (self._second, self._across) = grids.items()
+        few = (
+            np.unique(grid[np.linspace(0, grid.size - 1, 3).astype(int)]) for grid in grids.values()
+        )
+        settings = (
+            dict(zip(grids, point, strict=True)) for point in product(*map(np.ndarray.tolist, few))
+        )
+        path.model.prepare(map(path.at, settings))
 
     def line(self, at: float) -> Trace:
         if at not in self._lines:

@@ -134,7 +134,9 @@ class Pool:
         """The hardest first, and others spread over the list. Each is weighted by 1 over its evidence."""
         weights = [self._in_hand(ratio) for ratio in ratios]
         draws = [each.even_draws for each in weights]
-        lead = int(np.argmin(draws))
+        # A run on the widest support covers the narrower ones too.
+        spans = [self._widened_span(ratio) for ratio in ratios]
+        lead = min(range(len(ratios)), key=lambda i: (-spans[i], draws[i]))
         others = [
             i
             for i in range(len(ratios))
@@ -145,6 +147,10 @@ class Pool:
         spread = np.unique(np.linspace(0, len(others) - 1, _MOST_SERVED - 1).round().astype(int))
         chosen = [lead, *(others[i] for i in spread)]
         return [ratios[i] for i in chosen], -np.array([weights[i].log_mean[0] for i in chosen])
+
+    def _widened_span(self, ratio: Ratio) -> float:
+        ends = ends_under(self.run, ratio) if ratio.widened else []
+        return sum(np.arctan(high) - np.arctan(low) for _, (low, high) in ends)
 
     def _fit_together(self, one: Ratio, other: Ratio) -> bool:
         def support(ratio: Ratio) -> object:

@@ -39,6 +39,8 @@ def describe_quantities(result: Comparison) -> Iterator[Block]:
     columns = result.columns()
     changes = [
         f"The prior on {name} changes from {with_interval(before)} to {with_interval(after)}."
+        if before is not None
+        else f"Outside evidence on {name} is added: {after}."
         for name, before, after in result.changes[:6]
     ] + ([f"{len(result.changes) - 6} more priors change."] if len(result.changes) > 6 else [])
     changes = changes or ["No prior is known to change."]
