@@ -125,6 +125,15 @@ def test_honest_runs_that_barely_overlap_are_pooled(rng):
         assert len(ps.Fit.pool(run(rng, 0.5, y=4), run(rng, 10, y=4)).refits) == 1
 
 
+def test_runs_that_do_not_overlap_must_each_state_their_priors(rng):
+    a, other = normal_chains(rng), normal_chains(rng)
+    fit = ps.Fit({"a": a, "other": other}, {"a": "normal(0, 1)", "other": "normal(0, 1)"})
+    refit = ps.Fit({"a": a[::-1] + 20, "other": other[::-1] + 1}, {"a": "normal(20, 1)"})
+    with pytest.raises(ps.InputError, match="prior on other is the same"):
+        ps.Fit.pool(fit, refit)
+    assert is_near(ps.compare(fit, alternative=refit), 20)
+
+
 def test_what_is_plainly_not_a_refit_is_refused(rng):
     fit, a = run(rng, 1), normal_chains(rng)
 

@@ -59,7 +59,7 @@ def as_refit(run: Run, other: Run) -> Refit:
         other, _numbers(other, run, ratio.inputs(run.quantities))
     )
     if not (apart or failure or divergence(run) or unsound(run, ratio.inputs(run.quantities))):
-        apart = _disagreement(run, member)
+        apart = _disagreement(run, other, member)
     if apart:
         even = Ratio(label="a refit")
         member = Member(points, other.draws.chains, even, [], "separate samples", is_users=True)
@@ -193,7 +193,7 @@ def _is_unchanged(
     return bool(is_alike and (np.ptp(theirs) > 0 or np.allclose(logs, theirs)))
 
 
-def _disagreement(run: Run, member: Member) -> Note | None:
+def _disagreement(run: Run, other: Run, member: Member) -> Note | None:
     """Refuse runs that plainly contradict their priors, and keep doubtful ones apart."""
     hint = "Or a prior that was not stated differs: state every one that does."
     ratio, quantities = member.serves[0], member.points.quantities
@@ -208,7 +208,10 @@ def _disagreement(run: Run, member: Member) -> Note | None:
             )
     both = [own_member(run), member]
     group, *others = grouped(both, [[a.log_ratio(b.points) for b in both] for a in both])
-    if others:
+    if others:  # without a model, nothing then checks a prior that the refit is only taken to share
+        assumed = np.setdiff1d(run.fitted.known, _numbers(run, other, other.fitted.known))
+        if assumed.size and not attachment:
+            return Note("refit_prior_unchecked", name=run.quantities.describe(assumed))
         return None
     spread = np.linspace(0, quantities.count - 1, _MOST_COMPARED).astype(int)
     chosen = np.union1d(spread, ratio.inputs(quantities)[:_MOST_COMPARED])

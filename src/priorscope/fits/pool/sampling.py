@@ -7,25 +7,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priorscope.fits.pool.bias import Bias, Direct, tabulated
 from priorscope.fits.pool.joint import Joint
 from priorscope.fits.pool.member import Member
+from priorscope.fits.pool.space import Space
 from priorscope.fits.runs.soundness import too_divergent
 from priorscope.fits.samplers.backend import Backend, Values
 from priorscope.notes import Note
-from priorscope.numerics.arrays import Array
 from priorscope.numerics.draws import limits
-from priorscope.numerics.draws.bridge import bridge
 from priorscope.numerics.draws.chains import efficiency
-from priorscope.numerics.draws.density_checks import near_a_wall, outside_pull
-from priorscope.numerics.draws.neck import Neck
-from priorscope.numerics.draws.nuts import Chain, Effort, Gradient, run_chains
+from priorscope.numerics.draws.density_checks import outside_pull
+from priorscope.numerics.draws.nuts import Chain, Effort, run_chains
 from priorscope.numerics.draws.ordered import health, is_sound
 from priorscope.numerics.draws.tempering import temper
-from priorscope.numerics.draws.umbrella import Frame, Umbrella
 from priorscope.numerics.draws.weights import Weights
 
-_CHAINS, _PARTICLES, _MOST_FOR_PARTICLES = 4, 4000, 10
+_CHAINS, _PARTICLES = 4, 4000
 # Little tuning is needed, since the chains start among draws and the coordinates are whitened.
 _USUAL = Effort(tune=150, draws=600, target_accept=0.9)
 _SMALLER_STEPS = Effort(tune=250, draws=600, target_accept=0.99)
@@ -71,7 +67,7 @@ def missing_sampler(backend: Backend) -> Note | None:
 def new_run(
     joint: Joint, start: Values, plan: Plan, rng: np.random.Generator, tell: Callable[[float], None]
 ) -> Member | Note:
-    space = _Space(joint, start, plan.is_exact, rng)
+    space = Space(joint, start, plan.is_exact, rng)
     by_particles = not joint.layout.backend.is_differentiable or plan.by_particles
     if not (space.suits_particles if by_particles is None else by_particles):
         found, method = _by_gradient(space, plan.effort, rng, tell), "NUTS"
@@ -89,63 +85,8 @@ def new_run(
     return Member(draws, _CHAINS, space.bias.log_ratio, joint.ratios, method, bridged)
 
 
-class _Space:
-    """The coordinates that a sampler moves in, the density there, and a `cloud` of points near it."""
-
-    def __init__(
-        self, joint: Joint, start: Values, is_exact: bool, rng: np.random.Generator
-    ) -> None:
-        def scanned(joint: Joint) -> tuple[Umbrella, Array]:
-            rows = joint.start(start, rng)
-            return Umbrella(
-                joint.log_density, rows, joint.plain_axes, joint.marks(), joint.reach
-            ), rows
-
-        umbrella, rows = scanned(joint)
-        has_gradient = joint.layout.backend.is_differentiable
-        tables = tabulated(joint, umbrella, rows) if has_gradient and not is_exact else None
-        if has_gradient and not tables and (lean := joint.lean()):
-            joint, (umbrella, rows) = lean, scanned(lean)
-        self.bias: Bias = tables or Direct(joint, umbrella)
-        self.joint, self.has_whole_numbers = joint, joint.layout.discrete.any()
-        fixed = np.pad(joint.layout.discrete, (0, joint.size - joint.layout.size))
-        self._has_valleys, self._neck = umbrella.bias.any(), None
-        if has_gradient:
-            held = fixed | np.isin(np.arange(joint.size), umbrella.axes[umbrella.stretched])
-            self._neck = Neck.of(rows, joint.scales, joint.axes, held, self.bias.gradient())
-        spread = umbrella.spread(self._neck.widened(rows) if self._neck else rows, rng)
-        self.frame = Frame(umbrella, spread, fixed)
-        self.cloud = self.frame.whitened(spread)
-
-    def rows(self, points: Array) -> tuple[Array, Array]:
-        """The joint density's own coordinates, and the log Jacobian."""
-        rows, log_jacobian = self.frame.rows(points)
-        rows, more = self._neck.narrowed(rows) if self._neck else (rows, 0)
-        return rows, log_jacobian + more
-
-    def log_density(self, points: Array) -> Array:
-        rows, log_jacobian = self.rows(points)
-        return np.fmax(self.bias.log_density(rows) + log_jacobian, -np.inf)
-
-    def gradient(self) -> Gradient:
-        own = self.bias.gradient()
-        return self.frame.pulled_back(self._neck.pulled_back(own) if self._neck else own)
-
-    @property
-    def suits_particles(self) -> bool:
-        """NUTS diverges at a wall, and is slow between peaks. Particles need few dimensions."""
-        is_small = self.joint.size <= _MOST_FOR_PARTICLES and not self.has_whole_numbers
-        return (self._has_valleys and is_small) or self.is_walled(self.cloud)
-
-    def is_walled(self, points: Array) -> bool:
-        return not self.has_whole_numbers and near_a_wall(points, self.log_density)
-
-    def log_evidence(self, points: Array, seed: int) -> tuple[float, float]:
-        return bridge(points, self.log_density, np.random.default_rng(seed))[:2]
-
-
 def _by_gradient(
-    space: _Space, effort: Effort, rng: np.random.Generator, tell: Callable[[float], None]
+    space: Space, effort: Effort, rng: np.random.Generator, tell: Callable[[float], None]
 ) -> Chain | Note:
     few = space.cloud[:: max(len(space.cloud) // 100, 1)]
     if not len(alive := few[np.isfinite(space.log_density(few))]):
@@ -159,7 +100,7 @@ def _by_gradient(
 
 
 def _by_tempering(
-    space: _Space, is_careful: bool, rng: np.random.Generator, tell: Callable[[float], None]
+    space: Space, is_careful: bool, rng: np.random.Generator, tell: Callable[[float], None]
 ) -> Chain | Note:
     joint, frame = space.joint, space.frame
     particles = space.cloud[rng.integers(len(space.cloud), size=_PARTICLES * (1 + 2 * is_careful))]
@@ -171,7 +112,7 @@ def _by_tempering(
     return Note("particles_stuck") if points is None else Chain(points, 0)
 
 
-def _unsound(space: _Space, run: Chain) -> Note | None:
+def _unsound(space: Space, run: Chain) -> Note | None:
     joint, rows = space.joint, space.rows(run.points)[0]
     # A poor stand-in can fail in any of the ways below, so it is asked first.
     misses = Weights(space.bias.misses(rows), _CHAINS)

@@ -143,6 +143,10 @@ _SAMPLING: Words = {
         "The prior on {name} is not known in both runs, so they can only be compared as separate "
         "samples. State it in each."
     ),
+    "refit_prior_unchecked": (
+        "The runs do not overlap, so they can't show whether the prior on {name} is the same in both, "
+        "and can only be compared as separate samples. State it in the refit too."
+    ),
     "refit_priors_alike": (
         "No prior is known to differ between the runs, so they can only be compared as separate "
         "samples. State those that do."
