@@ -18,6 +18,7 @@ from priorscope.numerics.draws.pooling import PooledWeights
 from priorscope.numerics.draws.tails import Unseen
 
 _THIN = Note("thin")
+_SHARP_EVIDENCE = 0.02
 
 
 def ample_draws(target: Target) -> Sample | Note:
@@ -131,11 +132,15 @@ def _doubt(reach: _Reach, weights: PooledWeights, is_choosy: bool) -> Note | Non
 
 
 def _log_evidence_ratio(pool: Pool, group: Group, weights: PooledWeights) -> tuple[float, float]:
+    """From the runs' overlap; or, where that is thin, from a bridge estimate on each side."""
+    found = (np.nan, np.nan)
     if group.serving(FITTED):
-        return weights.log_mean_over(group.weights(FITTED))
-    # Nothing ties these runs to the fit's, so each side needs its own bridge.
+        found = weights.log_mean_over(group.weights(FITTED))
+    if found[1] < _SHARP_EVIDENCE or not pool.run.attachment or pool.divergence:
+        return found
     value, error = group.log_evidence(weights)
-    if np.isnan(value) or not pool.run.attachment or pool.divergence:
-        return np.nan, np.nan
+    if np.isnan(value):
+        return found
     own = pool.run.attachment.log_evidence(pool.seed)
-    return value - own.log_value, float(np.hypot(error, own.error))
+    bridged = value - own.log_value, float(np.hypot(error, own.error))
+    return found if np.isnan(bridged[0]) or found[1] < bridged[1] else bridged
