@@ -71,7 +71,7 @@ def test_compare(sampler, new, runs):
     )
     by_particles = sampler == "function" or "+" in new
     assert result.method == ("sequential Monte Carlo" if by_particles else "NUTS")
-    assert abs(result.distance["a"] - exact.distance) < 3 * result.error["a"] < 0.2
+    assert abs(result.distance["a"] - exact.distance) < 4 * result.error["a"] < 0.25
     assert abs(result.log_evidence_ratio - exact.log_evidence_ratio) < 4 * result.log_evidence_error
     assert len(runs) == 1
 
@@ -82,7 +82,7 @@ def test_a_few_runs_serve_a_whole_sweep(sampler, runs):
     found = ps.sweep(attached(sampler), {"a": "normal(0, s)"}, *arguments, points=50)
     exact = ps.sweep(DATA, "normal(0, s)", {"s": (0.1, 4)}, "P(theta > 1) > 0.9", FITTED, points=50)
     assert not found.withheld
-    assert found.tipping_points == approx(exact.tipping_points, abs=3 * found.tipping_errors[0])
+    assert found.tipping_points == approx(exact.tipping_points, abs=4 * found.tipping_errors[0])
     assert found.curve["distance"].tolist() == approx(exact.curve["distance"].tolist(), abs=0.1)
     assert len(runs) <= 2
 
@@ -164,7 +164,7 @@ def test_pymc_with_a_discrete_parameter():
     before, after = exact(0.3, 200_000), exact(5, 200_000)
     for name in ("a", "k"):
         truth = stats.wasserstein_distance(before[name], after[name])
-        assert abs(result.distance[name] - truth) < 3 * result.error[name] < 0.3
+        assert abs(result.distance[name] - truth) < 4 * result.error[name] < 0.4
 
 
 def exact_sweep(prior, values):

@@ -24,8 +24,8 @@ from priorscope.numerics.draws.weights import Weights
 _CHAINS, _PARTICLES = 4, 4000
 # Little tuning is needed, since the chains start among draws and the coordinates are whitened.
 _USUAL = Effort(tune=150, draws=600, target_accept=0.9)
-_SMALLER_STEPS = Effort(tune=250, draws=600, target_accept=0.99)
-_LONGER = Effort(tune=400, draws=1500, target_accept=0.9, maxdepth=9)
+_SMALLER_STEPS = Effort(tune=250, draws=800, target_accept=0.99, maxdepth=9)
+_LONGER = Effort(tune=400, draws=1500, target_accept=0.97, maxdepth=9)
 
 
 class Plan(NamedTuple):
