@@ -120,6 +120,7 @@ def test_an_independent_prior_replaced_by_a_hierarchical_one():
     assert result.distance.mean() == approx(np.mean(truth), rel=0.05)
 
 
+@pytest.mark.slow
 def test_a_hierarchical_prior_whose_scale_may_be_zero(rng):
     y, variance = 0.3 * stats.norm.ppf((np.arange(12) + 0.5) / 12), 0.09 / 1.09
     fit = ps.Fit(

@@ -100,7 +100,7 @@ UNKNOWN = {
 }
 
 
-@pytest.mark.parametrize("case", UNKNOWN)
+@pytest.mark.parametrize("case", [pytest.param("icar", marks=pytest.mark.slow), "custom", "wall"])
 def test_pymc_priors_with_an_unknown_constant(case):
     fit = pymc_fit(*UNKNOWN[case])
     result = ps.marginal_likelihood(fit)

@@ -185,6 +185,7 @@ def test_a_sweep_does_not_vouch_for_a_far_component():
     assert (abs(curve["distance"] - exact) < 4 * curve["distance_error"]).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("over", [{"m": (-2, 2), "s": (0.25, 5)}, {"s": (0.25, 5), "m": (-2, 2)}])
 def test_a_sweep_over_two_names_plans_its_runs_for_both(over):
     curve = ps.sweep(attached("function"), {"a": "normal(m, s)"}, over, points=7).curve
