@@ -64,7 +64,7 @@ def new_run(rng, folder):
 
 
 def sweep_with_model(rng, folder):
-    for rows, slopes in ((30, 3), (30_000, 10)):
+    for rows, slopes in ((30, 3), (3000, 10)):
         table, path, width = _regression(rng, folder, rows, slopes)
         draws, widths = peers.refit(table, width), width * np.geomspace(0.5, 20, 50)
 
