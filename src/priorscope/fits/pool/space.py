@@ -37,8 +37,9 @@ class Space:
         fixed = np.pad(joint.layout.discrete, (0, joint.size - joint.layout.size))
         self._has_valleys, self._necks = umbrella.bias.any(), list[Neck]()
         held = fixed | np.isin(np.arange(joint.size), umbrella.axes[umbrella.stretched])
+        changed = joint.layout.columns_of(np.unique(np.hstack([r.replaced for r in joint.ratios])))
         for _ in range(_MOST_NECKS if has_gradient else 0):
-            if not (neck := Neck.of(rows, joint.scales, joint.axes, held, self._without_necks())):
+            if not (neck := Neck.of(rows, joint.scales, changed, held, self._without_necks())):
                 break
             self._necks.append(neck)
             rows = neck.widened(rows)

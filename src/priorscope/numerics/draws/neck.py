@@ -14,8 +14,9 @@ from scipy import linalg
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.draws.nuts import Gradient
 
-# For a standard deviation, a variance and a precision.
-_RATES = np.array([-2.0, -1.0, 1.0])
+# For a standard deviation, a variance and a precision, with how nearly each must be met. A
+# non-centred scale narrows at a rate from 1 to 2, and this map would not suit it.
+_RATES, _LEEWAY = np.array([-2.0, -1.0, 1.0]), np.array([0.2, 0.2, 0.01])
 _MOST_SIZE, _MOST_TRIED, _PROBES = 1000, 30, 8
 # How far a new prior is taken to move a log scale, and the narrowing there that is worth a map.
 _DEPTH, _FUNNEL = 1.5, 3
@@ -67,7 +68,7 @@ class Neck:
             )
             rate = np.log(gaps[1] / gaps[0]) / reach
             narrowing = sizes.max() / sizes[1]
-            if _FUNNEL < narrowing < np.inf and np.abs(_RATES - rate).min() < 0.2:
+            if _FUNNEL < narrowing < np.inf and (np.abs(_RATES - rate) < _LEEWAY).any():
                 found.append((narrowing, axis, round(rate), rest))
         return cls(cloud, *max(found, key=lambda each: each[:2])[1:], density) if found else None
 
