@@ -19,9 +19,9 @@ def pointwise(model: Any, values: Sequence[Array]) -> xr.Dataset:
     arrays = {rv.name: points[None].astype(rv.dtype) for rv, points in each}
     posterior = _labelled(model, arrays, "chain", "draw")
     posterior = posterior.assign_coords(chain=[0], draw=range(posterior.sizes["draw"]))
-    tree = xr.DataTree.from_dict({"posterior": posterior})
+    # PyMC 5 can't read a DataTree, and either version only looks up this one group.
     return pm.compute_log_likelihood(
-        tree, model=model, extend_inferencedata=False, progressbar=False
+        {"posterior": posterior}, model=model, extend_inferencedata=False, progressbar=False
     )
 
 
