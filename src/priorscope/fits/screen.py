@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from priorscope.fits.routes.change import Change
-from priorscope.fits.routes.pooled import is_open, why_no_run
+from priorscope.fits.routes.pooled import can_run, is_open
 from priorscope.models.base import Screen
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Array
@@ -50,8 +50,7 @@ def screen(posterior_at: Callable[[int], Any], count: int) -> Screen:
 
 
 def _own_draws_suffice(change: Change) -> bool:
-    can_run = change.pool.may_grow and not why_no_run(change)
-    return bool(change.alone) and not (can_run and change.has_much_unseen)
+    return bool(change.alone) and not (can_run(change) and change.has_much_unseen)
 
 
 def _by_bisection(judge: Callable[[int], bool], marks: list[int]) -> Array:

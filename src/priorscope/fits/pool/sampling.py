@@ -13,6 +13,7 @@ from priorscope.fits.pool.space import Space
 from priorscope.fits.runs.soundness import too_divergent
 from priorscope.fits.samplers.backend import Backend, Values
 from priorscope.notes import Note
+from priorscope.numerics.arrays import Array
 from priorscope.numerics.draws import limits
 from priorscope.numerics.draws.chains import efficiency
 from priorscope.numerics.draws.density_checks import outside_pull
@@ -75,11 +76,11 @@ def new_run(
         found, method = _by_tempering(space, plan.is_careful, rng, tell), "sequential Monte Carlo"
     if isinstance(found, Note):
         return found
-    seed = int(rng.integers(2**31))
-    draws = space.joint.draws_at(space.rows(found.points)[0], seed)
+    rows, seed = space.rows(found.points)[0], int(rng.integers(2**31))
+    draws = space.joint.draws_at(rows, seed)
     if any(ratio.nears_its_limit(draws) for ratio in joint.ratios):
         return Note("run_too_far")
-    if problem := _unsound(space, found):
+    if problem := _unsound(space, found, rows):
         return problem
     bridged = None if space.has_whole_numbers else partial(space.log_evidence, found.points, seed)
     return Member(draws, _CHAINS, space.bias.log_ratio, joint.ratios, method, bridged)
@@ -112,8 +113,8 @@ def _by_tempering(
     return Note("particles_stuck") if points is None else Chain(points, 0)
 
 
-def _unsound(space: Space, run: Chain) -> Note | None:
-    joint, rows = space.joint, space.rows(run.points)[0]
+def _unsound(space: Space, run: Chain, rows: Array) -> Note | None:
+    joint = space.joint
     # A poor stand-in can fail in any of the ways below, so it is asked first.
     misses = Weights(space.bias.misses(rows), _CHAINS)
     if misses.is_too_uneven or not misses.log_ratio.std() < limits.MOST_STAND_IN_ERROR:

@@ -23,7 +23,7 @@ _SHARP_EVIDENCE = 0.02
 
 def ample_draws(target: Target) -> Sample | Note:
     """The draws in hand, unless a new run can be made and would do much better."""
-    return _in_hand(target, is_choosy=target.pool.may_grow and not why_no_run(target))
+    return _in_hand(target, is_choosy=can_run(target))
 
 
 def new_runs(target: Target) -> Sample | Note:
@@ -38,10 +38,13 @@ def why_no_run(target: Target) -> Note | None:
     return target.pool.why_no_run(target.ratio) if target.ratio else Note("refit")
 
 
+def can_run(target: Target) -> bool:
+    return target.pool.may_grow and not why_no_run(target)
+
+
 def is_open(target: Target) -> bool:
     """Whether a new run should be made for it."""
-    can_run = target.pool.may_grow and not why_no_run(target)
-    return can_run and isinstance(_in_hand(target, is_choosy=True), Note)
+    return can_run(target) and isinstance(_in_hand(target, is_choosy=True), Note)
 
 
 def serve(targets: Sequence[Target]) -> None:
