@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from functools import cache, partial
 from typing import Any, TypeVar
 
@@ -10,6 +11,7 @@ import numpy as np
 from priorscope.numerics.arrays import Numbers, quiet
 
 T = TypeVar("T")
+WORKERS = min(os.cpu_count() or 1, 8)
 
 
 def is_on_dask(values: Any) -> bool:
@@ -33,7 +35,7 @@ def map_blocks(
     from concurrent.futures import ThreadPoolExecutor
 
     _keep_freed_memory()
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+    with ThreadPoolExecutor(WORKERS) as pool:
         return list(pool.map(partial(_apply, function), blocks))
 
 
@@ -52,6 +54,18 @@ def map_rows(
         lambda rows: function(*(values[rows] for values in flat)), flat[0].size, size, on_dask
     )
     return [np.concatenate(parts).reshape(arrays[0].shape) for parts in zip(*blocks, strict=True)]
+
+
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """For work that is already on every core, where BLAS's own threads would double the time."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 @cache

@@ -27,6 +27,8 @@ from priorscope.progress import Progress
 _MOST_SERVED = 8
 # With fewer effective draws, a posterior's evidence is too rough to give it a share of a mixture.
 _LEAST_TO_SHARE = 10
+# A sampler seldom crosses between posteriors that share less of their mass: normals 4.5 sds apart.
+_LEAST_OVERLAP = 0.025
 _CLOUD = 2000
 
 
@@ -132,15 +134,19 @@ class Pool:
 
     def _chosen(self, ratios: Sequence[Ratio]) -> tuple[list[Ratio], Array]:
         """The hardest first, and others spread over the list. Each is weighted by 1 over its evidence."""
-        weights = [self._in_hand(ratio) for ratio in ratios]
+        found = [self._in_hand(ratio) for ratio in ratios]
+        weights = [each for _, each in found]
         draws = [each.even_draws for each in weights]
         # A run on the widest support covers the narrower ones too.
         spans = [self._widened_span(ratio) for ratio in ratios]
         lead = min(range(len(ratios)), key=lambda i: (-spans[i], draws[i]))
         others = [
             i
-            for i in range(len(ratios))
-            if i != lead and self._fit_together(ratios[i], ratios[lead])
+            for i, (group, _) in enumerate(found)
+            if i != lead
+            and group is found[lead][0]
+            and _overlap(weights[i], weights[lead]) > _LEAST_OVERLAP
+            and self._fit_together(ratios[i], ratios[lead])
         ]
         if draws[lead] < _LEAST_TO_SHARE or not others:
             return [ratios[lead]], np.zeros(1)
@@ -159,19 +165,17 @@ class Pool:
 
         return not (one.adds_hypers or other.adds_hypers) and support(one) == support(other)
 
-    @property
-    def _largest(self) -> Group:
-        """That of the fit's own draws, which will do to start from even if they diverged."""
-        return (
-            self.groups[0] if self.members else grouped([self.own], [[FITTED(self.own.points)]])[0]
-        )
+    def _in_hand(self, ratio: Ratio) -> tuple[Group, PooledWeights]:
+        """The fit's own draws will do to start from even if they diverged."""
+        return self.best(ratio) or (self._own_group, self._own_group.weights(ratio))
 
-    def _in_hand(self, ratio: Ratio) -> PooledWeights:
-        return self._largest.weights(ratio)
+    @cached_property
+    def _own_group(self) -> Group:
+        return grouped([self.own], [[FITTED(self.own.points)]])[0]
 
     def _start(self, ratios: Sequence[Ratio], offsets: Array) -> Values:
         """Draws in hand that lean towards the mixture, as far as they can and stay varied."""
-        group = found[0] if len(ratios) == 1 and (found := self.best(ratios[0])) else self._largest
+        group = self._in_hand(ratios[0])[0]
         each = [
             group.weights(r).log_ratio + offset for r, offset in zip(ratios, offsets, strict=True)
         ]
@@ -187,3 +191,7 @@ class Pool:
         chosen = systematic_resample(weights, np.random.default_rng(self.seed), _CLOUD)
         names = self.run.attachment.backend.shapes
         return {name: quantities.by_point(name)[chosen] for name in names}
+
+
+def _overlap(first: PooledWeights, second: PooledWeights) -> float:
+    return float(np.minimum(first.values, second.values).mean())

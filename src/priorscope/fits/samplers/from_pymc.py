@@ -20,6 +20,7 @@ from priorscope.fits.samplers.backend import (
 )
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Array
+from priorscope.numerics.blocks import WORKERS, map_blocks, one_blas_thread
 from priorscope.numerics.draws.nuts import ChainSampler, Gradient
 from priorscope.numerics.kernel import Interval
 
@@ -36,8 +37,11 @@ with needs_extra("pymc"):
     from priorscope.fits.samplers.pymc_priors import PyMCPrior
     from priorscope.fits.samplers.pymc_steps import own_steps
 
+# So many points are taken at once that their terms stay in the processor's cache.
+_CACHED = 2**17
 
-def _batched(inputs: Sequence[Any], outputs: Sequence[Any]) -> Any:
+
+def _batched(inputs: Sequence[Any], outputs: Sequence[Any], block: int = _CACHED) -> Any:
     """A function with a leading axis of points. NumPy runs it, as compiling would take longer."""
     # One point's invalid parameter must not fail the others.
     outputs = rewrite_graph(
@@ -54,13 +58,27 @@ def _batched(inputs: Sequence[Any], outputs: Sequence[Any]) -> Any:
     function = pytensor.function(
         batches, results, mode=mode, on_unused_input="ignore", allow_input_downcast=True
     )
+    # A function keeps its work in one place, so no two threads can share one.
+    idle = [function]
+
+    def of_block(arrays: Sequence[Array], rows: slice) -> list[Array]:
+        own = idle.pop()
+        try:
+            found = zip(own(*(array[rows] for array in arrays)), outputs, strict=True)
+        finally:
+            idle.append(own)
+        count = len(arrays[0][rows])
+        return [
+            np.broadcast_to(v, (count, *v.shape[v.ndim - o.ndim :])).astype(float) for v, o in found
+        ]
 
     def call(*arrays: Array) -> list[Array]:
-        found = zip(function(*arrays), outputs, strict=True)
-        return [
-            np.broadcast_to(v, (len(arrays[0]), *v.shape[v.ndim - o.ndim :])).astype(float)
-            for v, o in found
-        ]
+        if len(arrays[0]) <= block:
+            return of_block(arrays, slice(None))
+        idle.extend(function.copy() for _ in range(WORKERS - len(idle)))
+        with one_blas_thread():
+            blocks = map_blocks(partial(of_block, arrays), len(arrays[0]), block)
+        return [np.concatenate(parts) for parts in zip(*blocks, strict=True)]
 
     return call
 
@@ -95,16 +113,17 @@ class PyMCBackend(Backend):
         self.improper = tuple(name for name, prior in self._priors.items() if prior.improper)
         self.normalised = [name for name, prior in self._priors.items() if prior.normalised]
         self.ordered = tuple(name for name, prior in self._priors.items() if prior.ordered)
+        data = [model.rvs_to_values[rv].eval(mode="FAST_COMPILE") for rv in model.observed_RVs]
         if model.potentials:
             self.notes = (Note("potentials"),)
         else:
-            data = (model.rvs_to_values[rv] for rv in model.observed_RVs)
-            self.observed = [values.eval(mode="FAST_COMPILE") for values in data]
+            self.observed = data
         self._whole = {k: p.rv for k, p in self._priors.items() if p.rv.dtype.startswith("int")}
         self.discrete = tuple(self._whole)
         self._inputs = [plain.rvs_to_values[rv] for rv in plain.free_RVs]
         self._graphs = self._outputs(plain)
-        self._function = _batched(self._inputs, self._graphs)
+        block = 20 + _CACHED // (1 + sum(values.size for values in data))
+        self._function = _batched(self._inputs, self._graphs, block)
 
     def pointwise(self, values: Values) -> Any:
         own = [values[self._renamed(rv.name)] for rv in self._model.free_RVs]

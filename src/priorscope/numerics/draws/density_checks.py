@@ -36,9 +36,10 @@ def misfit(points: Array, log_density: LogDensity, held: Array) -> int | None:
     chosen = np.unique(np.linspace(0, size - 1, _MOST_DIRECTIONS).astype(int))
     directions = [*(np.eye(size)[j] + 0 * z for j in chosen), z / size**0.5]
     worst: tuple[float, int | None] = 0.0, None
+    # Steps go ahead and back in turn, so the curvature cancels in the means.
+    steps, here = _STEP * (-1.0) ** np.arange(len(z)), at(points)
     for i, direction in enumerate(directions):
-        ahead, behind = (at(normal.place(z + s * _STEP * direction)) for s in (1, -1))
-        slope = (ahead - behind) / (2 * _STEP)
+        slope = (at(normal.place(z + steps[:, None] * direction)) - here) / steps
         if not np.isfinite(slope).all():  # the identity fails at a wall
             continue
         is_radial = i == chosen.size

@@ -14,6 +14,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from priorscope.numerics.arrays import Array
+from priorscope.numerics.blocks import one_blas_thread
 
 # From a point to the log density and its gradient. The density must be exact; the gradient only guides.
 Gradient = Callable[[Array], tuple[float, Array]]
@@ -110,7 +111,7 @@ def run_chains(
         return sampler(density, effort, tick, starts[i], int(seeds[i]))
 
     executor, task = _workers(sharing, one_chain, min(len(starts), os.cpu_count() or 1))
-    with executor:
+    with one_blas_thread(), executor:
         try:
             with warnings.catch_warnings(action="ignore"):  # of forking beside idle threads
                 jobs = [executor.submit(task, i) for i in range(len(starts))]
