@@ -1,5 +1,7 @@
 """What a user would run without priorscope. Each imports only what it needs, as a script would."""
 
+from functools import cache
+
 import numpy as np
 
 DRAWS = 10_000
@@ -154,6 +156,35 @@ def refit(table, *widths):
     return draws
 
 
+STAN_REGRESSION = """
+data { int N; int K; matrix[N, K] X; vector[N] y; real width; }
+parameters { vector[K] b; real<lower=0> s; }
+model { b ~ normal(0, width); s ~ normal(0, 5); y ~ normal(X * b, s); }
+"""
+
+
+def stan_data(table, width):
+    (N, K), X = table[:, 1:].shape, table[:, 1:].tolist()
+    return {"N": N, "K": K, "X": X, "y": table[:, 0].tolist(), "width": width}
+
+
+@cache
+def _stan_sampler():
+    import nutpie
+
+    return nutpie.compile_stan_model(code=STAN_REGRESSION)
+
+
+def stan_refit(table, *widths):
+    """Compiling takes longer than all the rest, so neither side's is timed."""
+    import nutpie
+
+    for width in widths:
+        model = _stan_sampler().with_data(**stan_data(table, width))
+        draws = nutpie.sample(model, chains=4, progress_bar=False)
+    return draws
+
+
 def numpyro_regression(table, width):
     import numpyro
     from numpyro.distributions import HalfNormal, Normal
@@ -163,15 +194,19 @@ def numpyro_regression(table, width):
     numpyro.sample("y", Normal(table[:, 1:] @ slopes, noise), obs=table[:, 0])
 
 
-def numpyro_refit(table, width):
+def numpyro_refit(table, *widths):
+    """It compiles the model once for all of them."""
     import jax
     from numpyro.infer import MCMC, NUTS
 
     jax.clear_caches()
     options = {"num_chains": 4, "chain_method": "vectorized", "progress_bar": False}
-    run = MCMC(NUTS(numpyro_regression), num_warmup=1000, num_samples=1000, **options)
-    run.run(jax.random.key(0), table, width)
-    return {name: np.asarray(v) for name, v in run.get_samples(group_by_chain=True).items()}
+    kernel = NUTS(numpyro_regression)
+    run = MCMC(kernel, num_warmup=1000, num_samples=1000, jit_model_args=True, **options)
+    for width in widths:
+        run.run(jax.random.key(0), table, width)
+        draws = {name: np.asarray(v) for name, v in run.get_samples(group_by_chain=True).items()}
+    return draws
 
 
 def compare_once(tree):

@@ -15,6 +15,8 @@ ROUNDING = 2e-5
 @quiet
 def to_line(x: Array, low: Numbers, high: Numbers) -> Array:
     """A logit between two ends, a log from one, and otherwise x. Ends may differ by element."""
+    if not (np.isfinite(low).any() or np.isfinite(high).any()):
+        return x + np.zeros(np.broadcast(low, high).shape)
     least_gap = 1e-16 * np.abs(x) + 1e-300  # rounding can put a draw on an end
     up = np.where(np.isfinite(low), np.log(np.maximum(x - low, least_gap)), 0)
     down = np.where(np.isfinite(high), np.log(np.maximum(high - x, least_gap)), 0)

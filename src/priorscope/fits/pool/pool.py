@@ -1,7 +1,8 @@
 """The runs that one call of a verb has: the fit, the user's refits, and those that it makes."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -18,10 +19,11 @@ from priorscope.fits.variables.quantities import Quantities
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.draws.pooling import PooledWeights
-from priorscope.numerics.draws.tails import Tails
 from priorscope.numerics.draws.tempering import tempering_power
 from priorscope.numerics.draws.weights import systematic_resample
 from priorscope.progress import Progress
+
+T = TypeVar("T")
 
 # A run serves at most this many posteriors. A sweep's others lie between them.
 _MOST_SERVED = 8
@@ -48,8 +50,7 @@ class Pool:
         self.own, self.divergence = own_member(run), divergence(run)
         self._refits: list[Refit] = list(getattr(run, "refits", ()))
         self.members = [self.own] * (not self.divergence) + [each.member for each in self._refits]
-        # What is costly to find, and is asked for again.
-        self.tails: dict[Hashable, Tails | None] = {}
+        self._remembered: dict[Hashable, Any] = {}
         self._log_ratios: dict[tuple[Member, Member], Array] = {}
         self._failures: list[tuple[Ratio, Note]] = []
         self._is_open = True
@@ -58,6 +59,12 @@ class Pool:
     def of(cls, run: Run, seed: int = 0) -> "Pool":
         """That of the call which is working on this run; outside any, a new one."""
         return getattr(run, "call_pool", None) or cls(run, seed)
+
+    def remember(self, key: Hashable, find: Callable[[], T]) -> T:
+        """For what is costly to find, and a sweep asks for at every point."""
+        if key not in self._remembered:
+            self._remembered[key] = find()
+        return self._remembered[key]
 
     def take(self, other: Run) -> Refit:
         """A user's refit. It joins the pool if it can."""

@@ -40,7 +40,9 @@ class NormalApproximation:
     @property
     def effective_draws(self) -> float:
         """The lesser of the two forecasts."""
-        joint = quadratic_forecast(normal_scores(self.sample), self._change.weights.log_ratio)
+        key = "scores", self._chosen.tobytes()
+        scores = self._change.pool.remember(key, lambda: normal_scores(self.sample))
+        joint = quadratic_forecast(scores, self._change.weights.log_ratio)
         log_cost = max(forecast.log_cost for forecast in (joint, self._marginal) if forecast)
         return float(self._change.run.draws.size * np.exp(-log_cost))
 

@@ -1,6 +1,6 @@
 """A run's posterior under new priors, and the list of routes to it."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -169,7 +169,8 @@ class Change(Reweighting):
         """Why the draws can't be trusted at all. No route would mend that."""
         if self.is_vouched or not self.swaps:
             return None
-        return unsound(self.run, self.inputs) or self._bound_doubts.weights
+        key, find = ("unsound", self.inputs.tobytes()), partial(unsound, self.run, self.inputs)
+        return self.pool.remember(key, find) or self._bound_doubts.weights
 
     @cached_property
     def _problem(self) -> Note | None:

@@ -35,7 +35,11 @@ def unseen_from(pool: Pool, member: Member, anchor: Ratio, ratio: Ratio) -> Unse
                 return None
             if not new.prior.known and old.prior.known and old.prior.support() != new.limits:
                 return None
-        if not (_is_elementwise(new) and (tails := _tails(pool, member, anchor, old, picked))):
+        key, find = (
+            (member, anchor, old.selection.tobytes()),
+            partial(_tails, pool, member, old, picked),
+        )
+        if not (_is_elementwise(new) and (tails := pool.remember(key, find))):
             continue
         if prior := new.prior.scalar:
             marks = [mark for part in prior.components for mark in part.family.landmarks]
@@ -71,25 +75,19 @@ def _is_elementwise(piece: PriorFactor) -> bool:
     return piece.prior.known and not (piece.prior.constraint or piece.hypers)
 
 
-def _tails(
-    pool: Pool, member: Member, anchor: Ratio, old: PriorFactor, picked: Array
-) -> Tails | None:
-    """A sweep asks for the same at every point."""
-    key = member, anchor, old.selection.tobytes()
-    if key not in pool.tails:
-        values = member.points.quantities.values(old.selection)[:, picked]
-        log_prior, limits = None, likely_limits(pool.run, old) if old.prior.known else old.limits
-        if _is_elementwise(old):
-            log_prior = _log_density(member, old)
-            limits = _within(old.fixed_ends(pool.run.quantities), limits)
-        elif not old.prior.known and member is pool.own:
-            log_prior = _stored_log_density(pool, old, values)
-            name = next(pool.run.quantities.split(old.selection))[0]
-            limits = _within(
-                (pool.run.attachment and pool.run.attachment.support(name)) or limits, limits
-            )
-        pool.tails[key] = log_prior and Tails(values, log_prior, limits)
-    return pool.tails[key]
+def _tails(pool: Pool, member: Member, old: PriorFactor, picked: Array) -> Tails | None:
+    values = member.points.quantities.values(old.selection)[:, picked]
+    log_prior, limits = None, likely_limits(pool.run, old) if old.prior.known else old.limits
+    if _is_elementwise(old):
+        log_prior = _log_density(member, old)
+        limits = _within(old.fixed_ends(pool.run.quantities), limits)
+    elif not old.prior.known and member is pool.own:
+        log_prior = _stored_log_density(pool, old, values)
+        name = next(pool.run.quantities.split(old.selection))[0]
+        limits = _within(
+            (pool.run.attachment and pool.run.attachment.support(name)) or limits, limits
+        )
+    return log_prior and Tails(values, log_prior, limits)
 
 
 def _within(ends: Interval, limits: Interval) -> Interval:

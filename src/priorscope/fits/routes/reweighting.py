@@ -1,6 +1,6 @@
 """New priors on a fit, and the importance weights that they give its draws."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -100,7 +100,9 @@ class Reweighting(Target):
         """
         for new in self.swaps:
             if prior := new.prior.scalar:
-                values = self.run.quantities.values(few(new.selection, new))
+                chosen = few(new.selection, new)
+                find = partial(self.run.quantities.values, chosen)
+                values = self.pool.remember(("values", chosen.tobytes()), find)
                 for mark in (mark for part in prior.components for mark in part.family.landmarks):
                     if hides_a_peak(values, mark, prior.log_density).any():
                         return True

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import special
 
 from priorscope.numerics.arrays import Array, LogDensity, log_sum_exp
+from priorscope.numerics.draws.chains import sort_rows
 from priorscope.numerics.draws.limits import MOST_PULL
 from priorscope.numerics.exact.laws import Beta, Gamma, Law
 from priorscope.numerics.kernel import Interval
@@ -29,8 +30,10 @@ class Forecast(NamedTuple):
 
 def normal_scores(values: Array) -> Array:
     """Each row's ranks as standard normal quantiles."""
-    ranks = values.argsort(axis=1).argsort(axis=1)
-    return special.ndtri((np.arange(values.shape[1]) + 0.5) / values.shape[1])[ranks]
+    scores, size = np.empty(values.shape), values.shape[1]
+    order = sort_rows(np.ascontiguousarray(values, dtype=float))[1]
+    np.put_along_axis(scores, order, special.ndtri((np.arange(size) + 0.5) / size), axis=1)
+    return scores
 
 
 def quadratic_forecast(values: Array, log_ratio: Array) -> Forecast:

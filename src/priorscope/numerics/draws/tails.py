@@ -13,6 +13,7 @@ from scipy import special
 
 from priorscope.numerics.arrays import Array, LogDensity, log_sum_exp
 from priorscope.numerics.draws import limits
+from priorscope.numerics.draws.chains import sort_rows
 from priorscope.numerics.kernel import Interval, Landmark
 from priorscope.numerics.transforms import from_line, to_line
 
@@ -72,8 +73,7 @@ class Tails:
 
     def __init__(self, values: Array, log_prior: LogDensity, ends: Interval) -> None:
         self._log_prior, self._limits = log_prior, ends
-        self._order = values.argsort(axis=1)
-        self._sorted = np.take_along_axis(values, self._order, axis=1)
+        self._sorted, self._order = sort_rows(np.ascontiguousarray(values))
         self._mean, self._sd = values.mean(axis=1), values.std(axis=1)
         self._line = to_line(self._sorted, *ends)
         self._sides = self._fitted(-1), self._fitted(1)
