@@ -201,11 +201,15 @@ def numpyro_refit(table, *widths):
 
     jax.clear_caches()
     options = {"num_chains": 4, "chain_method": "vectorized", "progress_bar": False}
-    kernel = NUTS(numpyro_regression)
-    run = MCMC(kernel, num_warmup=1000, num_samples=1000, jit_model_args=True, **options)
-    for width in widths:
+
+    @jax.jit
+    def sample(table, width):
+        run = MCMC(NUTS(numpyro_regression), num_warmup=1000, num_samples=1000, **options)
         run.run(jax.random.key(0), table, width)
-        draws = {name: np.asarray(v) for name, v in run.get_samples(group_by_chain=True).items()}
+        return run.get_samples(group_by_chain=True)
+
+    for width in widths:
+        draws = {name: np.asarray(values) for name, values in sample(table, width).items()}
     return draws
 
 
