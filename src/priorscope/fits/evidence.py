@@ -85,6 +85,9 @@ def between_runs(run: Run, null: Any, seed: int) -> LogEstimate:
 
 
 def _proper_model(run: Run) -> Attachment:
+    run = run if run.attachment else run.showing(None)
+    if cause := run.attach():
+        raise InputError(f"A marginal likelihood needs the model's density. {cause}")
     if not run.attachment:
         raise InputError(
             "A marginal likelihood needs the whole model: pass model= to Fit, or log_likelihood= "

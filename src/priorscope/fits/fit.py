@@ -206,7 +206,7 @@ class Fit(Run, Model, command="fit"):  # type: ignore[override]  # notes is read
         return DrawsTilts(self, name, event)
 
     def prepare(self, posteriors: Iterable[Any]) -> None:
-        if self.attachment:
+        if self.has_model:
             serve([each.change for each in posteriors if not each.change.flaw])
 
     def screen(self, posterior_at: Callable[[int], Any], count: int) -> Screen:

@@ -153,7 +153,7 @@ def _require_no_dependents(
     """A prior that depends on the parameter narrows to a funnel there, which draws don't enter."""
     quantities, model = run.quantities, run.attachment
     stated = [*run.fitted.stated, *asked]
-    parents = [quantities.select(name) for piece in stated for name in piece.prior.names]
+    parents = [piece.parents(quantities) for piece in stated]
     if model and model.terms.log_priors:
         parents += map(quantities.of, model.parents)
     else:
@@ -183,7 +183,7 @@ def _null_over(change: Change, null: _Null) -> Estimate:
     if problems := run.health_notes(run.health(null.selection), null.selection)[1]:
         return _withheld(problems[0])
     best, nearest = _Neighbourhood(change, null, priors).estimate(), change
-    for _ in range(_MOST_STEPS if run.attachment else 0):
+    for _ in range(_MOST_STEPS if run.has_model else 0):
         if best.error <= _GOOD_ERROR or (best.cause and best.cause.code == "vanishes_at_null"):
             break
         narrow = _Neighbourhood(nearest, null, priors).narrow_priors()
@@ -248,7 +248,7 @@ class _Neighbourhood:
         """The log of the posterior density at the null over the prior's."""
         names, count = self._run.quantities.describe(self._null.selection), len(self._priors)
         needed = max(limits.LEAST_EFFECTIVE_DRAWS, _DRAWS_A_TERM * count * (count + 3) // 2)
-        few = Note("few_near_null", names=names, needed=needed, model=bool(self._run.attachment))
+        few = Note("few_near_null", names=names, needed=needed, model=self._run.has_model)
         if self._on_edge.sum() > MOST_CUT_AXES:
             raise InputError(
                 f"A point null can put at most {MOST_CUT_AXES} parameters on an edge of their range. "

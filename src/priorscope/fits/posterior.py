@@ -83,8 +83,12 @@ class FitPosterior(Posterior):
     def top_level(self) -> Mapping[str, Prior]:
         """Of whole variables. The most informative is that whose density varies most over the draws."""
         fit = self._run
-        names = (fit.attachment and fit.attachment.top_level) or fit.quantities.variables
-        factors = {name: factor for name, factor in self._fitted.items() if name in names}
+        top = fit.fitted.known if fit.top_level is None else fit.top_level
+        factors = {
+            name: factor
+            for name, factor in self._fitted.items()
+            if name in fit.quantities.variables and np.isin(factor.selection, top).all()
+        }
         spread = {name: fit.fitted.log_density([factor]).std() for name, factor in factors.items()}
         ranked = sorted(factors, key=lambda name: -np.nan_to_num(spread[name]))
         return {name: factors[name].prior for name in ranked}

@@ -50,7 +50,9 @@ def screen(posterior_at: Callable[[int], Any], count: int) -> Screen:
 
 
 def _own_draws_suffice(change: Change) -> bool:
-    return bool(change.alone) and not (can_run(change) and change.has_much_unseen)
+    if not change.alone:
+        return False
+    return not (change.pool.may_grow and change.has_much_unseen and can_run(change))
 
 
 def _by_bisection(judge: Callable[[int], bool], marks: list[int]) -> Array:

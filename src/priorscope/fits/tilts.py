@@ -43,7 +43,7 @@ class DrawsTilts(Tilts):
         return found.weights.expect(function(found.quantities.values(self._selection)[0]))
 
     def mean(self, slope: float) -> tuple[float, float]:
-        if self._usable and self._pool.run.attachment:  # a range needs both ends
+        if self._usable and self._pool.run.has_model:  # a range needs both ends
             serve([Tilt(self._pool, self._selection, s, None) for s in (slope, -slope)])
         return self._expect(np.positive, slope, None)
 

@@ -122,6 +122,8 @@ class Draws:
     is_draw_first: bool = False
     # The package that built the model, if the file says.
     interface: str = ""
+    # The model, if the file brings it. It is anything that `Fit` takes as one.
+    model: Any = None
     # For exports: `log_likelihood` as stored, whatever an attached model puts in its place; the
     # source's data and predictions by group, which may be read from a file; and whether the draws
     # are still those that the predictions were made from.

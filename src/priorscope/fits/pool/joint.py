@@ -124,8 +124,7 @@ class Joint:
         return levels
 
     def _names(self, level: Level, other: Level) -> bool:
-        named = map(self._run.quantities.select, level.piece.prior.names)
-        return any(np.isin(selection, other.piece.selection).any() for selection in named)
+        return bool(np.isin(level.piece.parents(self._run.quantities), other.piece.selection).any())
 
     @property
     def is_reshaped(self) -> bool:

@@ -88,7 +88,7 @@ class Pool:
 
     @property
     def may_grow(self) -> bool:
-        return self._is_open and self.made < self.runs and self.run.attachment is not None
+        return self._is_open and self.made < self.runs and self.run.has_model
 
     def serves(self, ratio: Ratio) -> bool:
         return any(group.serving(ratio) for group in self.groups)
@@ -109,7 +109,9 @@ class Pool:
 
     def why_no_run(self, ratio: Ratio) -> Note | None:
         """Why no new run can be made for a posterior."""
-        if cause := Joint.why_not(self.run, ratio):
+        if self.run.has_model and not (self.run.attachment or self.may_grow):
+            return Note("no_runs_left", runs=self.runs)
+        if cause := self.run.attach() or Joint.why_not(self.run, ratio):
             return cause
         if failure := next((n for other, n in self._failures if ratio.is_same(other)), None):
             return Note("sampling_failed", cause=failure)

@@ -23,7 +23,10 @@ _SHARP_EVIDENCE = 0.02
 
 def ample_draws(target: Target) -> Sample | Note:
     """The draws in hand, unless a new run can be made and would do much better."""
-    return _in_hand(target, is_choosy=can_run(target))
+    found = _in_hand(target, is_choosy=target.pool.may_grow)
+    if isinstance(found, Note) and target.pool.may_grow and not can_run(target):
+        return _in_hand(target, is_choosy=False)
+    return found
 
 
 def new_runs(target: Target) -> Sample | Note:
@@ -39,12 +42,14 @@ def why_no_run(target: Target) -> Note | None:
 
 
 def can_run(target: Target) -> bool:
+    """Ask it last, since it may compile the model."""
     return target.pool.may_grow and not why_no_run(target)
 
 
 def is_open(target: Target) -> bool:
     """Whether a new run should be made for it."""
-    return can_run(target) and isinstance(_in_hand(target, is_choosy=True), Note)
+    is_thin = target.pool.may_grow and isinstance(_in_hand(target, is_choosy=True), Note)
+    return is_thin and can_run(target)
 
 
 def serve(targets: Sequence[Target]) -> None:

@@ -1,6 +1,7 @@
 """New priors as the user wrote them, as ordinary factors on a run's quantities."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -75,7 +76,7 @@ def _selections(run: Run, priors: Mapping[str, Prior]) -> dict[str, Array]:
 
 def _scaled(run: Run, piece: PriorFactor, factor: float) -> PriorFactor | None:
     prior = piece.prior.scaled(factor, piece.arguments(run.quantities, piece.selection))
-    return PriorFactor(piece.selection, prior, piece.limits) if prior else None
+    return replace(piece, prior=prior) if prior else None
 
 
 def _each_scaled(run: Run, selection: Array, factor: float) -> list[PriorFactor]:
@@ -135,10 +136,10 @@ def _by_level(run: Run) -> dict[str, Array]:
 
 def _levels_of_known(run: Run) -> Array:
     quantities, kinds = run.quantities, np.full(run.quantities.count, "", dtype="U7")
-    if run.attachment and run.attachment.top_level:
-        kinds[run.fitted.known] = "lower"
-        for name in run.attachment.top_level:
-            kinds[quantities.of(name)] = "top"
+    if (top := run.top_level) is not None:
+        kinds[run.fitted.known], kinds[top] = "lower", "top"
+        for name in run.declared.levels if run.declared else ():
+            kinds[quantities.of(name)] = "lower"
         return kinds
     found = levels(run)
     for part in run.fitted.by_variable(run.fitted.known):

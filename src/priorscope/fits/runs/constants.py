@@ -32,6 +32,8 @@ def why_no_ratio(run: Run, new: PriorFactor, olds: list[PriorFactor]) -> Note | 
         if cause := _lacks_its_constant(run, piece):
             return cause
     names = [name for name, _ in run.quantities.split(new.selection)]
+    if lost := [name for name in names if run.declared and name in run.declared.unnormalised]:
+        return Note("declared_lacks_constant", name=lost[0])
     by_a_prior = any(piece.prior.constraint for piece in (new, *olds))
     for name in names:
         constrained = by_a_prior or _is_constrained(run, name)
@@ -92,6 +94,8 @@ def _unknown_constant(run: Run, attachment: Attachment, names: list[str]) -> Not
 
 def _is_constrained(run: Run, name: str) -> bool:
     if run.attachment and name in run.attachment.backend.constrained:
+        return True
+    if run.declared and name in run.declared.constrained:
         return True
     variable = run.quantities.variables[name]
     if variable.size < 2:

@@ -33,9 +33,9 @@ def log_priors(run: Run, selection: Array) -> dict[str, Array]:
 
 
 def levels(run: Run) -> Levels:
-    """An attached model says which is which. Without one, the draws must."""
-    if run.attachment and (names := run.attachment.top_level):
-        return Levels(log_priors(run, _elements(run, names)), {}, {})
+    """A model says which is which. Without one, the draws must."""
+    if (top := run.top_level) is not None:
+        return Levels(log_priors(run, top), {}, {})
     found, fitted = Levels({}, {}, {}), run.fitted
     needs_summed = fitted.summed is not None and not fitted.stated_explain_summed
     summed = _split_summed(run) if needs_summed else None

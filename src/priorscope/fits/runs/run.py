@@ -13,7 +13,7 @@ from priorscope.fits.files.draws import Variable, from_array
 from priorscope.fits.files.read import read_draws
 from priorscope.fits.samplers.attachment import Attachment
 from priorscope.fits.samplers.backend import point_totals
-from priorscope.fits.samplers.choose import backend_for
+from priorscope.fits.samplers.choose import program_for
 from priorscope.fits.samplers.from_function import FunctionBackend
 from priorscope.fits.variables.fitted import FittedPriors
 from priorscope.fits.variables.parameters import Parameters
@@ -48,6 +48,8 @@ class Run:
         The draws' variables, and then the derived ones.
     parameters : Parameters
         Which of those can have a prior.
+    declared : Declared or None
+        What the model says of its priors.
     fitted : FittedPriors
     bounds : list of tuple
         Selections with their ranges, the smallest selection first.
@@ -86,21 +88,60 @@ class Run:
         self._shares: dict[str, float] = {}
 
         self.draws = read_draws(draws, weights)
-        backend = None if model is None else backend_for(model, self.draws)
-        if backend:
-            self.draws = backend.as_sampled(self.draws)
-            bounds = {**backend.bounds(), **(bounds or {})}
+        model = self.draws.model if model is None and not log_likelihood else model
+        self._program = program = None if model is None else program_for(model, self.draws)
+        self.draws = program.as_sampled(self.draws) if program else self.draws
+        self.declared = declared = program.declared(self.draws) if program else None
         self.quantities = self._with_derived(self.draws.posterior)
-        self._given_model = Attachment(backend, self.quantities, self.draws) if backend else None
-        if self._given_model:
-            self.draws = self._given_model.completed()
 
-        declared = backend.shapes if backend else None
-        self.parameters = Parameters(self.draws, self.quantities, declared, uncentred)
+        ready = self._compiled if program and program.is_ready else None
+        self._given_model = given = ready if isinstance(ready, Attachment) else None
+        self.draws = given.completed() if given else self.draws
+        names = declared.parameters if declared else given.backend.shapes if given else None
+        self.parameters = Parameters(self.draws, self.quantities, names, uncentred)
         self.misplaced = self._drop_misplaced_log_priors()
-        self.bounds = self._checked_bounds(bounds or {})
+        own = {**(given.backend.bounds() if given else {}), **(declared.bounds if declared else {})}
+        self.bounds = self._checked_bounds({**own, **(bounds or {})})
         stated = self.place({} if priors is None else priors, "priors")
-        self.fitted = FittedPriors(self.draws, self.parameters, stated, self.bounds)
+        self.fitted = FittedPriors(self.draws, self.parameters, stated, self.bounds, declared)
+
+    @cached_property
+    def _compiled(self) -> Attachment | Note:
+        assert self._program
+        found = self._program.backend()
+        return found if isinstance(found, Note) else Attachment(found, self.quantities, self.draws)
+
+    @property
+    def has_model(self) -> bool:
+        """Whether it has an `attachment`, or may have after `attach`."""
+        return bool(self._program or self.attachment)
+
+    def attach(self) -> Note | None:
+        """Compile a model that is only a text, or say why it can't be.
+
+        Only one call's copy keeps it, so that no result depends on whether an earlier call compiled.
+        """
+        if self.attachment or not self._program:
+            return None
+        if not self._original:
+            return Note("refit")
+        if isinstance(found := self.original._compiled, Note):
+            return found
+        self.attachment = found
+        return None
+
+    @cached_property
+    def top_level(self) -> Array | None:
+        """The quantities whose priors are known, and are choices; None if no model says."""
+        of, top = self.quantities.of, self.fitted.known
+        if self.declared:
+            lower = [piece.selection for piece in self.fitted.stated if piece.prior.is_conditional]
+            # A prior that is only stored may depend on anything, so the model's density is asked.
+            for name in self.declared.unknown.keys() & self.draws.log_prior.keys():
+                lower += [] if self.attachment and name in self.attachment.top_level else [of(name)]
+            return np.setdiff1d(top, np.hstack([[], *lower, *map(of, self.declared.levels)]))
+        names = self.attachment.top_level if self.attachment else []
+        return np.sort(np.hstack([*map(of, names)])) if names else None
 
     def _drop_misplaced_log_priors(self) -> list[str]:
         """Bambi scores the intercept that it reports, which is not the one that it sampled."""

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from priorscope.fits.files.draws import Draws
+from priorscope.fits.variables.declared import Declared
 from priorscope.notes import Note
 from priorscope.numerics import transforms
 from priorscope.numerics.arrays import Array, Numbers
@@ -44,9 +45,29 @@ class Traceable(Coordinates, Protocol):
 Tracer = Callable[[Any, Any], tuple[dict[str, Any], Any]]
 
 
-class Backend(ABC):
+class Program(ABC):
+    """A model as its user has it, which may be only a text."""
+
+    # Whether `backend` is quick. If not, it is asked for only once a sampler is needed.
+    is_ready = False
+
+    def as_sampled(self, draws: Draws) -> Draws:
+        """The draws, with any parameters that the sampler's interface left out."""
+        return draws
+
+    def declared(self, draws: Draws) -> Declared | None:
+        """For draws from `as_sampled`. None if it doesn't say."""
+        return None
+
+    @abstractmethod
+    def backend(self) -> "Backend | Note":
+        """What evaluates it, or why nothing can."""
+
+
+class Backend(Program):
     """A sampler's model. A subclass sets `coordinates` and `shapes`, and gives `terms`."""
 
+    is_ready = True
     # Keyed by a parameter's name, or by any name for coordinates that cover several.
     coordinates: dict[str, Coordinates]
     shapes: dict[str, tuple[int, ...]]
@@ -62,6 +83,9 @@ class Backend(ABC):
     # Whether it has a `gradient`, and how that can be called on several cores.
     is_differentiable = False
     sharing: Sharing = "processes"
+
+    def backend(self) -> "Backend":
+        return self
 
     @abstractmethod
     def terms(self, values: Values) -> Terms: ...
@@ -103,10 +127,6 @@ class Backend(ABC):
     def data_groups(self) -> dict[str, Any]:
         """The model's `observed_data` and `constant_data`, as Datasets."""
         return {}
-
-    def as_sampled(self, draws: Draws) -> Draws:
-        """The draws, with any parameters that the sampler's interface left out."""
-        return draws
 
 
 @dataclass(frozen=True, eq=False)

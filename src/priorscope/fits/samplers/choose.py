@@ -8,7 +8,7 @@ import numpy as np
 
 from priorscope.errors import InputError
 from priorscope.fits.files.draws import Draws
-from priorscope.fits.samplers.backend import Backend
+from priorscope.fits.samplers.backend import Backend, Program
 from priorscope.fits.samplers.from_stan import StanBackend
 
 
@@ -40,7 +40,8 @@ def _numpyro_mcmc(mcmc: Any, draws: Draws) -> Backend:
 
 
 # The first whose attributes a model has. Its class would need the sampler imported.
-BACKENDS: list[tuple[tuple[str, ...], Callable[[Any, Draws], Backend]]] = [
+BACKENDS: list[tuple[tuple[str, ...], Callable[[Any, Draws], Program]]] = [
+    (("declared", "as_sampled"), lambda program, _: program),
     (("backend", "formula"), _bambi),
     (("free_RVs",), _pymc),
     (("param_unconstrain",), _stan),
@@ -49,7 +50,7 @@ BACKENDS: list[tuple[tuple[str, ...], Callable[[Any, Draws], Backend]]] = [
 ]
 
 
-def backend_for(model: Any, draws: Draws) -> Backend:
+def program_for(model: Any, draws: Draws) -> Program:
     for attributes, build in BACKENDS:
         if all(hasattr(model, name) for name in attributes):
             return build(model, draws)

@@ -1,4 +1,4 @@
-"""The priors that a fit was made under: stated, stored with the draws, or both."""
+"""The priors that a fit was made under: declared by its model, stated, or stored with the draws."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -8,6 +8,7 @@ import numpy as np
 
 from priorscope.errors import InputError
 from priorscope.fits.files.draws import Draws
+from priorscope.fits.variables.declared import Declared, beside
 from priorscope.fits.variables.decomposition import Decomposition, is_constant, is_sum_of_some
 from priorscope.fits.variables.parameters import Parameters
 from priorscope.fits.variables.placement import PriorFactor, Stored, split_by_bounds
@@ -30,8 +31,11 @@ class FittedPriors:
         parameters: Parameters,
         stated: list[PriorFactor],
         bounds: list[tuple[Array, Interval]],
+        declared: Declared | None = None,
     ) -> None:
-        self.stated = stated
+        own = declared.factors(parameters.quantities, bounds) if declared else []
+        self.stated = stated = beside(own, stated, parameters.quantities) if own else stated
+        self._unknown = declared.unknown if declared else {}
         self._draws, self._parameters, self._bounds = draws, parameters, bounds
         self._quantities = parameters.quantities
         self._stored = Quantities(draws.log_prior)
@@ -226,9 +230,10 @@ class FittedPriors:
     def _not_known(self, selection: Array) -> InputError:
         name = next(self._quantities.split(selection))[0]
         summed = " A summed log prior can't stand in for it."
+        why = f" {self._unknown[name]}" if name in self._unknown else ""
         return InputError(
             f"The prior that {self._quantities.describe(selection)} was fitted under is not known."
-            f"{summed if self._draws.summed_log_prior else ''} State it: "
+            f"{why or (summed if self._draws.summed_log_prior else '')} State it: "
             f"priors={{{name!r}: 'normal(0, 1)'}} in Fit, or --fitted '{name} ~ normal(0, 1)'."
         )
 

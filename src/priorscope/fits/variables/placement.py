@@ -1,9 +1,9 @@
 """A prior placed on some of a fit's quantities, and its log density at the draws."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -40,13 +40,24 @@ class Stored(Prior):
         return self.limits
 
 
+class Computed(NamedTuple):
+    """An argument that is worked out from `inputs`. `values` gives it for some selected quantities."""
+
+    inputs: Array
+    values: Callable[[Quantities, Array], Array]
+
+
 @dataclass(frozen=True, eq=False)
 class PriorFactor:
-    """`prior` on the selected quantities, cut to their bounds, `limits`."""
+    """`prior` on the selected quantities, cut to their bounds, `limits`.
+
+    Each of the prior's names is a quantity's, or else is `computed`.
+    """
 
     selection: Array
     prior: Prior
     limits: Interval = REAL
+    computed: Mapping[str, Computed] = field(default_factory=dict)
 
     @property
     def is_hierarchical(self) -> bool:
@@ -60,12 +71,19 @@ class PriorFactor:
         return replace(self, selection=selection)
 
     def cut(self, limits: Interval) -> "PriorFactor":
-        return PriorFactor(self.selection, self.prior.cut(limits), limits)
+        return replace(self, prior=self.prior.cut(limits), limits=limits)
 
     def inputs(self, quantities: Quantities) -> Array:
         """The quantities that the density depends on."""
-        named = map(quantities.select, self.prior.names)
-        return np.unique(np.concatenate([self.selection, *named]))
+        return np.union1d(self.selection, self.parents(quantities))
+
+    def parents(self, quantities: Quantities) -> Array:
+        """Those that its arguments depend on."""
+        named = (
+            self.computed[name].inputs if name in self.computed else quantities.select(name)
+            for name in self.prior.names
+        )
+        return np.concatenate([self.selection[:0], *named])
 
     def support(self, quantities: Quantities) -> tuple[Numbers, Numbers]:
         """The ends of the support, which may differ from draw to draw."""
@@ -141,7 +159,12 @@ class PriorFactor:
 
     def arguments(self, quantities: Quantities, selection: Array) -> dict[str, Array]:
         """The draws of the names that the prior depends on."""
-        return {name: _matched(quantities, name, selection) for name in self.prior.names}
+        return {
+            name: self.computed[name].values(quantities, selection)
+            if name in self.computed
+            else _matched(quantities, name, selection)
+            for name in self.prior.names
+        }
 
 
 @dataclass(frozen=True, eq=False)
