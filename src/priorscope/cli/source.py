@@ -19,7 +19,7 @@ from priorscope.report.wording import listing
 from priorscope.tables.table import Table
 
 # What holds for a fit's refits too. Its model does not, since that has the fit's priors in it.
-_SHARED_WITH_REFITS = ("bounds", "weights", "uncentred")
+_SHARED_WITH_REFITS = ("bounds", "weights", "burn", "uncentred")
 
 
 def model_named(name: str) -> type[Any]:

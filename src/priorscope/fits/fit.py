@@ -31,7 +31,7 @@ class Fit(Run, Model, command="fit"):  # type: ignore[override]  # notes is read
     Parameters
     ----------
     draws
-        A path (netCDF, Zarr, CmdStan CSV files or their folder, a table of draws), an ArviZ object,
+        Paths (netCDF, Zarr, a sampler's own files or their folder, a table), an ArviZ object,
         a CmdStanPy fit, a data frame, or a dict of arrays shaped (chain, draw, ...).
     priors
         The priors that it was fitted under, by variable, element or pattern. A stored per-variable
@@ -49,6 +49,9 @@ class Fit(Run, Model, command="fit"):  # type: ignore[override]  # notes is read
     weights
         For weighted draws, their column's name or an array. A column with "log" in its name holds
         logs. False says that a column with a weight's name is a parameter.
+    burn
+        The draws to drop from the start of each chain: a count, or a share below 1. By default
+        none, but for Stan's warm-up and the burn-in that MrBayes' and BEAST's files keep.
     uncentred
         Says that the prior is on the intercept as reported. brms, rstanarm and Bambi put it on the
         intercept at the predictors' means, so a prior on their names is refused.
@@ -87,6 +90,9 @@ class Fit(Run, Model, command="fit"):  # type: ignore[override]  # notes is read
         attach=Input("The model, as FILE.py:NAME. That file is run as Python.", Kind.PYTHON),
         derived=Input("A further quantity to report: 'ratio=a/b'.", Kind.FORMULAS),
         weights=Input("The column of the draws' weights, or none.", Kind.TEXT),
+        burn=Input(
+            "The draws to drop from the start of each chain, or their share.", Kind.CONSTANT
+        ),
         uncentred=Input(
             "The prior is on the intercept as reported, not at the predictors' means.", Kind.FLAG
         ),
@@ -105,6 +111,7 @@ class Fit(Run, Model, command="fit"):  # type: ignore[override]  # notes is read
         attach: Any = None,
         derived: Any = None,
         weights: str | None = None,
+        burn: float | None = None,
         uncentred: bool = False,
         normalised: bool = False,
     ) -> "Fit":
@@ -116,6 +123,7 @@ class Fit(Run, Model, command="fit"):  # type: ignore[override]  # notes is read
             attach,
             derived=derived,
             weights=False if weights == "none" else weights,
+            burn=burn,
             uncentred=uncentred,
             normalised=normalised,
         )

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -110,6 +110,8 @@ class Draws:
     chains: int
     length: int
     divergences: int
+    # The sampler's flags that `divergences` counts, where they are known draw by draw.
+    diverging: Mapping[str, Variable] = field(default_factory=dict)
     # What shows that they are from an approximation, if anything does.
     approximation: str = ""
     # Those of the sampler's own statistics that may be weights.
@@ -136,6 +138,28 @@ class Draws:
     def size(self) -> int:
         return self.chains * self.length
 
+    def with_each_group(
+        self, change: Callable[[Mapping[str, Variable]], Mapping[str, Variable]]
+    ) -> "Draws":
+        """With `change` made to every group of arrays that go draw by draw."""
+        changed: dict[str, Any] = {name: change(getattr(self, name)) for name in _BY_DRAW}
+        return replace(self, **changed)
+
+
+_BY_DRAW = (
+    "posterior",
+    "log_prior",
+    "summed_log_prior",
+    "log_likelihood",
+    "diverging",
+    "sample_stats",
+    "pointwise",
+)
+
+
+def flagged(flags: Mapping[str, Variable]) -> int:
+    return sum(int(np.nansum(variable.total())) for variable in flags.values())
+
 
 def assemble(
     variables: Mapping[str, Variable],
@@ -155,7 +179,7 @@ def assemble(
     _check_size(chains, length, sum(variable.size for variable in posterior.values()))
     sums = [name for name in log_prior if name in _SUMMED_LOG_PRIORS or name not in posterior]
     summed = {name: log_prior.pop(name) for name in sums}
-    diverging = _first_of(variables, _DIVERGENCES).values()
+    diverging = _first_of(variables, _DIVERGENCES)
     return Draws(
         posterior,
         log_prior,
@@ -163,7 +187,8 @@ def assemble(
         log_likelihood or _first_of(variables, _LOG_LIKELIHOODS),
         chains,
         length,
-        divergences=sum(int(np.nansum(flags.total())) for flags in diverging),
+        divergences=flagged(diverging),
+        diverging=diverging,
         approximation=_sign_of_approximation(variables, posterior),
         sample_stats={
             k: v for k, v in variables.items() if k.endswith("__") and is_weight_statistic(k)

@@ -10,6 +10,8 @@ import numpy as np
 
 from priorscope.errors import InputError
 from priorscope.fits.files import stan
+from priorscope.fits.files.alignment import in_order
+from priorscope.fits.files.burn import after, burn_count
 from priorscope.fits.files.columns import from_frame, from_rows
 from priorscope.fits.files.draws import Draws, assemble, from_array
 from priorscope.fits.files.trees import from_tree, read_tree
@@ -18,19 +20,22 @@ from priorscope.tables.frames import is_frame
 from priorscope.tables.read import read_table
 
 
-def read_draws(source: Any, weights: Any = None) -> Draws:
+def read_draws(source: Any, weights: Any = None, burn: Any = None) -> Draws:
     """Equally weighted draws, from anything that `Fit` takes."""
     for accepts, read in READERS:
         if accepts(source):
-            return _ready(read(source), weights, source)
+            return _ready(read(source), weights, burn, source)
     raise InputError(
         "draws must be a path, an ArviZ object, a CmdStanPy fit, a data frame, or a dict of arrays "
         f"shaped (chain, draw, ...); got {type(source).__name__}."
     )
 
 
-def _ready(read: Draws, weights: Any, source: Any) -> Draws:
-    draws = equally_weighted(read, weights, source)
+def _ready(read: Draws, weights: Any, burn: Any, source: Any) -> Draws:
+    count = burn_count(read, burn)
+    if not (weights is None or weights is False or isinstance(weights, str)):
+        weights = in_order(weights, read, source).reshape(read.chains, -1)[:, count:].ravel()
+    draws = equally_weighted(after(read, count), weights)
     if not any(note.code == "resampled" for note in draws.notes):
         return replace(draws, pointwise=draws.pointwise or draws.log_likelihood)
     return replace(draws, pointwise=draws.log_likelihood, is_in_source_order=False)

@@ -9,7 +9,6 @@ import numpy as np
 
 from priorscope.errors import InputError, suggest
 from priorscope.fits.files import signs
-from priorscope.fits.files.alignment import in_order
 from priorscope.fits.files.draws import MOST_DRAWS, Draws, Variable, as_columns, first_columns
 from priorscope.fits.files.weight_names import is_ambiguous_name, is_weight_name, log_of_base
 from priorscope.notes import Note
@@ -23,8 +22,8 @@ _RESERVED_COLUMN, EXPORTED = ".log_weight", "weight"
 
 
 @quiet
-def equally_weighted(draws: Draws, weights: Any, source: Any) -> Draws:
-    """`weights` is a column's name, an array, False for none, or None to look for them."""
+def equally_weighted(draws: Draws, weights: Any) -> Draws:
+    """`weights` is a column's name, an array in the draws' order, False for none, or None to look for them."""
     if weights is None:
         weights = _declared(draws)
     if weights is None or weights is False:
@@ -38,7 +37,7 @@ def equally_weighted(draws: Draws, weights: Any, source: Any) -> Draws:
     if isinstance(weights, str):
         values, draws = _column(draws, weights), _without(draws, weights)
     else:
-        values = in_order(weights, draws, source)
+        values = weights
     return _resampled(draws, _checked(values, draws.size))
 
 
@@ -148,7 +147,8 @@ def _resampled(draws: Draws, weights: Array) -> Draws:
     note = Note(
         "resampled", draws=draws.size, effective=found.effective_draws, independent=is_nested
     )
-    return replace(_taken(draws, chosen), sample_stats={}, approximation="", notes=(note,))
+    taken = _taken(replace(draws, sample_stats={}), chosen)
+    return replace(taken, approximation="", notes=(*draws.notes, note))
 
 
 def _repeats(weights: Array, chains: int) -> int | None:
@@ -166,11 +166,4 @@ def _taken(draws: Draws, chosen: Array) -> Draws:
     def group(variables: Mapping[str, Variable]) -> dict[str, Variable]:
         return {name: rows_of(variable) for name, variable in variables.items()}
 
-    return replace(
-        draws,
-        posterior=group(draws.posterior),
-        log_prior=group(draws.log_prior),
-        summed_log_prior=group(draws.summed_log_prior),
-        log_likelihood=group(draws.log_likelihood),
-        length=chosen.size // draws.chains,
-    )
+    return replace(draws.with_each_group(group), length=chosen.size // draws.chains)

@@ -75,6 +75,7 @@ class Run:
         *,
         derived: Mapping[str, str | Function] | None = None,
         weights: Any = None,
+        burn: float | None = None,
         uncentred: bool = False,
         normalised: bool = False,
     ) -> None:
@@ -87,7 +88,7 @@ class Run:
         self._formulas: dict[Node, Array] = {}
         self._shares: dict[str, float] = {}
 
-        self.draws = read_draws(draws, weights)
+        self.draws = read_draws(draws, weights, burn)
         model = self.draws.model if model is None and not log_likelihood else model
         self._program = program = None if model is None else program_for(model, self.draws)
         self.draws = program.as_sampled(self.draws) if program else self.draws
