@@ -123,8 +123,8 @@ def test_stored_priors_are_recognised(name, law, expected):
 @pytest.mark.parametrize(
     "logs",
     [
-        stats.gumbel_r(0, 2).logpdf(DRAWS["sigma"]),
-        stats.skewnorm(2, 0, 30).logpdf(DRAWS["sigma"]),
+        stats.gumbel_l(0, 2).logpdf(DRAWS["sigma"]),
+        stats.hypsecant(0, 30).logpdf(DRAWS["sigma"]),
         stats.halfnorm(0, DRAWS["tau"]).logpdf(DRAWS["sigma"]),
         stats.uniform(0, 10).logpdf(DRAWS["sigma"]),
     ],

@@ -30,6 +30,20 @@ SPELLINGS = {
     "HalfNormal(sigma=10)": stats.halfnorm(scale=10),
     "half_cauchy(2)": stats.halfcauchy(scale=2),
     "half_student_t(1, 2)": stats.halfcauchy(scale=2),
+    "std_normal()": stats.norm(),
+    "std_normal(lower=0)": stats.halfnorm(),
+    "chi_square(3)": stats.chi2(3),
+    "inv_chi_square(nu=5)": stats.invgamma(2.5, scale=0.5),
+    "scaled_inv_chi_square(5, 3)": stats.invgamma(2.5, scale=22.5),
+    "beta_proportion(0.3, 20)": stats.beta(6, 14),
+    "rayleigh(2)": stats.rayleigh(scale=2),
+    "frechet(3, 2)": stats.invweibull(3, scale=2),
+    "pareto(2, 3)": stats.pareto(3, scale=2),
+    "log_uniform(1e-4, 50)": stats.loguniform(1e-4, 50),
+    "gumbel(1, 2)": stats.gumbel_r(1, 2),
+    "skew_normal(1, 2, -4)": stats.skewnorm(-4, 1, 2),
+    "von_mises(0, 3)": stats.vonmises(3),
+    "von_mises(2, 3, lower=2 - pi, upper=2 + pi)": stats.vonmises(3, 2),
     "normal(1, 2, lower=0, upper=9)": stats.truncnorm(-0.5, 4, 1, 2),
     "normal(0, 1, lower=40)": stats.truncnorm(40, np.inf),
 }
@@ -199,12 +213,12 @@ def test_bounds_for_wrapped_densities():
 
 
 def test_a_new_family_is_one_class(monkeypatch):
-    monkeypatch.setitem(FAMILIES, "rayleigh", None)  # so that it is removed afterwards
+    monkeypatch.setitem(FAMILIES, "radial", None)  # so that it is removed afterwards
 
     @dataclass(frozen=True)
     class Rayleigh(Family):
         scale: float
-        names, scale_name, support = ("rayleigh",), "scale", (0.0, np.inf)
+        names, scale_name, support = ("radial",), "scale", (0.0, np.inf)
         landmarks = property(lambda self: (Landmark(self.scale, self.scale),))
         log_constant = property(lambda self: -2 * np.log(self.scale))
 
@@ -224,8 +238,8 @@ def test_a_new_family_is_one_class(monkeypatch):
             ps.compare(fit, alternative={"rate": prior}).distance["rate"],
         ]
 
-    assert answers("rayleigh(2)") == approx(answers(f"weibull(2, {8**0.5})"), rel=1e-5)
-    assert "rayleigh(scale=4)" in str(ps.audit(model, "rayleigh(2)"))
+    assert answers("radial(2)") == approx(answers(f"weibull(2, {8**0.5})"), rel=1e-5)
+    assert "radial(scale=4)" in str(ps.audit(model, "radial(2)"))
 
 
 def test_a_point_mass_is_refused_however_it_is_nested():

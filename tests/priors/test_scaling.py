@@ -22,6 +22,9 @@ THETA = np.array([1.2, 1.9, 2.6])
         *("half_student_t(2, 0.07*s)", "gamma(2, s)", "gamma(mu=m, sigma=s)", "uniform(0, 4*s)"),
         *("gamma(shape=2, scale=s/2)", "lognormal(m, s)", "lognormal(sigma=s)", "wald(m, s)"),
         *("exponential(mean=s + m)", "normal(m, tau=s^2, lower=0)", "inv_gamma(mean=m, sd=s)"),
+        *("chi_square(3)", "chi_square(s)", "inv_chi_square(s)", "scaled_inv_chi_square(3, 2)"),
+        *("scaled_inv_chi_square(m, s)", "rayleigh(s)", "frechet(m, s)", "pareto(s/3, m)"),
+        *("pareto(1, 2)", "log_uniform(1, 3)", "log_uniform(m/2, 4*s)"),
         "(s/3)*half_normal(m) + (1 - s/3)*exponential(s)",
     ],
 )
@@ -37,6 +40,7 @@ def test_a_positive_parameter_is_multiplied(text, k):
     [
         *((f"{name}(1, 2)", 1) for name in ("normal", "cauchy", "laplace", "logistic")),
         ("student_t(3, 1, 2)", 1),
+        *(("std_normal", 0), ("gumbel(1, s)", 1), ("skew_normal(1, 2, m)", 1)),
         ("uniform(-1, 4)", 1.5),
         ("uniform(m - 3, m + 1)", GIVEN["m"] - 1 + 0 * THETA),
         ("normal(m, variance=s)", GIVEN["m"]),

@@ -1,6 +1,6 @@
 """The value of an arithmetic tree, given values for its names."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 from scipy import special
@@ -14,10 +14,12 @@ from priorscope.language.syntax import (
     Name,
     Node,
     Number,
+    Vector,
     children,
+    rebuilt,
     walk,
 )
-from priorscope.numerics.arrays import Numbers, quiet
+from priorscope.numerics.arrays import Array, Numbers, quiet
 
 CONSTANTS = {"inf": np.inf, "infinity": np.inf, "pi": np.pi, "nan": np.nan}
 FUNCTIONS = {
@@ -30,6 +32,37 @@ FUNCTIONS = {
     "sqrt": np.sqrt,
 }
 OPERATORS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power}
+MOST_ELEMENTS = 1000
+
+
+def _length(value: Array) -> int:
+    if value.size != 1 or not 1 <= value.item() <= MOST_ELEMENTS or value.item() % 1:
+        raise InputError(f"A length must be a whole number from 1 to {MOST_ELEMENTS:,}.")
+    return int(value.item())
+
+
+def _repeated(value: Array, length: Array) -> Array:
+    if value.ndim:
+        raise InputError("Only one number can be repeated.")
+    return np.full(_length(length), value)
+
+
+def _diagonal(values: Array) -> Array:
+    if values.ndim != 1 or values.size > MOST_ELEMENTS:
+        raise InputError(f"A diagonal must be a list of up to {MOST_ELEMENTS:,} numbers.")
+    return np.diag(values)
+
+
+# How Stan and NumPy write a vector or a matrix, with the number of arguments.
+_ARRAYS: dict[tuple[str, int], Callable[..., Array]] = {
+    ("array", 1): np.asarray,
+    ("zeros", 1): lambda n: np.zeros(_length(n)),
+    ("ones", 1): lambda n: np.ones(_length(n)),
+    ("full", 2): lambda n, value: _repeated(value, n),
+    ("rep_vector", 2): _repeated,
+    **dict.fromkeys([("eye", 1), ("identity_matrix", 1)], lambda n: np.eye(_length(n))),
+    **dict.fromkeys([("diag", 1), ("diag_matrix", 1)], _diagonal),
+}
 
 
 @quiet
@@ -51,6 +84,11 @@ def evaluate(node: Node, values: Mapping[str, Numbers]) -> Numbers:
                 f"{name}(...) can't stand where a number is needed. "
                 f"The functions, each of one argument, are {', '.join(FUNCTIONS)}."
             )
+        case Vector():
+            raise InputError(
+                "A list can't stand where one number is needed. To give elements priors of their "
+                "own, give each a key, as in b[1]."
+            )
         case Chain(first, rest):
             result = evaluate(first, values)
             for operator, operand in rest:
@@ -62,6 +100,27 @@ def evaluate(node: Node, values: Mapping[str, Numbers]) -> Numbers:
                     )
                 result = OPERATORS[operator](result, evaluate(operand, values))
             return result
+
+
+def evaluate_array(node: Node) -> Array:
+    """As `evaluate` without names, where a vector or a matrix may stand."""
+    parts: dict[str, Array] = {}
+
+    def lifted(child: Node) -> Node:
+        parts[name := f"#{len(parts)}"] = evaluate_array(child)
+        return Name(name)
+
+    shallow = rebuilt(node, lifted)
+    if len({part.shape for part in parts.values() if part.ndim or isinstance(node, Vector)}) > 1:
+        raise InputError("Lists that are combined, and a matrix's rows, must be of one length.")
+    match node:
+        case Vector() if any(part.ndim > 1 for part in parts.values()):
+            raise InputError("Lists nest at most two deep, as the rows of a matrix.")
+        case Vector():
+            return np.array(list(parts.values()))
+        case Call(name, arguments, ()) if make := _ARRAYS.get((name, len(arguments))):
+            return make(*parts.values())
+    return np.asarray(evaluate(shallow, parts))
 
 
 def names_in(node: Node) -> tuple[str, ...]:

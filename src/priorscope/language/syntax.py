@@ -1,4 +1,4 @@
-"""Text to a tree: numbers, names, calls, arithmetic and comparisons, and nothing else."""
+"""Text to a tree: numbers, names, lists, calls, arithmetic and comparisons, and nothing else."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -39,7 +39,14 @@ class Chain:
     rest: tuple[tuple[str, "Node"], ...]
 
 
-Node = Number | Name | Call | Chain
+@dataclass(frozen=True)
+class Vector:
+    """A list in square brackets. A matrix is a list of its rows."""
+
+    items: tuple["Node", ...]
+
+
+Node = Number | Name | Call | Chain | Vector
 
 COMPARISONS = ("<", "<=", ">", ">=")
 JOINS = ("and", "or")
@@ -48,7 +55,7 @@ _TOKEN = re.compile(
         (?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
       | (?P<name>[^\W\d][\w.]*(?:\[[^\[\]]*\])?)
       | `(?P<quoted>[^`]+)`
-      | (?P<symbol>\*\*|<=|>=|[-+*/^(),=<>])
+      | (?P<symbol>\*\*|<=|>=|[-+*/^(),=<>\[\]])
     )""",
     re.VERBOSE,
 )
@@ -69,7 +76,22 @@ def parse(text: str, joins: bool = False) -> Node:
 def children(node: Node) -> tuple[Node, ...]:
     if isinstance(node, Call):
         return (*node.arguments, *[value for _, value in node.keywords])
-    return (node.first, *[value for _, value in node.rest]) if isinstance(node, Chain) else ()
+    if isinstance(node, Chain):
+        return (node.first, *[value for _, value in node.rest])
+    return node.items if isinstance(node, Vector) else ()
+
+
+def rebuilt(node: Node, change: Callable[[Node], Node]) -> Node:
+    """The node with each of its children changed."""
+    match node:
+        case Call(name, arguments, keywords):
+            named = tuple((word, change(value)) for word, value in keywords)
+            return Call(name, tuple(map(change, arguments)), named)
+        case Chain(first, rest):
+            return Chain(change(first), tuple((operator, change(n)) for operator, n in rest))
+        case Vector(items):
+            return Vector(tuple(map(change, items)))
+    return node
 
 
 def join_of(node: Node) -> str | None:
@@ -92,6 +114,8 @@ def unparse(node: Node) -> str:
             return f"{value:.12g}"
         case Name(text):
             return text
+        case Vector(items):
+            return f"[{', '.join(map(unparse, items))}]"
         case Call(name, arguments, keywords):
             named = (f"{word}={unparse(value)}" for word, value in keywords)
             return f"{name}({', '.join([*map(unparse, arguments), *named])})"
@@ -169,6 +193,8 @@ class _Parser:
             node = self._expression()
             self._expect(")")
             return node
+        if self._accept("["):
+            return Vector(tuple(self._expression() for _ in self._items_until("]")))
         kind, text, _ = self._tokens[self._next]
         if kind not in ("number", "name", "quoted"):
             self._unexpected("a number or a name")
@@ -180,9 +206,7 @@ class _Parser:
     def _call(self, name: str) -> Call:
         arguments: list[Node] = []
         keywords: list[tuple[str, Node]] = []
-        while not self._accept(")"):
-            if arguments or keywords:
-                self._expect(",", "',' or ')'")
+        for _ in self._items_until(")"):
             (kind, word, position), following = self._tokens[self._next : self._next + 2]
             if kind == "name" and following[:2] == ("symbol", "="):
                 self._next += 2
@@ -192,6 +216,15 @@ class _Parser:
             else:
                 arguments.append(self._expression())
         return Call(name, tuple(arguments), tuple(keywords))
+
+    def _items_until(self, closing: str) -> Iterator[None]:
+        """It pauses at the start of each item, for the caller to read it."""
+        is_first = True
+        while not self._accept(closing):
+            if not is_first:
+                self._expect(",", f"',' or {closing!r}")
+            is_first = False
+            yield
 
     def _accept(self, *symbols: str) -> str | None:
         kind, text, _ = self._tokens[self._next]

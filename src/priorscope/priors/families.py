@@ -1,6 +1,7 @@
 """The prior families. To add one, add a class here."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar
 
@@ -48,7 +49,7 @@ class Uniform(Family):
     names = ("uniform",)
     synonyms: ClassVar = {"a": "lower", "low": "lower", "min": "lower"}
     synonyms.update({"b": "upper", "high": "upper", "max": "upper"})
-    any_sign = ("upper", "lower")
+    any_sign: ClassVar[tuple[str, ...]] = ("upper", "lower")
     units: ClassVar = {"lower": 1, "upper": 1}
     end_names = ("lower", "upper")
     landmarks = ()
@@ -56,7 +57,7 @@ class Uniform(Family):
 
     def __post_init__(self) -> None:
         if anywhere(self.lower >= self.upper):
-            raise InputError("uniform(lower, upper) needs lower to be less than upper.")
+            raise InputError(f"{self.names[0]}(lower, upper) needs lower to be less than upper.")
 
     @property
     def support(self) -> Interval:
@@ -119,7 +120,7 @@ class _LocationScale(Family):
     scale: Numbers
 
     synonyms: ClassVar = {**_LOCATION_SCALE, "mean": "location", "b": "scale"}
-    any_sign = ("location",)
+    any_sign: ClassVar[tuple[str, ...]] = ("location",)
     location_name, scale_name = "location", "scale"
     units: ClassVar = {"location": 1, "scale": 1}
     support = REAL
@@ -460,7 +461,7 @@ class _Positive(Family):
     """Another family on the positive half-line, under its own name and arguments."""
 
     support = POSITIVE
-    units: ClassVar = {"scale": 1, "rate": -1}
+    units: ClassVar[Mapping[str, float]] = {"scale": 1, "rate": -1}
     log_share: ClassVar[float] = -np.log(2)
     synonyms: ClassVar = {"sigma": "scale", "s": "scale", "beta": "scale", **_DEGREES}
 
@@ -540,3 +541,219 @@ class HalfStudentT(_Positive):
     @property
     def whole(self) -> Family:
         return StudentT(self.df, 0.0, self.scale)
+
+
+@dataclass(frozen=True)
+class Rayleigh(_Positive):
+    scale: Numbers
+
+    names = ("rayleigh",)
+    is_redundant = True
+    scale_name = "scale"
+    log_share = 0.0
+
+    @property
+    def whole(self) -> Family:
+        return Weibull(2.0, np.sqrt(2) * self.scale)
+
+
+@dataclass(frozen=True)
+class ScaledInverseChiSquare(_Positive):
+    """A prior on a variance, whose `scale` is a standard deviation."""
+
+    df: Numbers
+    scale: Numbers
+
+    names = ("scaled_inv_chi_square",)
+    is_redundant = True
+    widening: ClassVar = {"df": -2}
+    units: ClassVar = {"scale": 0.5}
+    log_share = 0.0
+
+    @property
+    def whole(self) -> Family:
+        return InverseGamma(self.df / 2, self.df / 2 * self.scale * self.scale)
+
+    def conjugate(self, law: type[Distribution]) -> tuple[float, float] | None:
+        return self.whole.conjugate(law)
+
+
+@dataclass(frozen=True)
+class Frechet(_FromCentre):
+    shape: Numbers
+    scale: Numbers
+
+    names = ("frechet",)
+    widening: ClassVar = {"shape": -1}
+    units: ClassVar = {"scale": 1}
+    synonyms: ClassVar = {"alpha": "shape", "sigma": "scale", "s": "scale"}
+    support = POSITIVE
+    centre, landmarks, log_constant = Weibull.centre, Weibull.landmarks, Weibull.log_constant
+
+    def log_change(self, points: Points, centre: float) -> Array:
+        logs, level = points.log_ratio(centre), np.power(self.scale / centre, self.shape)
+        return -(self.shape + 1) * logs - level * np.expm1(-self.shape * logs)
+
+
+@dataclass(frozen=True)
+class Pareto(_FromCentre):
+    minimum: Numbers
+    shape: Numbers
+
+    names = ("pareto",)
+    widening: ClassVar = {"shape": -1}
+    units: ClassVar = {"minimum": 1}
+    end_names = ("minimum",)
+    synonyms: ClassVar = {"y_min": "minimum", "m": "minimum", "scale": "minimum", "alpha": "shape"}
+
+    @property
+    def support(self) -> Interval:
+        return self.minimum, np.inf
+
+    @property
+    def centre(self) -> Numbers:
+        return self.minimum
+
+    @property
+    def landmarks(self) -> tuple[Landmark, ...]:
+        return (Landmark(self.minimum, self.minimum / (self.shape + 1)),)
+
+    @property
+    def log_constant(self) -> Numbers:
+        return np.log(self.shape) - np.log(self.minimum)
+
+    def log_change(self, points: Points, centre: float) -> Array:
+        return -(self.shape + 1) * points.log_ratio(centre)
+
+
+@dataclass(frozen=True)
+class LogUniform(Uniform):
+    names = ("log_uniform",)
+    any_sign = ()
+
+    @property
+    def landmarks(self) -> tuple[Landmark, ...]:  # type: ignore[override]
+        return (Landmark(self.lower, min(self.lower, self.upper - self.lower)),)
+
+    @property
+    def log_constant(self) -> Numbers:
+        return -np.log(self.lower) - np.log(Points.at(self.upper).log_ratio(self.lower))
+
+    def log_kernel(self, points: Points) -> Array:
+        return -points.log_ratio(self.lower)
+
+    def conjugate(self, law: type[Distribution]) -> None:
+        return None
+
+    def widened_arguments(self, width: str) -> list[str]:
+        middle = self.lower**0.5 * self.upper**0.5
+        return [f"{middle!r} * {end / middle!r}^{width}" for end in self.support]
+
+
+@dataclass(frozen=True)
+class Gumbel(_LocationScale):
+    location: Numbers
+    scale: Numbers
+
+    names = ("gumbel",)
+    synonyms: ClassVar = {"mu": "location", "loc": "location", "beta": "scale"}
+
+    @property
+    def log_constant(self) -> Numbers:
+        return -np.log(self.scale) - 1
+
+    def log_kernel(self, points: Points) -> Array:
+        return self.log_change(points, self.location)
+
+    def log_change(self, points: Points, centre: float) -> Array:
+        step, start = points.minus(centre) / self.scale, (centre - self.location) / self.scale
+        # The change in exp(−z), measured from whichever of the two is larger.
+        larger = np.exp(-start - np.minimum(step, 0))
+        change = np.sign(step) * larger * np.expm1(-np.abs(step))
+        return np.where(change == np.inf, -np.inf, -step - change)
+
+
+@dataclass(frozen=True)
+class SkewNormal(_LocationScale):
+    location: Numbers
+    scale: Numbers
+    alpha: Numbers
+
+    names = ("skew_normal",)
+    any_sign = ("location", "alpha")
+    synonyms: ClassVar = {**_LOCATION_SCALE, "xi": "location", "omega": "scale"}
+
+    @property
+    def landmarks(self) -> tuple[Landmark, ...]:
+        return Landmark(self.location, self.scale), Landmark(self.location, self._short_tail.sd)
+
+    @property
+    def _short_tail(self) -> Normal:
+        return Normal(self.location, self.scale / np.hypot(1, self.alpha))
+
+    @property
+    def log_constant(self) -> Numbers:
+        return np.log(2 / self.scale) - LOG_ROOT_TWO_PI
+
+    def _slant(self, points: Points) -> Array:
+        return np.nan_to_num(self.alpha * points.minus(self.location) / self.scale)
+
+    def log_kernel(self, points: Points) -> Array:
+        even = Normal(self.location, self.scale).log_kernel(points)
+        return even + special.log_ndtr(self._slant(points))
+
+    def log_change(self, points: Points, centre: float) -> Array:
+        here, there = self._slant(points), self._slant(Points.at(centre))
+        plain = Normal(self.location, self.scale).log_change(points, centre)
+        plain = plain + special.log_ndtr(here) - special.log_ndtr(there)
+        # In the short tail it is a narrower normal, times a factor that changes slowly.
+        slow = np.log(special.erfcx(-here / np.sqrt(2)) / special.erfcx(-there / np.sqrt(2)))
+        short = self._short_tail.log_change(points, centre) + slow
+        return np.where((here < 0) & (there < 0), short, plain)
+
+
+@dataclass(frozen=True)
+class VonMises(Family):
+    """Its formula repeats, so it lies on one turn: from −π to π, or wherever the bounds put it."""
+
+    mean: Numbers
+    kappa: Numbers
+    turn: Interval = field(default=(-np.pi, np.pi), kw_only=True)
+
+    names = ("von_mises",)
+    widening: ClassVar = {"kappa": -2}
+    synonyms: ClassVar = {"mu": "mean", "loc": "mean", "location": "mean", "concentration": "kappa"}
+    any_sign, may_be_zero = ("mean",), ("kappa",)
+    proper = True
+
+    @property
+    def support(self) -> Interval:
+        return self.turn
+
+    def between(self, low: Numbers, high: Numbers) -> Family:
+        is_inside = everywhere((low >= self.turn[0]) & (high <= self.turn[1]))
+        if is_inside or not np.isfinite(high - low).all():
+            return self
+        # π is often typed to four places.
+        if np.ndim(high - low) or high - low > 2 * np.pi + 2e-5:
+            raise InputError("The bounds of von_mises must be numbers, at most 2*pi apart.")
+        return replace(self, turn=(float(low), float(max(high, low + 2 * np.pi - 1e-14))))
+
+    @property
+    def landmarks(self) -> tuple[Landmark, ...]:
+        # A peak beside one end of the turn also rises at the other.
+        low, high = self.turn
+        peak = self.mean - 2 * np.pi * ((self.mean - low) // (2 * np.pi))
+        echo = peak + 2 * np.pi * (1 if peak - low < high - peak else -1)
+        return tuple(Landmark(place, (1 + self.kappa) ** -0.5) for place in (peak, echo))
+
+    @property
+    def log_constant(self) -> Numbers:
+        return -np.log(2 * np.pi * special.i0e(self.kappa))
+
+    def log_kernel(self, points: Points) -> Array:
+        return -2 * self.kappa * np.sin(points.minus(self.mean) / 2) ** 2
+
+    def log_change(self, points: Points, centre: float) -> Array:
+        half_step = points.minus(centre) / 2
+        return -2 * self.kappa * np.sin(centre - self.mean + half_step) * np.sin(half_step)

@@ -58,10 +58,12 @@ class Family(Kernel):
     # For a family without a scale: the power of k by which each parameter grows to make it k times as wide.
     widening: ClassVar[Mapping[str, int]] = {}
     # The power of θ's units in which each argument is measured. A family with none has no scale.
-    units: ClassVar[Mapping[str, int]] = {}
-    # The parameter that shifts log θ, and the two that are the ends of its support.
+    units: ClassVar[Mapping[str, float]] = {}
+    # The parameter that shifts log θ, and any that are ends of its support.
     log_location: ClassVar[str | None] = None
     end_names: ClassVar[tuple[str, ...]] = ()
+    # True if it is only another family under other arguments, so that no search need try it.
+    is_redundant: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         FAMILIES.update(dict.fromkeys(map(plain_name, cls.__dict__.get("names", ())), cls))
@@ -86,6 +88,10 @@ class Family(Kernel):
 
     def resolved(self, references: Mapping[str, "Family"]) -> "Family":
         """What it means for a model that has these reference priors."""
+        return self
+
+    def between(self, low: Numbers, high: Numbers) -> "Family":
+        """What it means on a parameter with those bounds, before it is cut to them."""
         return self
 
     def conjugate(self, law: type[Distribution]) -> tuple[float, float] | None:

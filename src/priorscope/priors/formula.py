@@ -8,10 +8,11 @@ import numpy as np
 
 from priorscope.errors import InputError
 from priorscope.language.arithmetic import CONSTANTS, FUNCTIONS, evaluate
-from priorscope.language.syntax import Call, Chain, Name, Node, Number, unparse, walk
+from priorscope.language.syntax import Call, Chain, Name, Node, Number, rebuilt, unparse, walk
 from priorscope.numerics.arrays import Array, Numbers
 from priorscope.numerics.kernel import REAL, Interval
 from priorscope.numerics.quadrature.target import Term
+from priorscope.priors.aliases import without_aliases
 from priorscope.priors.family import plain_name
 from priorscope.priors.hierarchy import conditional_log_density, marginal_log_density
 from priorscope.priors.mixture import Component, array_terms
@@ -73,7 +74,8 @@ class Formula(Prior):
         if isinstance(self.tree, Call) and plain_name(self.tree.name) in STANDALONE:
             raise InputError(f"The arguments of {self} must be numbers, not other quantities.")
         numbered = {f"#{i}": value for i, value in enumerate(hypers)}
-        return components(self.body, {**given, **numbered})
+        parts = components(self.body, {**given, **numbered})
+        return tuple(part.within(self.limits) for part in parts)
 
     def terms_at(self, given: Given = NOTHING, hypers: Sequence[Numbers] = ()) -> tuple[Term, ...]:
         return array_terms(self.components_at(given, hypers), self.limits)
@@ -105,6 +107,7 @@ def free_names(tree: Node) -> tuple[str, ...]:
 
 
 def from_tree(tree: Node) -> Prior:
+    tree = without_aliases(tree)
     call = Call(tree.text, (), ()) if isinstance(tree, Name) else tree
     if isinstance(call, Call) and plain_name(call.name) in STANDALONE:
         return _standalone(call)
@@ -173,13 +176,6 @@ def _lifted(node: Node, hyperpriors: list[Node]) -> Node:
 
 
 def substituted(node: Node, values: Mapping[str, float]) -> Node:
-    match node:
-        case Name(text) if text in values:
-            return Number(float(values[text]))
-        case Call(name, arguments, keywords):
-            named = tuple((word, substituted(value, values)) for word, value in keywords)
-            return Call(name, tuple(substituted(value, values) for value in arguments), named)
-        case Chain(first, rest):
-            rest = tuple((operator, substituted(value, values)) for operator, value in rest)
-            return Chain(substituted(first, values), rest)
-    return node
+    if isinstance(node, Name) and node.text in values:
+        return Number(float(values[node.text]))
+    return rebuilt(node, lambda child: substituted(child, values))

@@ -18,7 +18,7 @@ def likely_families(theta: Array, logs: Array, first: Family | None = None) -> I
     """
     if first and (found := closest(theta, logs, first)):
         yield found
-    kinds = dict.fromkeys(FAMILIES.values())
+    kinds = dict.fromkeys(kind for kind in FAMILIES.values() if not kind.is_redundant)
     free = [kind for kind in kinds if (kind.units or kind is Beta) and not kind.end_names]
     for kind in sorted(free, key=lambda kind: len(kind.parameters())):
         start = _start(kind, theta, logs)

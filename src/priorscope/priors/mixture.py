@@ -45,6 +45,13 @@ class Component:
         """Whether it is a proper family, untruncated, so that its constant is known."""
         return self.family.proper and not _narrows(self.family, self.lower, self.upper)
 
+    def within(self, limits: Interval) -> "Component":
+        """What it means on a parameter with that range, before it is cut to it."""
+        low = select(limits[0] > self.lower, limits[0], self.lower)
+        high = select(limits[1] < self.upper, limits[1], self.upper)
+        family = self.family.between(low, high)
+        return self if family is self.family else replace(self, family=family)
+
     def truncation(self, digits: int = 12) -> list[str]:
         """Its finite ends, as a prior's text has them."""
         ends = {"lower": self.lower, "upper": self.upper}

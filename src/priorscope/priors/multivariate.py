@@ -1,6 +1,6 @@
 """Priors on a whole vector or matrix in a fit."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import prod
 from typing import Self
@@ -9,10 +9,15 @@ import numpy as np
 from scipy import special
 
 from priorscope.errors import InputError
+from priorscope.language.arithmetic import evaluate_array
+from priorscope.language.syntax import Call, Node, Vector, children
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.kernel import REAL, UNIT, Interval
 from priorscope.numerics.transforms import Simplex, Transform, on_simplex
+from priorscope.priors.formula import free_names
 from priorscope.priors.prior import NOTHING, Given, Prior
+
+_USAGE = "dirichlet takes positive concentrations: one, or one an element."
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,6 +44,16 @@ def numbered(shapes: Mapping[str, tuple[int, ...]]) -> Iterator[tuple[str, Array
         start += prod(shape)
 
 
+def vectors(prior: Prior, shapes: Mapping[str, tuple[int, ...]]) -> list[Array]:
+    """The `events` of a prior that is on each vector along the last axis."""
+    events: list[Array] = []
+    for name, elements in numbered(shapes):
+        if not elements.shape:
+            raise InputError(f"{prior} applies only to a whole vector, and {name} is a number.")
+        events += list(elements.reshape(-1, elements.shape[-1]))
+    return events
+
+
 @dataclass(frozen=True, repr=False)
 class Dirichlet(Multivariate):
     """One concentration for each element, or one for all."""
@@ -49,14 +64,20 @@ class Dirichlet(Multivariate):
     constraint = "simplex"
 
     @classmethod
-    def from_arguments(
-        cls, spelling: str, arguments: Sequence[float], keywords: Mapping[str, float]
-    ) -> Self:
-        if keywords or not arguments or not all(0 < value < np.inf for value in arguments):
-            raise InputError(
-                "dirichlet takes positive concentrations, unnamed: one, or one an element."
-            )
-        return cls(tuple(arguments))
+    def from_call(cls, call: Call, read: Callable[[Node], Prior]) -> Self | None:
+        if free_names(call):
+            return None
+        words, nodes = [word.casefold() for word, _ in call.keywords], children(call)
+        if words and (len(nodes) > 1 or words[0] not in ("a", "alpha", "concentration")):
+            raise InputError(_USAGE)
+        return cls.from_array(evaluate_array(nodes[0] if len(nodes) == 1 else Vector(nodes)))
+
+    @classmethod
+    def from_array(cls, concentrations: Array) -> Self:
+        values = np.atleast_1d(concentrations).astype(float)
+        if values.ndim > 1 or not values.size or not ((values > 0) & (values < np.inf)).all():
+            raise InputError(_USAGE)
+        return cls(tuple(values.tolist()))
 
     def __repr__(self) -> str:
         return f"dirichlet({', '.join(f'{c:.12g}' for c in self.concentrations)})"
@@ -65,12 +86,7 @@ class Dirichlet(Multivariate):
         return UNIT
 
     def events(self, shapes: Mapping[str, tuple[int, ...]], others: Collection[str]) -> list[Array]:
-        events: list[Array] = []
-        for name, elements in numbered(shapes):
-            if not elements.shape:
-                raise InputError(f"{self} applies only to a whole vector, and {name} is a number.")
-            events += list(elements.reshape(-1, elements.shape[-1]))
-        return events
+        return vectors(self, shapes)
 
     def transform(self, theta: Array) -> Transform:
         return Simplex()

@@ -59,6 +59,8 @@ class Prior(Distribution):
     spellings: ClassVar[tuple[str, ...]] = ()
     # Priors with the same constraint are densities on the same set, so their ratio is exact.
     constraint: ClassVar[str | None] = None
+    # True if its elements are drawn together, but its density is by volume, as independent ones' is.
+    fills_space: ClassVar[bool] = False
     # False if all that is known is a log density stored with a fit's draws.
     known: ClassVar[bool] = True
     # False for outside evidence, which multiplies into a fit's posterior beside its priors.
@@ -79,6 +81,11 @@ class Prior(Distribution):
     def from_call(cls, call: Call, read: Callable[[Node], "Prior"]) -> "Prior | None":
         """In place of `from_arguments`, if they need not be numbers. `read` makes one a prior."""
         return None
+
+    @property
+    def surface(self) -> str | None:
+        """Its constraint, unless that leaves each element free between its own ends."""
+        return None if self.fills_space else self.constraint
 
     @property
     def scaling(self) -> float | None:

@@ -71,7 +71,7 @@ class ScalarPrior(Prior):
             if family is not component.family:
                 alias = "" if self.is_mixture else component.family.names[0]
                 component = replace(component, family=family)
-            components.append(component)
+            components.append(component.within(limits))
         resolved = ScalarPrior(tuple(components), limits, alias)
         if resolved == self:
             resolved = self  # which keeps what it has worked out

@@ -9,6 +9,8 @@ from priorscope.errors import InputError, suggest
 from priorscope.language.arithmetic import FUNCTIONS, evaluate
 from priorscope.language.syntax import Call, Chain, Name, Node, Number, children
 from priorscope.numerics.arrays import Numbers, anywhere, everywhere
+from priorscope.numerics.kernel import REAL
+from priorscope.priors.aliases import ALIASES
 from priorscope.priors.family import FAMILIES, Family, plain_name
 from priorscope.priors.mixture import Component
 from priorscope.priors.prior import STANDALONE
@@ -99,6 +101,7 @@ def family_named(name: str) -> type[Family]:
         raise InputError(f"{name} must stand alone.{advice}")
     if key not in FAMILIES:
         known = dict.fromkeys(family.names[0] for family in FAMILIES.values())
+        known.update(dict.fromkeys(alias.names[0] for alias in ALIASES.values()))
         for kind in STANDALONE.values():
             known.update(dict.fromkeys(kind.spellings))
         raise InputError(f"Unknown prior family {name[:40]!r}. {suggest(name, known)}")
@@ -115,7 +118,7 @@ def _component(call: Call, values: Mapping[str, Numbers]) -> Component:
         if end in keywords and end not in family.parameters()
     }  # fmt: skip
     arguments = [evaluate(argument, values) for argument in call.arguments]
-    component = Component(family.from_arguments(arguments, keywords), **ends)
+    component = Component(family.from_arguments(arguments, keywords), **ends).within(REAL)
     if ends and not everywhere(np.less(*component.support)):
         raise InputError(
             f"Truncation leaves nothing of {family.names[0]}: lower must be less than upper, and "

@@ -32,7 +32,7 @@ def ends_under(run: Run, ratio: Ratio) -> Ends:
         low, high = new.fixed_ends(run.quantities)
         own = np.array([declared(number) for number in new.selection])
         moves = (own != (low, high)) if new.prior.replaces else (own * [1, -1] < (low, -high))
-        if not new.prior.constraint and moves.any():
+        if not new.prior.surface and moves.any():
             found.append((new.selection, (low, high)))
     return found
 

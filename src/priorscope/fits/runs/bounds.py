@@ -40,7 +40,7 @@ def likely_limits(run: Run, old: PriorFactor) -> Interval:
     part = old.selection[:: 1 + old.selection.size // _MOST_ELEMENTS]
     if (
         not old.prior.known
-        or old.prior.constraint
+        or old.prior.surface
         or (run.draws.log_prior and run.attachment)
         or any(np.isin(part, bounded).any() for bounded, _ in run.bounds)
     ):

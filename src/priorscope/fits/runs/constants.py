@@ -34,7 +34,7 @@ def why_no_ratio(run: Run, new: PriorFactor, olds: list[PriorFactor]) -> Note | 
     names = [name for name, _ in run.quantities.split(new.selection)]
     if lost := [name for name in names if run.declared and name in run.declared.unnormalised]:
         return Note("declared_lacks_constant", name=lost[0])
-    by_a_prior = any(piece.prior.constraint for piece in (new, *olds))
+    by_a_prior = any(piece.prior.surface for piece in (new, *olds))
     for name in names:
         constrained = by_a_prior or _is_constrained(run, name)
         if constrained and not _share_a_constant(run, name, new, olds):
@@ -106,8 +106,8 @@ def _is_constrained(run: Run, name: str) -> bool:
 
 def _share_a_constant(run: Run, name: str, new: PriorFactor, olds: list[PriorFactor]) -> bool:
     """Priors made for a constraint lose nothing to it, and like elements lose 1/K! to an order."""
-    if constraint := new.prior.constraint:
-        return all(old.prior.constraint == constraint for old in olds if old.prior.known)
+    if surface := new.prior.surface:
+        return all(old.prior.surface == surface for old in olds if old.prior.known)
     if not (run.attachment and name in run.attachment.backend.ordered):
         return False
     whole = run.quantities.of(name)
