@@ -10,6 +10,10 @@ class Progress:
     def __init__(self, task: str) -> None:
         self._task, self._last = task, time.monotonic()
 
+    def announce(self) -> None:
+        """For long work that can't say how far it is."""
+        print(f"priorscope: {self._task}", file=sys.stderr, flush=True)
+
     def __call__(self, share: float) -> None:
         if time.monotonic() - self._last > _PATIENCE:
             self._last = time.monotonic()

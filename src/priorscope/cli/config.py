@@ -74,7 +74,7 @@ def _texts(name: str, kind: Kind, value: Any, folder: Path) -> list[str]:
         texts = [key + _SIGNS[kind] + ":".join(_scalars(name, item)) for key, item in value.items()]
         return [", ".join(texts)] if name == "null" else texts
     texts = _scalars(name, value)
-    if kind in (Kind.FILES, Kind.PYTHON):
+    if kind in (Kind.FILES, Kind.FILE, Kind.PYTHON, Kind.PROGRAM):
         return [str(folder / text) for text in texts]
     if kind is Kind.BY_GROUP:
         return [" ".join(texts)]

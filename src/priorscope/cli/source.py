@@ -230,7 +230,7 @@ def _typed_value(text: Any, name: str, declared: Input) -> Any:
             return options.number(text, name)
         case Kind.BY_GROUP:
             return options.listed_numbers(text)
-        case Kind.PYTHON:
+        case Kind.PYTHON | Kind.PROGRAM if not text.casefold().endswith(".stan"):
             return options.load_object(text)
         case Kind.PRIORS:
             return options.priors_by_name(text)

@@ -42,7 +42,10 @@ class Fit(Run, Model, command="fit"):  # type: ignore[override]  # notes is read
         A function from a dict of arrays shaped (points, ...) to (points,). With a prior for every
         parameter, it makes the whole model.
     model
-        The PyMC, Bambi, NumPyro or BridgeStan model, from which priors and likelihood are read.
+        From which priors and likelihood are read: the path of a ``.stan`` file, or a PyMC, Bambi,
+        NumPyro, CmdStanPy or BridgeStan model.
+    data
+        A Stan program's data: a dict, or the path of a JSON file.
     derived
         Further quantities to report, as text such as ``"b_air / b_temp"`` or as functions of the
         same dict.
@@ -87,7 +90,10 @@ class Fit(Run, Model, command="fit"):  # type: ignore[override]  # notes is read
         ),
         bounds=Input("A range that the prior's text does not give: 'tau=0:'.", Kind.RANGES),
         log_likelihood=Input("FILE.py:FUNCTION. That file is run as Python.", Kind.PYTHON),
-        attach=Input("The model, as FILE.py:NAME. That file is run as Python.", Kind.PYTHON),
+        attach=Input(
+            "The model: FILE.stan; or FILE.py:NAME, which is run as Python.", Kind.PROGRAM
+        ),
+        stan_data=Input("The Stan program's data, as a JSON file.", Kind.FILE),
         derived=Input("A further quantity to report: 'ratio=a/b'.", Kind.FORMULAS),
         weights=Input("The column of the draws' weights, or none.", Kind.TEXT),
         burn=Input(
@@ -109,6 +115,7 @@ class Fit(Run, Model, command="fit"):  # type: ignore[override]  # notes is read
         bounds: Any = None,
         log_likelihood: Any = None,
         attach: Any = None,
+        stan_data: str | None = None,
         derived: Any = None,
         weights: str | None = None,
         burn: float | None = None,
@@ -121,6 +128,7 @@ class Fit(Run, Model, command="fit"):  # type: ignore[override]  # notes is read
             bounds,
             log_likelihood,
             attach,
+            data=stan_data,
             derived=derived,
             weights=False if weights == "none" else weights,
             burn=burn,

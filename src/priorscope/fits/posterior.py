@@ -81,13 +81,14 @@ class FitPosterior(Posterior):
         return True  # `evidence` withholds where one is not
 
     def top_level(self) -> Mapping[str, Prior]:
-        """Of whole variables. The most informative is that whose density varies most over the draws."""
+        """Of whole variables, and single elements. The most informative is that whose density varies most over the draws."""
         fit = self._run
         top = fit.fitted.known if fit.top_level is None else fit.top_level
         factors = {
             name: factor
             for name, factor in self._fitted.items()
-            if name in fit.quantities.variables and np.isin(factor.selection, top).all()
+            if (name in fit.quantities.variables or factor.selection.size == 1)
+            and np.isin(factor.selection, top).all()
         }
         spread = {name: fit.fitted.log_density([factor]).std() for name, factor in factors.items()}
         ranked = sorted(factors, key=lambda name: -np.nan_to_num(spread[name]))

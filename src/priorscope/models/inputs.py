@@ -24,6 +24,8 @@ class Kind(Enum):
     LABELS = auto()  # a column of groups' names
     PREDICTORS = auto()  # columns by name; by default, all that no other input takes
     FILES = auto()  # paths, which the model reads itself
+    FILE = auto()  # one path
+    PROGRAM = auto()  # a .stan file's path, or as PYTHON
     PYTHON = auto()  # an object in the user's own file, as FILE.py:NAME
     PRIORS = auto()  # a dict, from entries such as "b ~ normal(0, 1)"
     RANGES = auto()  # a dict, from entries such as "tau=0:"

@@ -73,6 +73,7 @@ class Run:
         log_likelihood: Function | None = None,
         model: Any = None,
         *,
+        data: Any = None,
         derived: Mapping[str, str | Function] | None = None,
         weights: Any = None,
         burn: float | None = None,
@@ -90,7 +91,7 @@ class Run:
 
         self.draws = read_draws(draws, weights, burn)
         model = self.draws.model if model is None and not log_likelihood else model
-        self._program = program = None if model is None else program_for(model, self.draws)
+        self._program = program = program_for(model, data, self.draws)
         self.draws = program.as_sampled(self.draws) if program else self.draws
         self.declared = declared = program.declared(self.draws) if program else None
         self.quantities = self._with_derived(self.draws.posterior)

@@ -1,5 +1,6 @@
 """The backend for a user's model. A sampler is imported only when its model is met."""
 
+import os
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -9,7 +10,6 @@ import numpy as np
 from priorscope.errors import InputError
 from priorscope.fits.files.draws import Draws
 from priorscope.fits.samplers.backend import Backend, Program
-from priorscope.fits.samplers.from_stan import StanBackend
 
 
 def _bambi(model: Any, draws: Draws) -> Backend:
@@ -24,8 +24,10 @@ def _pymc(model: Any, draws: Draws) -> Backend:
     return PyMCBackend(model)
 
 
-def _stan(model: Any, draws: Draws) -> Backend:
-    return StanBackend(model)
+def _bridgestan(model: Any, draws: Draws) -> Program:
+    from priorscope.fits.samplers.stan_files import from_bridgestan
+
+    return from_bridgestan(model)
 
 
 def _numpyro(model: Any, draws: Draws) -> Backend:
@@ -44,16 +46,26 @@ BACKENDS: list[tuple[tuple[str, ...], Callable[[Any, Draws], Program]]] = [
     (("declared", "as_sampled"), lambda program, _: program),
     (("backend", "formula"), _bambi),
     (("free_RVs",), _pymc),
-    (("param_unconstrain",), _stan),
+    (("param_unconstrain",), _bridgestan),
     (("sampler", "get_samples"), _numpyro_mcmc),
     (("__call__",), _numpyro),
 ]
 
 
-def program_for(model: Any, draws: Draws) -> Program:
+def program_for(model: Any, data: Any, draws: Draws) -> Program | None:
+    """`data` goes with a Stan program, which is the one kind of model that does not hold its own."""
+    if (is_path := isinstance(model, str | os.PathLike)) or hasattr(model, "stan_file"):
+        from priorscope.fits.samplers.stan_files import from_cmdstanpy, from_path
+
+        return from_path(model, data) if is_path else from_cmdstanpy(model, data)
+    if data is not None:
+        raise InputError("data goes with a Stan program, as in model='model.stan'.")
+    if model is None:
+        return None
     for attributes, build in BACKENDS:
         if all(hasattr(model, name) for name in attributes):
             return build(model, draws)
     raise InputError(
-        f"model must be a PyMC, Bambi, NumPyro or BridgeStan model; got {type(model).__name__}."
+        "model must be a .stan file's path, or a PyMC, Bambi, NumPyro, CmdStanPy or BridgeStan "
+        f"model; got {type(model).__name__}."
     )

@@ -1,0 +1,58 @@
+"""A Stan program with its data. Its priors come from the text, and it is compiled only to be sampled."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+from priorscope.errors import InputError
+from priorscope.fits.files.draws import Draws
+from priorscope.fits.samplers.backend import MISMATCH, Backend, Program
+from priorscope.fits.samplers.from_stan import StanBackend
+from priorscope.fits.samplers.stan_compiling import compiled
+from priorscope.fits.samplers.stan_priors import declared_by
+from priorscope.fits.variables.declared import Declared
+from priorscope.language.stan.reading import Reader
+from priorscope.notes import Note
+from priorscope.numerics.arrays import quiet
+
+
+class StanProgram(Program):
+    """Without `data`, what depends on it is unknown. `model` is BridgeStan's, if it is compiled already."""
+
+    def __init__(self, text: str, data: Mapping[str, Any] | None, model: Any = None) -> None:
+        self._text, self._data, self._model = text, data, model
+        self._reader, self.is_ready = Reader(text, data or {}), model is not None
+        self._lacking = [
+            name for name in self._reader.tree.declared("data") if name not in (data or {})
+        ]
+
+    @cached_property
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """Those of its parameters, as far as the data give them."""
+        found = {name: self._reader.shape(name) for name in self._reader.parameters}
+        return {name: shape for name, shape in found.items() if shape is not None}
+
+    @quiet
+    def declared(self, draws: Draws) -> Declared:
+        reader = self._reader
+        held = {name: each for name, each in draws.posterior.items() if name in reader.declared}
+        if not held.keys() & reader.parameters.keys():
+            names = ", ".join([*reader.parameters][:6]) or "it has none"
+            raise InputError(f"{MISMATCH}: the draws have none of its parameters ({names}).")
+        if self._data is None:
+            reader.take_sizes({name: each.shape for name, each in held.items()})
+        for name, variable in held.items():
+            shape = reader.shape(name) if reader.is_plainly_sized(name) else None
+            rank = len(reader.declared[name].reads)
+            if shape not in (None, variable.shape) or rank != len(variable.shape):
+                own = f"shape {shape}" if shape is not None else f"{rank} dimension(s)"
+                raise InputError(
+                    f"{MISMATCH}: {name} has {own} in the program, and shape {variable.shape} in the draws."
+                )
+        return declared_by(reader, held)
+
+    def backend(self) -> Backend | Note:
+        if self._model is None and self._data is None and self._lacking:
+            return Note("stan_needs_data")
+        model = self._model or compiled(self._text, self._data or {})
+        return model if isinstance(model, Note) else StanBackend(model)

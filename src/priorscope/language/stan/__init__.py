@@ -1,0 +1,1 @@
+"""Stan programs, read far enough to tell their priors. Nothing is compiled."""
