@@ -50,15 +50,12 @@ Node = Number | Name | Call | Chain | Vector
 
 COMPARISONS = ("<", "<=", ">", ">=")
 JOINS = ("and", "or")
-_TOKEN = re.compile(
-    r"""\s*(?:
-        (?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
-      | (?P<name>[^\W\d][\w.]*(?:\[[^\[\]]*\])?)
-      | `(?P<quoted>[^`]+)`
-      | (?P<symbol>\*\*|<=|>=|[-+*/^(),=<>\[\]])
-    )""",
-    re.VERBOSE,
-)
+TOKENS = r"""
+    (?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
+  | (?P<name>[^\W\d][\w.]*(?:\[[^\[\]]*\])?)
+  | `(?P<quoted>[^`]+)`
+  | (?P<symbol>\*\*|<=|>=|[-+*/^(),=<>\[\]])
+"""
 # What word processors make of typed arithmetic.
 _TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "×": "*", "·": "*", "≤": "<=", "≥": ">="})
 
@@ -66,11 +63,7 @@ _TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "×": "*", "·": "*", "≤"
 @lru_cache(maxsize=256)
 def parse(text: str, joins: bool = False) -> Node:
     """With `joins`, "and" and "or" are operators. They are still names where a name can stand."""
-    if len(text) > MOST_CHARACTERS:
-        raise InputError(
-            f"The text has {len(text):,} characters; the limit is {MOST_CHARACTERS:,}."
-        )
-    return _Parser(text.translate(_TYPOGRAPHY).strip(), joins).whole()
+    return Parser(text, joins).whole()
 
 
 def children(node: Node) -> tuple[Node, ...]:
@@ -133,24 +126,35 @@ def unparse(node: Node) -> str:
             )
 
 
-class _Parser:
-    def __init__(self, text: str, joins: bool) -> None:
-        self._text = text
-        self._expression = self._either if joins else self._comparison
-        self._tokens: list[tuple[str, str, int]] = []
-        self._next = self._depth = position = 0
-        while match := _TOKEN.match(text, position):
-            kind = str(match.lastgroup)
-            self._tokens.append((kind, match[kind], match.start(kind)))
+class Parser:
+    """By recursive descent. `statements.py` extends it."""
+
+    token = re.compile(rf"\s*(?:{TOKENS})", re.VERBOSE)
+    assignments: tuple[str, ...] = ("=",)
+
+    def __init__(self, text: str, joins: bool = False) -> None:
+        if len(text) > MOST_CHARACTERS:
+            raise InputError(
+                f"The text has {len(text):,} characters; the limit is {MOST_CHARACTERS:,}."
+            )
+        self._text = text = text.translate(_TYPOGRAPHY).strip()
+        self.expression = self._either if joins else self._comparison
+        self.tokens: list[tuple[str, str, int]] = []
+        self.next = self._depth = position = 0
+        while match := self.token.match(text, position):
+            if (kind := str(match.lastgroup)) != "comment":
+                self.tokens.append((kind, match[kind], match.start(kind)))
             position = match.end()
         if rest := text[position:].lstrip():
-            self._fail(f"{rest[0]!r} is not allowed", len(text) - len(rest))
-        self._tokens += [("end", "", len(text))] * 2
+            self.fail(f"{rest[0]!r} is not allowed", len(text) - len(rest))
+        self.tokens += [("end", "", len(text))] * 2
 
     def whole(self) -> Node:
-        node = self._expression()
-        if self._tokens[self._next][0] != "end":
-            self._unexpected("an operator or the end")
+        return self.finished(self.expression())
+
+    def finished(self, node: Node) -> Node:
+        if self.tokens[self.next][0] != "end":
+            self.unexpected("an operator or the end")
         return node
 
     def _either(self) -> Node:
@@ -170,7 +174,7 @@ class _Parser:
 
     def _chain(self, operators: tuple[str, ...], operand: Callable[[], Node]) -> Node:
         first, rest = operand(), []
-        while operator := self._accept(*operators):
+        while operator := self.accept(*operators):
             rest.append((operator, operand()))
         return Chain(first, tuple(rest)) if rest else first
 
@@ -178,74 +182,76 @@ class _Parser:
         # Every recursion passes through here.
         self._depth += 1
         if self._depth > MOST_DEPTH + 1:
-            self._fail(f"it nests more than {MOST_DEPTH} deep", self._tokens[self._next][2])
-        if sign := self._accept("+", "-"):
+            self.fail(f"it nests more than {MOST_DEPTH} deep", self.tokens[self.next][2])
+        if sign := self.accept("+", "-"):
             node: Node = Chain(Number(0.0), ((sign, self._factor()),))
         else:
-            node = self._atom()
-            if self._accept("^", "**"):
+            node = self.atom()
+            if self.accept("^", "**"):
                 node = Chain(node, (("^", self._factor()),))
         self._depth -= 1
         return node
 
-    def _atom(self) -> Node:
-        if self._accept("("):
-            node = self._expression()
-            self._expect(")")
+    def atom(self) -> Node:
+        if self.accept("("):
+            node = self.expression()
+            self.expect(")")
             return node
-        if self._accept("["):
-            return Vector(tuple(self._expression() for _ in self._items_until("]")))
-        kind, text, _ = self._tokens[self._next]
+        if self.accept("["):
+            return Vector(tuple(self.expression() for _ in self.items_until("]")))
+        kind, text, _ = self.tokens[self.next]
         if kind not in ("number", "name", "quoted"):
-            self._unexpected("a number or a name")
-        self._next += 1
+            self.unexpected("a number or a name")
+        self.next += 1
         if kind == "number":
             return Number(float(text))
-        return self._call(text) if kind == "name" and self._accept("(") else Name(text)
+        return self.call(text) if kind == "name" and self.accept("(") else Name(text)
 
-    def _call(self, name: str) -> Call:
+    def call(self, name: str) -> Call:
         arguments: list[Node] = []
         keywords: list[tuple[str, Node]] = []
-        for _ in self._items_until(")"):
-            (kind, word, position), following = self._tokens[self._next : self._next + 2]
-            if kind == "name" and following[:2] == ("symbol", "="):
-                self._next += 2
+        for _ in self.items_until(")"):
+            (kind, word, position), following = self.tokens[self.next : self.next + 2]
+            if kind == "name" and following[0] != "quoted" and following[1] in self.assignments:
+                self.next += 2
                 keywords.append((word, self._comparison()))
             elif keywords:
-                self._fail("an unnamed argument follows a named one", position)
+                self.fail("an unnamed argument follows a named one", position)
             else:
-                arguments.append(self._expression())
+                arguments.append(self.expression())
         return Call(name, tuple(arguments), tuple(keywords))
 
-    def _items_until(self, closing: str) -> Iterator[None]:
+    def items_until(self, closing: str) -> Iterator[None]:
         """It pauses at the start of each item, for the caller to read it."""
         is_first = True
-        while not self._accept(closing):
+        while not self.accept(closing):
             if not is_first:
-                self._expect(",", f"',' or {closing!r}")
+                self.expect(",", f"',' or {closing!r}")
+                if self.accept(closing):  # Python allows a comma after the last
+                    return
             is_first = False
             yield
 
-    def _accept(self, *symbols: str) -> str | None:
-        kind, text, _ = self._tokens[self._next]
-        if kind == "symbol" and text in symbols:
-            self._next += 1
+    def accept(self, *symbols: str) -> str | None:
+        kind, text, _ = self.tokens[self.next]
+        if kind in ("symbol", "mark") and text in symbols:
+            self.next += 1
             return text
         if kind == "name" and text.lower() in symbols:
-            self._next += 1
+            self.next += 1
             return text.lower()
         return None
 
-    def _expect(self, symbol: str, wanted: str | None = None) -> None:
-        if not self._accept(symbol):
-            self._unexpected(wanted or repr(symbol))
+    def expect(self, symbol: str, wanted: str | None = None) -> None:
+        if not self.accept(symbol):
+            self.unexpected(wanted or repr(symbol))
 
-    def _unexpected(self, wanted: str) -> NoReturn:
-        kind, text, position = self._tokens[self._next]
+    def unexpected(self, wanted: str) -> NoReturn:
+        kind, text, position = self.tokens[self.next]
         found = "the text ends" if kind == "end" else f"found {text[:20]!r}"
-        self._fail(f"expected {wanted} but {found}", position)
+        self.fail(f"expected {wanted} but {found}", position)
 
-    def _fail(self, problem: str, position: int) -> NoReturn:
+    def fail(self, problem: str, position: int) -> NoReturn:
         shown = self._text if len(self._text) <= 80 else self._text[:77] + "..."
         raise InputError(
             f"Can't read {shown!r} at character {position + 1}: {problem}. "

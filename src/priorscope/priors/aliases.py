@@ -28,14 +28,40 @@ ALIASES = {
     )
     for name in alias.names
 }
+# The family that each truncates, if that is not its first argument.
+_TRUNCATIONS = {"truncated": None, "truncatednormal": "normal", "truncatedcauchy": "cauchy"}
+# The words for truncation. To a uniform, those that name its own ends don't truncate.
+ENDS = dict.fromkeys(("lower", "lb", "low"), "lower") | dict.fromkeys(
+    ("upper", "ub", "high"), "upper"
+)
 
 
 def without_aliases(node: Node) -> Node:
     node = rebuilt(node, without_aliases)
     call = Call(node.text, (), ()) if isinstance(node, Name) else node
+    if isinstance(node, Call) and plain_name(node.name) in _TRUNCATIONS:
+        return _truncated(node)
     if not (isinstance(call, Call) and (alias := ALIASES.get(plain_name(call.name)))):
         return node
     return node if call is not node and alias.arguments else _meaning(alias, call)
+
+
+def _truncated(call: Call) -> Call:
+    """Unnamed bounds come last."""
+    named = [(word, value) for word, value in call.keywords if word.casefold() not in ENDS]
+    if family := _TRUNCATIONS[plain_name(call.name)]:
+        whole: list[Node] = [Call(family, call.arguments[:2], tuple(named))]
+    else:
+        whole = [*call.arguments[:1], *(value for _, value in named)]
+    unnamed = call.arguments[2 if family else 1 :]
+    ends = [*zip(("lower", "upper"), unnamed, strict=False)]
+    ends += [(ENDS[w.casefold()], value) for w, value in call.keywords if w.casefold() in ENDS]
+    match whole:
+        case [Call(name, arguments, keywords)] if ends and len(unnamed) <= 2:
+            return Call(name, arguments, (*keywords, *((f"{w[0]}b", end) for w, end in ends)))
+    raise InputError(
+        f"{call.name} takes one distribution and its bounds. Write it as in normal(0, 1, lower=0)."
+    )
 
 
 def _meaning(alias: Alias, call: Call) -> Node:

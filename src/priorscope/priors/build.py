@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from priorscope.errors import InputError
-from priorscope.language.syntax import parse
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.kernel import Interval
 from priorscope.numerics.quadrature.opaque import Opaque
+from priorscope.priors.dialects import read
 from priorscope.priors.family import Custom
 from priorscope.priors.foreign import from_object
 from priorscope.priors.formula import from_tree
@@ -93,7 +93,7 @@ def scalar_prior(spec: PriorLike) -> ScalarPrior:
 
 @lru_cache(maxsize=256)
 def _from_text(text: str) -> Prior:
-    return from_tree(parse(text))
+    return from_tree(read(text))
 
 
 def checked_interval(ends: Any, argument: str) -> Interval:

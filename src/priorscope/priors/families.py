@@ -1,6 +1,6 @@
 """The prior families. To add one, add a class here."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar
@@ -18,6 +18,11 @@ from priorscope.priors.family import Family
 
 _LOCATION_SCALE = {"mu": "location", "loc": "location", "sigma": "scale", "s": "scale"}
 _DEGREES = {"nu": "df", "dof": "df"}
+
+
+def _by_precision(*others: str) -> dict[tuple[str, ...], Callable[..., tuple[Numbers, ...]]]:
+    """The conversion for a family whose last parameter is a scale, given as 1/scale²."""
+    return {(*others, "precision"): lambda *values: (*values[:-1], values[-1] ** -0.5)}
 
 
 @dataclass(frozen=True)
@@ -85,7 +90,7 @@ class Normal(Family):
     synonyms.update({"scale": "sd", "std": "sd", "tau": "precision", "var": "variance"})
     conversions: ClassVar = {
         ("mean", "variance"): lambda mean, variance: (mean, variance**0.5),
-        ("mean", "precision"): lambda mean, precision: (mean, precision**-0.5),
+        **_by_precision("mean"),
     }
     any_sign = ("mean",)
     location_name, scale_name = "mean", "sd"
@@ -122,7 +127,7 @@ class _LocationScale(Family):
     synonyms: ClassVar = {**_LOCATION_SCALE, "mean": "location", "b": "scale"}
     any_sign: ClassVar[tuple[str, ...]] = ("location",)
     location_name, scale_name = "location", "scale"
-    units: ClassVar = {"location": 1, "scale": 1}
+    units: ClassVar = {"location": 1, "scale": 1, "precision": -2}
     support = REAL
 
     @property
@@ -137,7 +142,8 @@ class StudentT(_LocationScale):
     scale: Numbers
 
     names = ("student_t", "t")
-    synonyms: ClassVar = {**_LOCATION_SCALE, **_DEGREES, "mean": "location"}
+    synonyms: ClassVar = {**_LOCATION_SCALE, **_DEGREES, "mean": "location", "lam": "precision"}
+    conversions: ClassVar = _by_precision("df", "location")
 
     @property
     def log_constant(self) -> Numbers:
@@ -240,6 +246,7 @@ class Beta(_FromCentre):
     widening: ClassVar = {"alpha": -2, "beta": -2}
     synonyms: ClassVar = {"a": "alpha", "shape1": "alpha", "b": "beta", "shape2": "beta"}
     synonyms.update({"mu": "mean", "sigma": "sd", "nu": "n", "kappa": "n"})
+    synonyms.update({"concentration1": "alpha", "concentration0": "beta"})
     conversions: ClassVar = {
         ("mean", "sd"): lambda m, sd: tuple(p * (m * (1 - m) / sd**2 - 1) for p in (m, 1 - m)),
         ("mean", "n"): lambda mean, n: (mean * n, (1 - mean) * n),
@@ -369,7 +376,8 @@ class LogNormal(Family):
     widening: ClassVar = {"sdlog": 1}
     units: ClassVar = {"meanlog": 0}
     log_location = "meanlog"
-    synonyms: ClassVar = {"mu": "meanlog", "sigma": "sdlog"}
+    synonyms: ClassVar = {"mu": "meanlog", "sigma": "sdlog", "tau": "precision"}
+    conversions: ClassVar = _by_precision("meanlog")
     any_sign = ("meanlog",)
     support = POSITIVE
 
@@ -433,7 +441,11 @@ class InverseGaussian(_FromCentre):
     widening: ClassVar = {"shape": -2}
     units: ClassVar = {"mean": 1, "shape": 1, "sd": 1}
     synonyms: ClassVar = {"mu": "mean", "lam": "shape", "lambda": "shape", "sigma": "sd"}
-    conversions: ClassVar = {("mean", "sd"): lambda mean, sd: (mean, mean * (mean / sd) ** 2)}
+    conversions: ClassVar = {
+        ("mean", "sd"): lambda mean, sd: (mean, mean * (mean / sd) ** 2),
+        ("mean", "phi"): lambda mean, phi: (mean, mean * phi),
+        ("shape", "phi"): lambda shape, phi: (shape / phi, shape),
+    }
     support = POSITIVE
 
     @property
@@ -461,7 +473,7 @@ class _Positive(Family):
     """Another family on the positive half-line, under its own name and arguments."""
 
     support = POSITIVE
-    units: ClassVar[Mapping[str, float]] = {"scale": 1, "rate": -1}
+    units: ClassVar[Mapping[str, float]] = {"scale": 1, "rate": -1, "precision": -2}
     log_share: ClassVar[float] = -np.log(2)
     synonyms: ClassVar = {"sigma": "scale", "s": "scale", "beta": "scale", **_DEGREES}
 
@@ -508,7 +520,8 @@ class HalfNormal(_Positive):
 
     names = ("half_normal",)
     scale_name = "scale"
-    synonyms: ClassVar = {"sigma": "scale", "sd": "scale", "s": "scale"}
+    synonyms: ClassVar = {"sigma": "scale", "sd": "scale", "s": "scale", "tau": "precision"}
+    conversions: ClassVar = _by_precision()
 
     @property
     def whole(self) -> Family:
@@ -536,6 +549,8 @@ class HalfStudentT(_Positive):
     scale: Numbers
 
     names = ("half_student_t", "half_t")
+    synonyms: ClassVar = {**_Positive.synonyms, "lam": "precision"}
+    conversions: ClassVar = _by_precision("df")
     scale_name = "scale"
 
     @property
@@ -681,7 +696,14 @@ class SkewNormal(_LocationScale):
 
     names = ("skew_normal",)
     any_sign = ("location", "alpha")
-    synonyms: ClassVar = {**_LOCATION_SCALE, "xi": "location", "omega": "scale"}
+    synonyms: ClassVar = {**_LOCATION_SCALE, "xi": "location", "omega": "scale", "tau": "precision"}
+    conversions: ClassVar = {
+        ("location", "precision", "alpha"): lambda at, precision, alpha: (
+            at,
+            precision**-0.5,
+            alpha,
+        )
+    }
 
     @property
     def landmarks(self) -> tuple[Landmark, ...]:

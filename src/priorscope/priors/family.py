@@ -50,6 +50,7 @@ class Family(Kernel):
     # Other sets of keywords, each with its conversion to the parameters.
     conversions: ClassVar[Mapping[tuple[str, ...], Callable[..., tuple[Numbers, ...]]]] = {}
     # Parameters are positive unless listed here. One that may be zero gives an improper limit.
+    # The first of any sign is its location, unless it is an end.
     any_sign: ClassVar[tuple[str, ...]] = ()
     may_be_zero: ClassVar[tuple[str, ...]] = ()
     # The parameters that shift and stretch it, where it has them.
@@ -130,8 +131,8 @@ class Family(Kernel):
             if (name := cls.synonyms.get(word, word)) in given:
                 raise InputError(f"{cls.names[0]} got its {name} twice. {cls._usage()}")
             given[name] = value
-        if not arguments and given and len(own) == 2 and cls.any_sign == (own[0],):
-            given.setdefault(own[0], 0.0)  # as in PyMC's Normal(sigma=10)
+        if not arguments and given and cls.any_sign and not cls.end_names:
+            given.setdefault(cls.any_sign[0], 0.0)  # as in PyMC's Normal(sigma=10)
         spelled = next((k for k in (own, *cls.conversions) if set(k) == set(given)), None)
         if spelled is None or len(arguments) > len(own):
             named = f" and {', '.join(keywords)}" if keywords else ""

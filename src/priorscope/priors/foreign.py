@@ -24,6 +24,8 @@ _SPIKE = (
     "A prior here must be continuous: write a point mass as a narrow part of a mixture, as in "
     "'0.3*uniform(0, 1e-6) + 0.7*gamma(2, 1)'"
 )
+POINT_MASS = f"has a point mass. {_SPIKE}"
+DISCRETE = "is discrete, and a prior here must be continuous"
 
 
 def _of(family: type[Family], *arguments: float, **ends: float) -> Component:
@@ -90,13 +92,13 @@ def from_object(distribution: Any) -> tuple[Component, ...]:
         else ""
     )
     raise InputError(
-        "A prior must be text such as 'normal(0, 1)', a SciPy or PreliZ distribution, or what "
-        f"priorscope.prior returns; got {type(distribution).__name__}.{advice}"
+        "A prior must be text such as 'normal(0, 1)', a distribution from SciPy, PreliZ, PyMC, "
+        f"Bambi or NumPyro, or what priorscope.prior returns; got {type(distribution).__name__}.{advice}"
     )
 
 
 def _from_frozen_scipy(frozen: Any) -> Component:
-    _require(hasattr(frozen, "logpdf"), "is discrete, and a prior here must be continuous")
+    require(hasattr(frozen, "logpdf"), DISCRETE)
     shapes = (frozen.dist.shapes or "").replace(",", " ").split()
     given = dict(zip([*shapes, "loc", "scale"], frozen.args, strict=False))
     named = {"loc": 0.0, "scale": 1.0, **given, **frozen.kwds}
@@ -112,7 +114,7 @@ def _from_frozen_scipy(frozen: Any) -> Component:
     if at_zero and (component := at_zero(*values, scale)):
         return component
     label = f"{name}({', '.join(f'{key}={named[key]:g}' for key in (*shapes, 'loc', 'scale'))})"
-    return _wrapped(frozen, label, support, [frozen.median(), loc])
+    return wrapped(frozen.logpdf, label, support, [frozen.median(), loc])
 
 
 def _from_new_scipy(variable: Any) -> tuple[Component, ...]:
@@ -122,22 +124,22 @@ def _from_new_scipy(variable: Any) -> tuple[Component, ...]:
     if kind in ("Normal", "StandardNormal"):
         return (_of(f.Normal, variable.mean(), variable.standard_deviation()),)
     discrete = any(base.__name__ == "DiscreteDistribution" for base in type(variable).__mro__)
-    _require(not discrete, "is discrete, and a prior here must be continuous")
-    return (_wrapped(variable, str(variable), support, [variable.median()]),)
+    require(not discrete, DISCRETE)
+    return (wrapped(variable.logpdf, str(variable), support, [variable.median()]),)
 
 
 def _from_preliz(distribution: Any) -> tuple[Component, ...]:
     kind = type(distribution).__name__
-    _require(getattr(distribution, "is_frozen", False), "has no values for its parameters")
-    _require(distribution.kind == "continuous", "is discrete, and a prior here must be continuous")
+    require(getattr(distribution, "is_frozen", False), "has no values for its parameters")
+    require(distribution.kind == "continuous", DISCRETE)
     inner = distribution
     while type(inner).__name__ == "Truncated":
         inner = inner.dist
     name = type(inner).__name__
-    _require(name not in ("Censored", "Hurdle"), f"has a point mass, as a {name} does. {_SPIKE}")
+    require(name not in ("Censored", "Hurdle"), f"has a point mass, as a {name} does. {_SPIKE}")
     if kind == "Mixture":
         return _mixed(distribution.dist, distribution.weights)
-    _require(np.ndim(distribution.ppf(0.5)) == 0, "is a batch; give one distribution")
+    require(np.ndim(distribution.ppf(0.5)) == 0, "is a batch; give one distribution")
     if kind in _PRELIZ:
         family, attributes = _PRELIZ[kind]
         return (_of(family, *(getattr(distribution, name) for name in attributes.split())),)
@@ -152,7 +154,7 @@ def _from_preliz(distribution: Any) -> tuple[Component, ...]:
     support = _support(distribution.ppf(np.array([0.0, 1.0])))
     if kind == "VonMises":  # PreliZ repeats it along the whole line
         support = float(distribution.mu) - np.pi, float(distribution.mu) + np.pi
-    return (_wrapped(distribution, label, support, [distribution.ppf(0.5)]),)
+    return (wrapped(distribution.logpdf, label, support, [distribution.ppf(0.5)]),)
 
 
 def _mixed(parts: Any, weights: Any) -> tuple[Component, ...]:
@@ -164,16 +166,14 @@ def _mixed(parts: Any, weights: Any) -> tuple[Component, ...]:
     )
 
 
-def _wrapped(
-    source: Any, label: str, support: tuple[float, float], hints: list[float]
+def wrapped(
+    logpdf: Callable[[Array], Array], label: str, support: tuple[float, float], hints: list[float]
 ) -> Component:
-    density = Opaque(
-        partial(_within_floats, source.logpdf), support, f"The density of {label}", hints
-    )
+    density = Opaque(partial(_within_floats, logpdf), support, f"The density of {label}", hints)
     component = Component(Custom(density, label))
     # Renormalising would silently hand whatever the density leaves out to the rest.
     mass = np.exp(min(ScalarPrior((component,)).log_mass + density.log_peak, 700))
-    _require(
+    require(
         abs(mass - 1) < _MASS_TOLERANCE,
         f"has a density that integrates to {mass:.5g}, not 1, so {label} has a point mass or is "
         f"not normalised. {_SPIKE}. To renormalise a density, use prior(log_density=f, support=(a, b))",
@@ -188,11 +188,11 @@ def _within_floats(logpdf: Callable[[Array], Array], theta: Array) -> Array:
 
 
 def _support(ends: Any) -> tuple[float, float]:
-    _require(np.shape(ends) == (2,), "is a batch; give one distribution")
-    _require(ends[0] < ends[1], "has an invalid parameter, such as a negative scale or NaN")
+    require(np.shape(ends) == (2,), "is a batch; give one distribution")
+    require(ends[0] < ends[1], "has an invalid parameter, such as a negative scale or NaN")
     return float(ends[0]), float(ends[1])
 
 
-def _require(condition: bool, problem: str) -> None:
+def require(condition: bool, problem: str) -> None:
     if not condition:
         raise InputError(f"The distribution given as a prior {problem}.")

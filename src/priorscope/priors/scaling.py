@@ -57,7 +57,7 @@ def _scaled_arguments(
     kind: type[Family], arguments: dict[str, Node], factor: float, positive: bool
 ) -> dict[str, Node]:
     scaled = dict(arguments)
-    if kind.end_names and not positive:
+    if kind.end_names and kind.any_sign and not positive:
         low, high = (arguments[name] for name in kind.end_names)
         own, other = Number((1 + factor) / 2), Number((1 - factor) / 2)
         for name, near, far in zip(kind.end_names, (low, high), (high, low), strict=True):

@@ -10,7 +10,7 @@ from priorscope.language.arithmetic import FUNCTIONS, evaluate
 from priorscope.language.syntax import Call, Chain, Name, Node, Number, children
 from priorscope.numerics.arrays import Numbers, anywhere, everywhere
 from priorscope.numerics.kernel import REAL
-from priorscope.priors.aliases import ALIASES
+from priorscope.priors.aliases import ALIASES, ENDS
 from priorscope.priors.family import FAMILIES, Family, plain_name
 from priorscope.priors.mixture import Component
 from priorscope.priors.prior import STANDALONE
@@ -113,15 +113,21 @@ def _component(call: Call, values: Mapping[str, Numbers]) -> Component:
     keywords = {word.casefold(): evaluate(value, values) for word, value in call.keywords}
     if len(keywords) < len(call.keywords):
         raise InputError(f"{call.name} got the same keyword twice.")
-    ends = {
-        end: keywords.pop(end) for end in ("lower", "upper")
-        if end in keywords and end not in family.parameters()
-    }  # fmt: skip
+    ends = {}
+    for word, end in ENDS.items():
+        if word in keywords and family.synonyms.get(word, word) not in family.parameters():
+            if end in ends:
+                raise InputError(f"{call.name} got its {end} bound twice.")
+            ends[end] = keywords.pop(word)
     arguments = [evaluate(argument, values) for argument in call.arguments]
-    component = Component(family.from_arguments(arguments, keywords), **ends).within(REAL)
+    component = Component(family.from_arguments(arguments, keywords), **ends)
+    if ends:
+        component = component.within(REAL)
     if ends and not everywhere(np.less(*component.support)):
         raise InputError(
             f"Truncation leaves nothing of {family.names[0]}: lower must be less than upper, and "
             "the range must overlap the family's own."
         )
+    if ends and family.end_names == ("lower", "upper"):  # or its text would have each word twice
+        return Component(family.from_arguments(component.support, {}))
     return component
