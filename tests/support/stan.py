@@ -8,7 +8,10 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+from priorscope.language.stan.reading import Reader
 
 
 def program_file(text):
@@ -23,9 +26,12 @@ def program_file(text):
     return path
 
 
-def stan_model(text, data=None):
+def stan_model(text, data=None, quickly=False):
+    """`quickly` is of the compiling, and makes the model slow."""
     bridgestan = pytest.importorskip("bridgestan")
-    return bridgestan.StanModel(program_file(text), json.dumps(data or {}), warn=False)
+    return bridgestan.StanModel(
+        program_file(text), json.dumps(data or {}), make_args=["O=0"] * quickly, warn=False
+    )
 
 
 def sample(program, data, folder):
@@ -38,3 +44,12 @@ def sample(program, data, folder):
     options = f"sample num_chains=4 random seed=1 data file={data} output file={output}/coin.csv"
     subprocess.run([*inside, sampler, *options.split()], check=True)
     return output
+
+
+def draws_for(text, data, count=40):
+    """Numbers between 0 and 1 in the shapes of a program's parameters and transformed parameters."""
+    reader, rng = Reader(text, data), np.random.default_rng(0)
+    shapes = {name: reader.shape(name) for name in reader.declared}
+    return {
+        name: rng.beta(9, 9, (1, count, *shape)) for name, shape in shapes.items() if all(shape)
+    }

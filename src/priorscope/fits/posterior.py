@@ -81,7 +81,7 @@ class FitPosterior(Posterior):
         return True  # `evidence` withholds where one is not
 
     def top_level(self) -> Mapping[str, Prior]:
-        """Of whole variables, and single elements. The most informative is that whose density varies most over the draws."""
+        """Of whole variables and single elements. First is that whose density varies most over the draws."""
         fit = self._run
         top = fit.fitted.known if fit.top_level is None else fit.top_level
         factors = {

@@ -1,7 +1,8 @@
 """A Stan program with its data. Its priors come from the text, and it is compiled only to be sampled."""
 
 from collections.abc import Mapping
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any
 
 from priorscope.errors import InputError
@@ -49,7 +50,11 @@ class StanProgram(Program):
                 raise InputError(
                     f"{MISMATCH}: {name} has {own} in the program, and shape {variable.shape} in the draws."
                 )
-        return declared_by(reader, held)
+        found = declared_by(reader, held)
+        if not self._lacking:
+            return found
+        lacking = partial(Note, "stan_data_lacking", names=", ".join(self._lacking[:5]))
+        return replace(found, unknown={k: lacking(cause=why) for k, why in found.unknown.items()})
 
     def backend(self) -> Backend | Note:
         if self._model is None and self._data is None and self._lacking:

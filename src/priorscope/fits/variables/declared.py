@@ -148,7 +148,7 @@ def beside(
 def _require_same(ours: PriorFactor, theirs: PriorFactor, quantities: Quantities) -> None:
     if ours.prior == theirs.prior:
         return
-    if not theirs.is_hierarchical:
+    if ours.prior.is_conditional == bool(theirs.prior.names) and not theirs.is_hierarchical:
         logs = ours.log_density(quantities)
         gaps = theirs.log_density(quantities) - logs
         ends = ours.fixed_ends(quantities), theirs.fixed_ends(quantities)

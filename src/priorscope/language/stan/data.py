@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from priorscope.errors import InputError
 from priorscope.language.stan import parser
 from priorscope.language.stan.machine import FAILURES, Machine, kind_of
 from priorscope.language.stan.slices import Slicer
@@ -14,7 +13,7 @@ from priorscope.language.stan.values import Value
 
 
 class Data(Mapping[str, Value | None]):
-    """A value is None if it is not given, or can't be worked out."""
+    """A value is None if it is not given, or can't be worked out. `faults` says which were wrong."""
 
     def __init__(self, program: Tree, given: Mapping[str, Any], slicer: Slicer) -> None:
         self._program, self._given, self._slicer = program, given, slicer
@@ -22,6 +21,7 @@ class Data(Mapping[str, Value | None]):
             program.declared("data"),
             program.declared("data", "transformed data"),
         )
+        self.faults: list[str] = []
         self._known: dict[str, Value | None] = {}
 
     def __iter__(self) -> Iterator[str]:
@@ -50,22 +50,22 @@ class Data(Mapping[str, Value | None]):
         try:
             numbers = np.array(self._given[name], dtype=float)
         except (TypeError, ValueError, OverflowError):
-            raise InputError(
-                f"In the Stan data, {name} is not a number or a full array of them."
-            ) from None
+            return self._refuse(f"{name} is not a number or a full array of them")
         if declared.name == "int":
             if not (np.abs(numbers) < 2**31).all() or (numbers % 1).any():
-                raise InputError(f"In the Stan data, {name} must be whole numbers.")
+                return self._refuse(f"{name} must be whole numbers")
             numbers = numbers.astype(int)
         try:
             shape = Machine(self._program, self).shape_of(declared)
         except FAILURES:
             return None
         if shape != numbers.shape and (numbers.size or min(shape, default=1) != 0):
-            raise InputError(
-                f"In the Stan data, {name} has shape {numbers.shape}, and the program says {shape}."
-            )
+            return self._refuse(f"{name} has shape {numbers.shape}, and the program says {shape}")
         return Value.of(numbers.reshape(shape), kind_of(declared))
+
+    def _refuse(self, fault: str) -> Value | None:
+        self.faults.append(fault)
+        return None
 
     def _run(self, name: str) -> Value | None:
         chosen, _ = self._slicer.needed((), [Expression(name)], self._own)

@@ -117,7 +117,7 @@ class _Parser(Expressions):
     def _statement(self) -> Statement:
         line, first = self.next.line, self.at
         with self.nested():
-            if self.accept("{"):
+            if not self._opens_an_array() and self.accept("{"):
                 return tree.Block(line, self._statements())
             if self.accept(";"):
                 return tree.Block(line, ())
@@ -139,6 +139,13 @@ class _Parser(Expressions):
             found = self._simple(line)
         self.expect(";")
         return found
+
+    def _opens_an_array(self) -> bool:
+        """As in {a, b} ~ normal(0, 1). A block would have a semicolon before it closed."""
+        ahead = 1
+        while self.next.text == "{" and self.peek(ahead).text not in ("{", "}", ";", ""):
+            ahead += 1
+        return self.next.text == "{" and self.peek(ahead + 1).text == "~"
 
     def _bracketed(self) -> Expression:
         self.expect("(")

@@ -1,14 +1,16 @@
 """A Stan program's priors, from its text and data. What can't be told for sure is left in doubt."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import repeat
 from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from priorscope.errors import InputError
 from priorscope.language.stan.data import Data
 from priorscope.language.stan.flow import Flow
 from priorscope.language.stan.inlining import inlined
@@ -22,6 +24,7 @@ from priorscope.language.stan.values import NotEvaluated, Value, filled
 from priorscope.numerics.arrays import Array
 
 Shape = tuple[int, ...]
+_Spread = Callable[[list[Value]], Array]
 # Their arguments belong to a whole vector or matrix, and not to each element.
 NORMALS = ("multi_normal", "multi_normal_cholesky", "multi_normal_prec")
 JOINT = ("dirichlet", "lkj_corr", "lkj_corr_cholesky", *NORMALS)
@@ -113,6 +116,8 @@ class Reader:
         }
         survey = Survey(self.tree, self._terms, self._slicer, self._data, saved)
         found = _Priors(survey, self._terms, self.flow, set(shapes))
+        if self._data.faults:
+            raise InputError(f"In the Stan data, {self._data.faults[0]}.")
         return found.written, found.doubts
 
     def _stand_in(self, name: str, shape: Shape | None) -> Value | None:
@@ -189,13 +194,13 @@ class _Priors:
         if len(parts) < len(visits) or (is_mixture and any(part.shape for part in parts)):
             raise NotEvaluated
         numbers = np.hstack([(p.array if is_joint else p.flat).ravel() for p in parts]).astype(int)
-        counts = [part.array.size for part in parts]
-        nodes = operands_of(term)
-        draws = [prod(part.shape[:-1]) for part in parts]
-        read = (
-            partial(self._whole, term, draws) if is_joint else partial(self._operand, term, counts)
-        )
-        operands = [read(node, [v.operands[i] for v in visits]) for i, node in enumerate(nodes)]
+        spreads = _spreads(families[0], parts)
+        operands = [
+            self._operand(term, node, spread, [visit.operands[i] for visit in visits], is_joint)
+            for i, (node, spread) in enumerate(zip(operands_of(term), spreads, strict=False))
+        ]
+        if len(operands) < len(operands_of(term)):
+            raise NotEvaluated
         names = [name for name in ("lower", "upper") if getattr(term.statement, name, None)]
         ends = dict(zip(names, operands[len(operands) - len(names) :], strict=True))
         ends |= self._normalised_by(term, families, numbers.size, bool(ends))
@@ -220,26 +225,18 @@ class _Priors:
             yield Written(term, variable, numbers[own] - start, components, weight, cut)
 
     def _operand(
-        self, term: Term, counts: list[int], node: Expression, values: list[Value | None]
+        self,
+        term: Term,
+        node: Expression,
+        spread: _Spread,
+        values: list[Value | None],
+        is_joint: bool,
     ) -> Operand:
-        spread = partial(_by_element, counts)
         at_two = spread([value for value in values if value])
-        return (
-            self._moving(term, node, spread) if len(at_two) > 1 else Operand(node.text, at_two[0])
-        )
-
-    def _whole(
-        self, term: Term, counts: list[int], node: Expression, values: list[Value | None]
-    ) -> Operand:
-        spread = partial(_by_vector, counts)
-        at_two = spread([value for value in values if value])
-        if at_two.shape[:2] != (1, 1):
-            return self._moving(term, node, spread)
-        return Operand(node.text, at_two[0, 0], at=lambda _: at_two)
-
-    def _moving(
-        self, term: Term, node: Expression, spread: Callable[[list[Value]], Array]
-    ) -> Operand:
+        if len(at_two) == 1 and not is_joint:
+            return Operand(node.text, at_two[0])
+        if at_two.shape[:2] == (1, 1):
+            return Operand(node.text, at_two[0, 0], at=lambda _: at_two)
         inputs = self._survey.inputs(term, node)
         if not self._held.issuperset(inputs) or self._survey.is_early(term, inputs):
             raise NotEvaluated
@@ -282,6 +279,16 @@ class _Priors:
         return {name: Operand(tail.node.parts[0].text, np.full(count, float(end)))}
 
 
+def _spreads(family: str, variates: list[Value]) -> Iterable[_Spread]:
+    """For each of a family's arguments, what lays its values out beside the variates."""
+    if family not in JOINT:
+        return repeat(partial(_by_element, [variate.array.size for variate in variates]))
+    size, rank = variates[0].shape[-1:], 1 + ("lkj" in family)
+    shapes = [size, size * 2] if family in NORMALS else [size if rank == 1 else ()]
+    counts = [prod(variate.shape[:-rank]) for variate in variates]
+    return [partial(_by_vector, counts, shape) for shape in shapes]
+
+
 def _by_element(counts: list[int], values: list[Value]) -> Array:
     """(points, elements), from an argument at each visit to a term, whose variates had these sizes."""
     points = max(value.array.shape[-1] for value in values)
@@ -291,13 +298,14 @@ def _by_element(counts: list[int], values: list[Value]) -> Array:
     return np.vstack([np.broadcast_to(v.flat, (count, points)) for count, v in pairs]).T * 1.0
 
 
-def _by_vector(counts: list[int], values: list[Value]) -> Array:
+def _by_vector(counts: list[int], own: Shape, values: list[Value]) -> Array:
     """(points, vectors, ...), with one vector for all if they have the same argument."""
     first, points = values[0], max(value.array.shape[-1] for value in values)
     is_shared = len(values) == len(counts) and not first.lengths
     if is_shared and all(np.array_equal(v.array, first.array, equal_nan=True) for v in values):
         counts, values = [1], [first]
-    own = first.shape[len(first.lengths) :]
+    if any(value.shape[len(value.lengths) :] != own for value in values):
+        raise NotEvaluated
     pairs = zip(counts, values, strict=True)
     stacked = np.vstack([np.broadcast_to(v.array, (count, *own, points)) for count, v in pairs])
     return np.moveaxis(stacked, -1, 0) * 1.0
