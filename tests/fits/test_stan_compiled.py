@@ -34,10 +34,10 @@ model {
   target += lprior;
   a ~ logistic(1, 2); p ~ beta_proportion(0.3, 4); made ~ gamma(2, 3);
   x[at] ~ double_exponential(m[1:2], w[2:]); x[3] ~ gumbel(1, 2); x[4] ~ skew_normal(1, 2, 3);
-  x[5] ~ std_normal(); x[6] ~ uniform(-9, 9 + tau); x[7:8] ~ student_t(3 + tau, a, 2) T[-9, 9];
+  x[5] ~ std_normal(); x[6] ~ uniform(-9, 9 + tau); x[7:8] ~ student_t(3, a, 2) T[-9, 9];
   y[1] ~ exponential(2); y[2] ~ gamma(2, tau); y[3] ~ inv_gamma(2, 3); y[4] ~ lognormal(1, 2);
   y[5] ~ weibull(2, 3); y[6] ~ chi_square(3); y[7] ~ inv_chi_square(3); y[8] ~ frechet(2, 3);
-  y[9] ~ scaled_inv_chi_square(3, 2); y[10] ~ rayleigh(2); y[11] ~ exponential(1 / tau);
+  y[9] ~ scaled_inv_chi_square(3, 2); y[10] ~ rayleigh(2); y[11] ~ student_t(1 + tau, 0, 1);
   for (k in 2:K) walk[k] ~ normal(p * sum(walk[:k - 1]), tau);
   cut ~ normal(a, tau); whole ~ normal(a + S * m, tau) T[0, ];
   M[, 1] ~ normal(m, 1); to_vector(M[2:, 2:]) ~ normal(m[2:] * a, inv_logit(a));
@@ -89,7 +89,7 @@ def with_a_switch(text):
     """The program with its priors under `if (priors_on)`. They are found here by pattern alone."""
     text = re.sub(r"//.*", "", text)
     head, body = re.split(r"(?m)^model\s*\{", text)
-    declared = head[re.search(r"(?m)^parameters", head).start() :]
+    declared = re.sub(r"<\w+=[^>]*>", "", head[re.search(r"(?m)^parameters", head).start() :])
     names = "|".join(re.findall(r"(?m)^  \w[^=;\n]*? (\w+)(?: =[^;]*)?;", declared))
     prior = rf"(?m)^\s*(?=(?:target \+= \w+_lpdf\()?(?:to_vector\()?(?:{names})\b[^=;~|]*[~|])"
     head = re.sub(r"(?m)^data\s*\{", "data { int priors_on;", head)

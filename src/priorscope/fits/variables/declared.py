@@ -1,6 +1,7 @@
 """What a model says of its own priors, so that nobody need retype them or guess them from draws."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
@@ -87,16 +88,31 @@ class Declared:
     @quiet
     def factors(
         self, quantities: Quantities, bounds: list[tuple[Array, Interval]]
-    ) -> list[PriorFactor]:
-        return [piece for each in self.statements for piece in _placed(each, quantities, bounds)]
+    ) -> tuple[dict[PriorFactor, Array], dict[str, Note]]:
+        """Each with its log density at the draws; and `unknown`, with those whose density can't be had."""
+        found, unknown = dict[PriorFactor, Array](), dict(self.unknown)
+        for statement in self.statements:
+            try:
+                pieces = _placed(statement, quantities, bounds)
+                found |= {piece: piece.log_density(quantities) for piece in pieces}
+            except InputError as error:
+                names = (
+                    name for name, _ in quantities.split(np.sort(_numbers(statement, quantities)))
+                )
+                unknown |= dict.fromkeys(names, Note("declared_not_evaluated", cause=str(error)))
+        return found, unknown
+
+
+def _numbers(statement: Statement, quantities: Quantities) -> Array:
+    keys = [statement.key] if isinstance(statement.key, str) else statement.key
+    numbers = np.hstack([quantities.select(key) for key in keys])
+    return numbers if statement.places is None else numbers[statement.places]
 
 
 def _placed(
     statement: Statement, quantities: Quantities, bounds: list[tuple[Array, Interval]]
 ) -> list[PriorFactor]:
-    keys = [statement.key] if isinstance(statement.key, str) else statement.key
-    numbers = np.hstack([quantities.select(key) for key in keys])
-    numbers = numbers if statement.places is None else numbers[statement.places]
+    numbers = _numbers(statement, quantities)
     computed = {
         name: Computed(
             np.hstack([numbers[:0], *map(quantities.of, argument.names)]),
@@ -123,8 +139,13 @@ def _as_written(cut: PriorFactor, whole: Prior, quantities: Quantities) -> Prior
     if cut.limits == REAL:
         return cut
     uncut = replace(cut, prior=whole)
-    lost = cut.log_density(quantities) - uncut.log_density(quantities)
-    return cut if np.ptp(lost) < 1e-8 * cut.selection.size else uncut
+    with suppress(InputError):  # not every family's lost mass can be found
+        if (
+            np.ptp(cut.log_density(quantities) - uncut.log_density(quantities))
+            < 1e-8 * cut.selection.size
+        ):
+            return cut
+    return uncut
 
 
 @quiet

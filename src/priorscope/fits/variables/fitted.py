@@ -33,14 +33,13 @@ class FittedPriors:
         bounds: list[tuple[Array, Interval]],
         declared: Declared | None = None,
     ) -> None:
-        own = declared.factors(parameters.quantities, bounds) if declared else []
-        self.stated = stated = beside(own, stated, parameters.quantities) if own else stated
-        self._unknown = declared.unknown if declared else {}
+        quantities = parameters.quantities
+        self._logs, self._unknown = declared.factors(quantities, bounds) if declared else ({}, {})
+        self.stated = stated = beside([*self._logs], stated, quantities) if self._logs else stated
         self._draws, self._parameters, self._bounds = draws, parameters, bounds
         self._quantities = parameters.quantities
         self._stored = Quantities(draws.log_prior)
         self._recognised: dict[str, ScalarPrior | None] = {}
-        self._logs: dict[PriorFactor, Array] = {}
         for placed in stated:
             self._check(placed)
         self._check_against_summed()
@@ -208,7 +207,7 @@ class FittedPriors:
                 f"{placed.prior} adds a hyperparameter, so it can't be the prior that {names} was "
                 "fitted under. Name the fit's own hyperparameters, as in normal(mu, tau)."
             )
-        logs = self._logs[placed] = placed.log_density(self._quantities)
+        logs = self._logs[placed] = self.log_density([placed])
         if (outside := logs == -np.inf).any():
             raise InputError(
                 f"{outside.sum():,} draws of {names} lie outside the support of {placed.prior}, so "

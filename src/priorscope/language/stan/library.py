@@ -124,6 +124,11 @@ def _diagonal_matrix(value: Value) -> Value:
     return _from_matrix(_as_matrix(value) * np.eye(value.shape[0]))
 
 
+def _to_matrix(value: Value) -> Value:
+    is_table = len(value.shape) == 2 and value.kind != "vector"
+    return Value(value.array * 1.0, "matrix") if is_table else _from_matrix(_as_matrix(value))
+
+
 def _lower_times_itself(value: Value) -> Value:
     lower = _from_matrix(np.tril(_as_matrix(value)))
     return _times(lower, _transposed(lower))
@@ -148,6 +153,7 @@ _ONE_ARGUMENT: _Table = {
     "log1m": lambda x: np.log1p(-x),
     "log1p": np.log1p,
     "log1p_exp": lambda x: np.logaddexp(0, x),
+    "log2": np.log2,
     "logit": special.logit,
     "sin": np.sin,
     "sqrt": np.sqrt,
@@ -203,6 +209,7 @@ REARRANGING: dict[str, Callable[..., Value]] = {
     "segment": lambda x, i, n: _segment(x, i.integer - 1, n.integer),
     "tail": lambda x, n: _segment(x, x.shape[0] - n.integer, n.integer),
     "to_array_1d": lambda x: Value(x.flat),
+    "to_matrix": _to_matrix,
     "to_row_vector": lambda x: Value(x.flat * 1.0, "row"),
     "to_vector": lambda x: Value(x.flat * 1.0, "vector"),
     "transpose": _transposed,
@@ -235,6 +242,7 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "diag_pre_multiply": lambda v, m: Value(v.array[:, None] * m.array, "matrix"),
     "dot_product": lambda a, b: Value((a.flat * b.flat).sum(axis=0)),
     "dot_self": lambda x: Value((x.flat**2).sum(axis=0)),
+    "fma": partial(_elementwise, lambda a, b, c: a * b + c * 1.0, 3),
     "identity_matrix": lambda n: _diagonal_matrix(_repeated("vector", Value.of(1), n)),
     "multiply_lower_tri_self_transpose": _lower_times_itself,
     "quad_form_diag": lambda m, v: Value(v.array[:, None] * m.array * v.array, "matrix"),

@@ -11,6 +11,7 @@ def _quoting(template: str) -> Callable[..., str]:
 
 WORDS: Words = {
     "declared_lacks_constant": "The model's prior on {name} may not integrate to 1 where it is sampled.",
+    "declared_not_evaluated": "The model's prior on it can't be used: {cause}",
     "stan_prior_not_read": _quoting(
         "Line {line} of the program, {text}, could not be read as a prior on it."
     ),
