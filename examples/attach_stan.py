@@ -1,22 +1,14 @@
-"""A coin in Stan: `python attach_stan.py FOLDER MODEL`.
-
-FOLDER holds CmdStan's output for coin.stan and coin.json. MODEL is coin.stan, which BridgeStan
-compiles, or the library that it compiled before.
-"""
+"""A coin in Stan: `python attach_stan.py FOLDER`, which holds CmdStan's output for coin.stan."""
 
 import sys
 from pathlib import Path
 
-import bridgestan
-
 import priorscope as ps
 
-folder, program = sys.argv[1:]
-model = bridgestan.StanModel(program, Path(__file__).with_name("coin.json").read_text())
+here = Path(__file__).parent
 
-# Stan gives only the whole density, so state the prior that will change. Nor can it show that
-# each prior keeps its constant, which a marginal likelihood needs.
-fit = ps.Fit(folder, priors={"theta": "beta(200, 200)"}, model=model, normalised=True)
+# Stan can't show that each prior keeps its constant, which a marginal likelihood needs.
+fit = ps.Fit(sys.argv[1], model=here / "coin.stan", data=here / "coin.json", normalised=True)
 wider = ps.compare(fit, alternative={"theta": "beta(1, 1)"})
 evidence = ps.marginal_likelihood(fit)
 print(wider, evidence, sep="\n\n")

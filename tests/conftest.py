@@ -1,5 +1,8 @@
+import getpass
 import json
+import os
 import shlex
+import tempfile
 
 import matplotlib
 import pytest
@@ -8,6 +11,10 @@ from hypothesis import settings
 from priorscope.cli import main
 
 matplotlib.use("agg")
+# Stan programs are compiled into it, once for all runs of the tests.
+os.environ["XDG_CACHE_HOME"] = os.path.join(
+    tempfile.gettempdir(), f"priorscope-{getpass.getuser()}"
+)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

@@ -14,7 +14,7 @@ from scipy import stats
 
 import priorscope as ps
 from tests.support.files import ROOT, shared
-from tests.support.stan import program_file, sample, stan_model
+from tests.support.stan import sample, stan_model
 
 Y, S = np.array([28.0, 8, -3, 7, -1, 1, 18, 12]), np.array([15.0, 10, 16, 11, 9, 11, 10, 18])
 COUNTS = np.array([3, 9, 1])
@@ -217,7 +217,7 @@ def test_stan(tmp_path, monkeypatch):
     assert ps.audit(fit).findings[0].subject == "the prior on theta"
 
     output = sample(ROOT / "examples/coin.stan", ROOT / "examples/coin.json", tmp_path)
-    monkeypatch.setattr(sys, "argv", ["attach_stan.py", str(output), str(program_file(text))])
+    monkeypatch.setattr(sys, "argv", ["attach_stan.py", str(output)])
     wider = runpy.run_path(str(ROOT / "examples/attach_stan.py"))["wider"]
     exact = ps.compare(ps.Binomial(3, 12), "beta(200, 200)", "beta(1, 1)")
     assert abs(wider.distance["theta"] - exact.distance) < 3 * wider.error["theta"]

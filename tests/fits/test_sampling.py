@@ -87,6 +87,24 @@ def test_a_few_runs_serve_a_whole_sweep(sampler, runs):
     assert len(runs) <= 2
 
 
+@pytest.mark.slow
+def test_a_long_sweep_puts_its_runs_in_the_gaps(runs):
+    """Ten slopes travel 13 sds."""
+    pm = pytest.importorskip("pymc")
+    y, widths = np.linspace(-5, 5, 10), np.geomspace(0.5, 20, 50)
+    with pm.Model() as model:
+        pm.Normal("y", pm.Normal("b", 0, 1, shape=10), 1, observed=y)
+    draws = {"b": np.random.default_rng(0).normal(y / 2, 0.5**0.5, (4, 1000, 10))}
+    found = ps.sweep(
+        ps.Fit(draws, model=model), {"b": "normal(0, w)"}, {"w": widths}, quantity="b[9]"
+    )
+    exact = [
+        ps.compare(ps.Estimate(5, 1), "normal(0, 1)", f"normal(0, {w})").distance for w in widths
+    ]
+    assert found.curve["distance"].tolist() == approx(exact, abs=0.12)
+    assert len(runs) <= 5
+
+
 @pytest.mark.parametrize("sampler", ["function", "pymc"])
 def test_worst_case(sampler):
     options = {"factor": 30, "scale": 0.3}

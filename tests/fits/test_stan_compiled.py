@@ -127,14 +127,7 @@ model { theta ~ beta(a, a); k ~ binomial(n, theta); }
 """
 
 
-@pytest.fixture(scope="module")
-def cache():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_CACHE_HOME", str(program_file(COIN).parent))
-        yield
-
-
-def test_a_program_is_compiled_only_when_the_draws_do_not_reach(cache, monkeypatch):
+def test_a_program_is_compiled_only_when_the_draws_do_not_reach(monkeypatch):
     pytest.importorskip("bridgestan")
     draws = {"theta": np.random.default_rng(0).beta(47, 53, (4, 1000))}
     fit = ps.Fit(draws, model=program_file(COIN), data={"n": np.int64(20), "k": 7, "a": 40})
@@ -153,7 +146,7 @@ def test_a_program_is_compiled_only_when_the_draws_do_not_reach(cache, monkeypat
     )
 
 
-def test_data_that_are_not_the_fits_are_refused_once_it_is_compiled(cache):
+def test_data_that_are_not_the_fits_are_refused_once_it_is_compiled():
     pytest.importorskip("bridgestan")
     draws = {"theta": np.random.default_rng(0).beta(47, 53, (4, 1000))}
     fit = ps.Fit(draws, model=program_file(COIN), data={"n": 200, "k": 7, "a": 40})

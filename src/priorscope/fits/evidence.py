@@ -93,7 +93,8 @@ def _proper_model(run: Run) -> Attachment:
             "A marginal likelihood needs the whole model: pass model= to Fit, or log_likelihood= "
             "and a prior for every quantity that it uses. Stan's lp__ won't do, as it drops constants."
         )
-    if improper := run.attachment.backend.improper:
+    flat = (piece.selection for piece in run.fitted.stated if not piece.prior.proper)
+    if improper := [*run.attachment.backend.improper, *map(run.quantities.describe, flat)]:
         raise InputError(
             f"The prior on {improper[0]} is improper, so there is no marginal likelihood. Use a "
             "proper one."
