@@ -1,5 +1,6 @@
 """Past a stated limit, and when the machine fails us. Each case is a real process."""
 
+import gzip
 import os
 import signal
 import subprocess
@@ -108,6 +109,15 @@ def test_a_zipped_store_that_unpacks_too_far(tmp_path):
     pytest.importorskip("zarr")
     add_huge_entry(path := tmp_path / "fit.zip", "zarr.json")
     assert_refused(run("power-scale", "fit", "--data", path), "unpacks")
+
+
+@pytest.mark.parametrize("top", [b"x\n", b"# stan_version_major = 2\n# num_samples = 9\nx\n"])
+def test_gzip_that_unpacks_too_far(top, tmp_path):
+    """10 GB, in members that each declare 1 MB."""
+    path = tmp_path / "a.csv.gz"
+    path.write_bytes(gzip.compress(top) + gzip.compress(b"1\n" * 500_000) * 10_000)
+    assert_refused(run("power-scale", "fit", "--data", path), "limit for gzip")
+    assert_refused(run(*ROWS, "--data", path), "limit for gzip")
 
 
 def test_a_full_disk_leaves_the_old_report(tmp_path):

@@ -133,23 +133,6 @@ def test_bad_weights(weights, message):
         ps.Fit({"a": np.arange(400.0).reshape(4, 100)}, weights=weights)
 
 
-def test_a_vector_in_long_form_is_refused():
-    rng = np.random.default_rng(0)
-    posterior = xr.Dataset(
-        {
-            "mu": (("chain", "draw"), rng.normal(size=(4, 100))),
-            "b": (("chain", "draw", "k"), rng.normal(size=(4, 100, 3))),
-        }
-    )
-    long = posterior.to_dataframe()
-    one_chain = long.loc[0].reset_index()
-    for table in (long, long.reset_index(), one_chain, one_chain.sort_values(["k", "draw"])):
-        with pytest.raises(ps.InputError, match="3 rows for one chain and draw"):
-            ps.Fit(table)
-    stacked = posterior["mu"].to_dataframe().reset_index().drop(columns="chain")
-    assert ps.Fit(stacked).draws.chains == 4
-
-
 def test_polars_draws_read_as_pandas_ones_do():
     polars = pytest.importorskip("polars")
     columns = {
@@ -280,14 +263,6 @@ def test_awkward_names_of_weights():
         ps.Fit(pd.DataFrame({"a": a, "log weight": logs}))
     with pytest.raises(ps.InputError, match="whether the weights are logs"):
         ps.Fit({"a": a, "catalog": np.exp(logs)}, weights="catalog")
-
-
-@pytest.mark.parametrize("counter", ["iter", "iterations", None])
-def test_long_tables_with_another_counter_or_none(counter):
-    b = np.random.default_rng(0).normal(size=(4, 100, 3))
-    table = xr.Dataset({"b": (("chains", "n", "k"), b)}).to_dataframe().reset_index()
-    with pytest.raises(ps.InputError, match="long form"):
-        ps.Fit(table.rename(columns={"n": counter}) if counter else table.drop(columns="n"))
 
 
 def test_empty_chain_columns_are_one_chain_and_a_parameter_may_be_called_iter(tmp_path):

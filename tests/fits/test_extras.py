@@ -3,6 +3,7 @@
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from pytest import approx
@@ -35,6 +36,13 @@ def test_a_zipped_zarr_store_reads_as_its_tree(tmp_path):
     stored, plain = (ps.power_scale(ps.Fit(source)) for source in (zipped, tree))
     for name in ("prior", "likelihood"):
         assert getattr(stored, name).to_dict() == approx(getattr(plain, name).to_dict())
+
+
+def test_a_parquet_file(tmp_path):
+    pytest.importorskip("pyarrow")
+    a = np.random.default_rng(0).normal(size=400)
+    pd.DataFrame({"chain": np.arange(400) // 100, "a": a}).to_parquet(tmp_path / "fit.parquet")
+    assert ps.Fit(tmp_path / "fit.parquet").draws.posterior["a"].values == approx(a.reshape(4, -1))
 
 
 def test_a_bridgestan_model():

@@ -9,6 +9,7 @@ import numpy as np
 
 from priorscope.analyses.result import Column, FitResult
 from priorscope.errors import InputError, wrong_model
+from priorscope.fits.files.log_terms import tagged_terms
 from priorscope.fits.fit import Fit
 from priorscope.fits.pool.pool import Pool
 from priorscope.fits.routes.change import draw
@@ -328,7 +329,7 @@ def _scaled(fit: Fit, only: str | Sequence[str] | None, threshold: float) -> Pow
         tuple(notes),
         _table(fit, found, usable, prior.is_flat, threshold),
         tuple(chosen.top),
-        chosen.top | chosen.unclear,
+        chosen.top | chosen.unclear | (tagged_terms(fit.draws) if only is None else {}),
         np.arange(fit.quantities.count) if fit.shown is None else fit.shown,
     )
 
@@ -373,6 +374,8 @@ def _chosen(fit: Fit, only: Sequence[str] | None) -> Levels:
             raise InputError("only must name at least one variable.")
         if fit.fitted.summed is not None and set(only) == set(fit.draws.summed_log_prior):
             return Levels({", ".join(only): fit.fitted.summed}, {}, {})
+        if set(only) <= (terms := fit.draws.prior_terms).keys():
+            return Levels({name: terms[name].total() for name in only}, {}, {})
         selection = np.unique(np.concatenate([fit.quantities.select(key) for key in only]))
         return Levels(log_priors(fit, selection), {}, {})
     if (found := levels(fit)).top:

@@ -6,6 +6,7 @@ import runpy
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -16,6 +17,7 @@ from priorscope.errors import InputError, suggest
 from priorscope.report import files
 from priorscope.report.wording import printable
 from priorscope.tables.cells import to_number
+from priorscope.tables.content import Stored
 from priorscope.tables.read import read_table
 from priorscope.tables.table import Table
 
@@ -46,7 +48,7 @@ Refits = Annotated[list[str] | None, Parameter(consume_multiple=True, converter=
 @dataclass(frozen=True)
 class DataFile:
     data: Several = None
-    "A CSV, TSV or xlsx file, or - for standard input."
+    "A table (text, xlsx or Parquet), or - for standard input."
     sheet: Signed = None
     "The sheet of a workbook."
     decimal: Literal["point", "comma"] | None = None
@@ -60,7 +62,13 @@ class DataFile:
         if self.data[1:]:
             raise InputError("--data takes one file for this model.")
         decimal = {"point": ".", "comma": ",", None: None}[self.decimal]
-        return read_table(self.data[0], columns, decimal, self.sheet)
+        return read_table(self._stored, columns, decimal, self.sheet)
+
+    @cached_property
+    def _stored(self) -> Stored:
+        """One for all, since each arm of a difference reads the file."""
+        assert self.data
+        return Stored(self.data[0])
 
     def column_in_place_of_number(self, text: str) -> str:
         """Text where a number could be. Without a file, it is more likely a mistyped number."""

@@ -45,6 +45,8 @@ class Source:
         self._table: Table | None = None
         # The table's row for each row that an error could now name.
         self._rows: Sequence[int] = ()
+        # This and the other arms in the same rows. A row that one can't use is left out of all.
+        self._arms: Sequence[Source] = [self]
 
     def priors(self, entries: Sequence[str] | None, option: str) -> Any:
         """An option's priors as `resolve` takes them: one, a tuple by place, or a dict."""
@@ -97,6 +99,16 @@ class Source:
 
     @cached_property
     def model(self) -> Any:
+        way, arguments, table = self._inputs
+        if table is None:
+            return way.make(**arguments)
+        self._rows = range(len(table.lines))
+        with self.naming_lines():
+            build = self._from_rows if way.by_row else self._from_columns
+            return build(way, arguments, table).with_notes(*table.notes())
+
+    @cached_property
+    def _inputs(self) -> tuple[Way, dict[str, Any], Table | None]:
         way = self._choose_way()
         self._table = table = self._open_table(way)
         arguments = {
@@ -104,12 +116,7 @@ class Source:
             for name, argument in way.arguments.items()
             if name in self.given or name in way.options_of(Kind.PREDICTORS)
         }
-        if table is None:
-            return way.make(**arguments)
-        self._rows = range(len(table.lines))
-        with self.naming_lines():
-            build = self._from_rows if way.by_row else self._from_columns
-            return build(way, arguments, table).with_notes(*table.notes())
+        return way, arguments, table
 
     def _choose_way(self) -> Way:
         """The constructor that takes the options given, and needs no others."""
@@ -135,9 +142,17 @@ class Source:
         return {name: text for name, text in self.given.items() if name not in own}
 
     def _inner_model(self, name: str, /, **given: str) -> Any:
+        way, arguments, _ = self._inputs
+        inner = self._inner_source(name, given)
+        arms = [arguments[way.arguments[option]] for option in way.options_of(Kind.OPTIONS)]
+        others = [arm for arm in arms if arm.items() - given.items()]
+        inner._arms = [inner, *(self._inner_source(name, arm) for arm in others)]
+        return inner.model
+
+    def _inner_source(self, name: str, given: Mapping[str, str]) -> "Source":
         if twice := given.keys() & self._for_inner_model.keys():
             raise InputError(f"{min(twice)} is given twice.")
-        return Source(model_named(name), self._for_inner_model | given, self._file).model
+        return Source(model_named(name), {**self._for_inner_model, **given}, self._file)
 
     def _open_table(self, way: Way) -> Table | None:
         """The data file, if the options name any of its columns, or may."""
@@ -192,23 +207,33 @@ class Source:
 
     def _from_rows(self, way: Way, arguments: dict[str, Any], table: Table) -> Any:
         """One analysis for each of the table's rows, or with --by for each group of them."""
-        numbers = [
-            way.arguments[name] for name in way.options_of(Kind.NUMBER) if name in self.given
-        ]
-        if not any(np.ndim(arguments[name]) for name in numbers):
+        if not self._summaries:
             raise InputError("With --data, name a column: with --column, or in a summary's option.")
-        size, by = len(table.lines), self.given.get("by")
-        columns = {name: np.broadcast_to(arguments[name], size) for name in numbers}
-        rows = Observations(columns, by and table.labels(by), "drop")
+        by, arms = self.given.get("by"), [arm._summaries for arm in self._arms]
+        size, outcome = self.kind.size_name, self.kind.outcome_name
+        columns = {f"{k} {i}": v for i, arm in enumerate(arms) for k, v in arm.items()}
+        pairs = [(f"{size} {i}", f"{outcome} {i}") for i in range(len(arms))]
+        sizes = [pair for pair in pairs if {*pair} <= columns.keys()]
+        rows = Observations(columns, by and table.labels(by), "drop", sizes)
+        own = {name: rows.columns[f"{name} 0"] for name in self._summaries}
         self._rows = rows.kept.tolist()
-        model = way.call(arguments | rows.columns, labels=(rows.kept + 1).tolist())
+        model = way.call(arguments | own, labels=(rows.kept + 1).tolist())
         if rows.labels is not None:
             if len(rows.labels) < rows.kept.size:
                 self._require_rows_add_up(by)
                 self._rows = ()
-            totals = {name: rows.total(values) for name, values in rows.columns.items()}
+            totals = {name: rows.total(values) for name, values in own.items()}
             model = way.call(arguments | totals, labels=rows.labels)
         return model.with_notes(*rows.notes)
+
+    @cached_property
+    def _summaries(self) -> dict[str, Any]:
+        """Each summary's value in each of the table's rows; empty unless a column holds one."""
+        way, arguments, table = self._inputs
+        names = [way.arguments[name] for name in way.options_of(Kind.NUMBER) if name in self.given]
+        if not (table and way.by_row and any(np.ndim(arguments[name]) for name in names)):
+            return {}
+        return {name: np.broadcast_to(arguments[name], len(table.lines)) for name in names}
 
     def _require_rows_add_up(self, by: str | None) -> None:
         if not self.kind.rows_add_up:

@@ -207,7 +207,8 @@ class Poisson(ConjugateModel, command="poisson"):
         >>> ps.Poisson.from_data([2, 0, 3], exposure=[1, 0.5, 2])
         Poisson(total=5, n=3.5)
         """
-        data = Observations({"counts": counts, "exposure": exposure}, by, missing)
+        columns = {"counts": counts, "exposure": exposure}
+        data = Observations(columns, by, missing, sizes=[("exposure", "counts")])
         values, exposure = data.columns.values()
         data.require("counts", (values >= 0) & (values % 1 == 0), "a whole number, 0 or more")
         data.require("exposure", exposure > 0, "positive")

@@ -32,6 +32,11 @@ ARMS = ("first", "second")
 # Every pair of the arms' components is integrated.
 MOST_COMPONENTS_AN_ARM = 20
 _ARM = Input("The model of each arm, such as binomial. Its options apply too.", Kind.MODEL)
+_GROUP = Input(
+    "The column of --data that names the two arms; with --first and --second, that names the rows.",
+    Kind.TEXT,
+    alias="by",
+)
 
 
 class Difference(OneNumberModel, command="difference"):
@@ -84,14 +89,18 @@ class Difference(OneNumberModel, command="difference"):
         arms=_ARM,
         first=Input("The first arm's summaries, such as 'successes=14 n=24'.", Kind.OPTIONS),
         second=Input("The second arm's.", Kind.OPTIONS),
+        group=_GROUP,
     )
-    def _from_summaries(cls, arms: Callable[..., Any], first: Any, second: Any) -> Self:
-        return cls(arms(**first), arms(**second))
+    def _from_summaries(
+        cls, arms: Callable[..., Any], first: Any, second: Any, group: str | None = None
+    ) -> Self:
+        by = {"by": group} if group else {}
+        return cls(arms(**by | first), arms(**by | second))
 
     @classmethod
     @way_in(
         arms=_ARM,
-        group=Input("The column of --data that names the two arms.", Kind.TEXT, alias="by"),
+        group=_GROUP,
     )
     def _from_groups(cls, arms: Callable[..., Any], group: str) -> Self:
         both = arms(by=group)

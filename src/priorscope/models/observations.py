@@ -1,6 +1,6 @@
 """Raw observations, checked and grouped on their way to summaries."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, Literal
 from unicodedata import normalize
 
@@ -35,9 +35,19 @@ def _in_row(row: int, cause: str) -> InputError:
 
 
 class Observations:
-    """Columns of equal length, without missing rows, in groups if `by` is given."""
+    """Columns of equal length, without missing rows, in groups if `by` is given.
 
-    def __init__(self, columns: Mapping[str, Any], by: Any, missing: Missing) -> None:
+    `sizes` pairs each column of sizes with that of its outcomes. A row with a size of 0 is left out
+    too, unless it has events: that is a mistake, which the model is left to refuse.
+    """
+
+    def __init__(
+        self,
+        columns: Mapping[str, Any],
+        by: Any,
+        missing: Missing,
+        sizes: Sequence[tuple[str, str]] = (),
+    ) -> None:
         if missing not in ("refuse", "drop"):
             raise InputError(f"missing must be 'refuse' or 'drop'; got {missing!r}.")
         shared_index({**columns, "by": by})
@@ -48,9 +58,13 @@ class Observations:
         if by is not None:
             labels, group = _groups(by)
             gaps["by"] = np.array([is_missing(label) for label in labels])[group]
-        # The places of the rows that have no missing value.
-        self.kept = np.flatnonzero(~np.any(list(gaps.values()), axis=0))
-        self.notes = self._account_for(gaps, missing, size)
+        empty = np.zeros(size, dtype=bool)
+        for name, outcome in sizes:
+            empty |= (arrays[name] == 0) & ((arrays[outcome] == 0) | gaps[outcome])
+        gaps = {name: gap & ~empty for name, gap in gaps.items()}
+        # The places of the rows that are neither empty nor have a missing value.
+        self.kept = np.flatnonzero(~np.any([empty, *gaps.values()], axis=0))
+        self.notes = self._account_for(gaps, missing, empty)
         self.columns = {k: np.broadcast_to(v, size)[self.kept] for k, v in arrays.items()}
         for name, values in self.columns.items():
             self.require(name, np.isfinite(values), "finite")
@@ -70,9 +84,10 @@ class Observations:
             self.notes += (Note("groups_left_out", names=names),)
 
     def _account_for(
-        self, gaps: Mapping[str, Array], missing: Missing, size: int
+        self, gaps: Mapping[str, Array], missing: Missing, empty: Array
     ) -> tuple[Note, ...]:
-        dropped = size - self.kept.size
+        size, empties = empty.size, int(empty.sum())
+        dropped = size - empties - self.kept.size
         if dropped and missing == "refuse":
             name, gap = next((name, gap) for name, gap in gaps.items() if gap.any())
             raise InputError(
@@ -80,9 +95,14 @@ class Observations:
                 "(counting from 0). Pass missing='drop' to leave such rows out.",
                 row=int(gap.argmax()),
             )
-        if dropped == size:
-            raise InputError(f"All {size} rows have a missing value.")
-        return (Note("rows_left_out", count=dropped, total=size),) if dropped else ()
+        if not self.kept.size:
+            causes = ["a missing value"] * bool(dropped) + ["a size of 0"] * bool(empties)
+            raise InputError(f"All {size} rows have {' or '.join(causes)}.")
+        notes = (
+            Note("rows_left_out", count=dropped, total=size),
+            Note("empty_rows_left_out", count=empties, total=size),
+        )
+        return tuple(note for note in notes if note.values["count"])
 
     def require(self, name: str, valid: Array, rule: str) -> None:
         if not valid.all():

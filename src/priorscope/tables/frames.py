@@ -65,6 +65,8 @@ def as_matrix(frame: Any, argument: str) -> tuple[list[str], Array]:
         matrix = np.column_stack(
             [_series_floats(v, f"{argument}'s column {k!r}") for k, v in columns]
         )
+    if matrix.shape[1] != len(names):
+        raise _refusal(argument, "a column of lists. Give each element a column")
     return names, matrix.astype(float)
 
 

@@ -1,67 +1,55 @@
-"""The one entrance for tables in files: text with any separator, or a workbook."""
+"""The one entrance for tables in files: text with any separator, a workbook or Parquet."""
 
-import csv
 import io
-import sys
 import zipfile
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 from priorscope.errors import InputError, suggest
 from priorscope.tables.cells import MergedNumber, cell_text
+from priorscope.tables.content import Stored
+from priorscope.tables.frames import as_list, is_missing
+from priorscope.tables.kinds import require_table, zip_kind
 from priorscope.tables.limits import require_fits_in_memory, zip_entry_sizes
+from priorscope.tables.parquet import is_parquet, read_parquet
 from priorscope.tables.table import HEADER_WITHIN, Row, Table, best_header, header_score
-
-_SEPARATORS = (";", "\t", ",", "|")
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+from priorscope.tables.text import Text, decoded
 
 
 def read_table(
-    source: str | Path, columns: Sequence[str], decimal: str | None = None, sheet: str | None = None
+    file: Stored, columns: Sequence[str], decimal: str | None = None, sheet: str | None = None
 ) -> Table:
-    """Read CSV, TSV or a workbook from a path, or from standard input if `source` is "-"."""
-    name = "standard input" if str(source) == "-" else str(source)
-    try:
-        content = sys.stdin.buffer.read() if str(source) == "-" else Path(source).read_bytes()
-    except OSError as error:
-        raise InputError(f"Can't read {name}: {error.strerror}.") from None
-    if content.startswith(_WORKBOOK_SIGNATURES):
-        return Table(name, workbook_rows(content, name, columns, sheet), columns, decimal, "")
-    text = _decoded(content, name)
-    # The separator is the one that sets the named columns apart. `csv.Sniffer` looks at all
-    # rows alike, so titles and decimal commas mislead it.
-    scores = {mark: best_header(_text_rows(text, mark, name), columns) for mark in _SEPARATORS}
-    separator = max(scores, key=lambda mark: scores[mark])
-    single = scores[separator][1] == 1
-    return Table(
-        name,
-        _text_rows(text, separator, name, strict=True),
-        columns,
-        decimal,
-        "" if single else separator,
-    )
+    name = file.name
+    if is_workbook(file):
+        return Table(
+            name, workbook_rows(file.content(), name, columns, sheet), columns, decimal, ""
+        )
+    if is_parquet(file):
+        return Table(name, _frame_rows(read_parquet(file)), columns, decimal, "")
+    require_table(file.start, name)
+    return Text(decoded(file.content(), name), name, columns).table(decimal)
 
 
-def _decoded(content: bytes, name: str) -> str:
-    from charset_normalizer import from_bytes
+def is_workbook(file: Stored) -> bool:
+    if not file.start.startswith(b"PK\x03\x04"):
+        return file.start.startswith(b"\xd0\xcf\x11\xe0")
+    if zip_kind(io.BytesIO(file.content()), file.name) == "zarr":
+        raise InputError(
+            f"{file.name} is a zipped Zarr store, which is read only as a fit, by its own path."
+        )
+    return True
 
-    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
-    if match is None or "\0" in (text := str(match)):
-        raise InputError(f"{name} is not a table of text or a workbook. Save it as CSV in UTF-8.")
-    return text
+
+def _frame_rows(frame: Any) -> Iterator[Row]:
+    """Numbered as in a CSV file, with the header on line 1."""
+    if named := [name for name in frame.index.names if name and name not in frame.columns]:
+        frame = frame.reset_index(named)
+    columns = ([_cell(entry) for entry in as_list(frame[name])] for name in frame.columns)
+    return enumerate([list(map(str, frame.columns)), *zip(*columns, strict=True)], 1)
 
 
-def _text_rows(text: str, separator: str, name: str, strict: bool = False) -> Iterator[Row]:
-    reader = csv.reader(
-        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict
-    )
-    try:
-        for cells in reader:
-            yield reader.line_num, cells
-    except csv.Error as error:
-        raise InputError(f"Can't read line {reader.line_num} of {name}: {error}.") from None
+def _cell(entry: Any) -> Any:
+    return "" if is_missing(entry) else entry if isinstance(entry, int | float) else str(entry)
 
 
 def workbook_rows(

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import chain, islice
@@ -26,6 +26,8 @@ from priorscope.tables.cells import (
 
 _PLAIN = re.compile(r"[-+.0-9eE]*")
 HEADER_WITHIN = 200
+# As a separator, this stands for any run of spaces and tabs.
+SPACES = " "
 # A row's cells, after its line number. Workbook cells may already be numbers.
 Row = tuple[int, Sequence[Any]]
 _LABEL = re.compile(r"\s*(grand |sub-?)?(totals?|sum|mean|average)\b", re.IGNORECASE)
@@ -66,6 +68,13 @@ class Table:
                 blanks += 1
                 continue
             self._empty_rows, blanks = self._empty_rows + blanks * bool(self._rows), 0
+            # Spaces leave no trace of an empty cell, so the cells after it would be misplaced.
+            if self._separator == SPACES and len(cells) != width:
+                raise InputError(
+                    f"Line {line} of {name} has {len(cells)} cells, but the header has {width}. "
+                    "Where spaces separate cells, put text that holds spaces in double quotes, and "
+                    "write NA for a missing value."
+                )
             if len(cells) > width and any(map(is_filled, cells[width:])):
                 raise InputError(
                     f"Line {line} of {name} has {len(cells)} cells, but the header has {width}. "
@@ -96,6 +105,10 @@ class Table:
                 known = [cell for cell in header if cell]
                 raise InputError(f"{self.name} has no column {column!r}. {suggest(column, known)}")
         return top.index(best)
+
+    @property
+    def first_row(self) -> Sequence[Any]:
+        return self._rows[0]
 
     @property
     def last_row_is_whole(self) -> bool:
@@ -135,8 +148,11 @@ class Table:
 
         return list(map(label, self.cells(column)))
 
-    def numbers(self, column: str, yes_no: bool = False) -> Array:
-        """A column as floats, with NaN for a missing cell."""
+    def numbers(
+        self, column: str, yes_no: bool = False, words: Mapping[str, float] | None = None
+    ) -> Array:
+        """A column as floats, with NaN for a missing cell. `words` stand for numbers."""
+        words = YES_NO if yes_no else words or {}
         cells = ["" if type(cell) is MergedNumber else cell for cell in self.cells(column)]
         if self._separator == "," and self._decimal != "," and _PLAIN.fullmatch("".join(cells)):
             with suppress(ValueError):
@@ -148,8 +164,8 @@ class Table:
             text = cell_text(cell).casefold()
             if text in MISSING:
                 meanings[cell] = np.nan
-            elif yes_no and text in YES_NO:
-                meanings[cell] = YES_NO[text]
+            elif text in words:
+                meanings[cell] = words[text]
             elif (value := to_number(text, decimal)) is not None:
                 meanings[cell] = value
         if len(meanings) < len(texts):

@@ -122,6 +122,10 @@ class Draws:
     rows: Array | None = None
     labels: Mapping[str, Array] = field(default_factory=dict)
     is_draw_first: bool = False
+    # If the file keeps its burn-in, the share of each chain that its program's own tools drop.
+    customary_burn: float = 0
+    # Parts of the summed log prior that were saved by themselves, and the sum, by their own names.
+    prior_terms: Mapping[str, Variable] = field(default_factory=dict)
     # The package that built the model, if the file says.
     interface: str = ""
     # The model, if the file brings it. It is anything that `Fit` takes as one.
@@ -150,6 +154,7 @@ _BY_DRAW = (
     "posterior",
     "log_prior",
     "summed_log_prior",
+    "prior_terms",
     "log_likelihood",
     "diverging",
     "sample_stats",

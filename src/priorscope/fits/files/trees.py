@@ -36,6 +36,8 @@ _RECHUNK = "Save the fit in smaller chunks."
 def read_tree(path: Path, kind: str) -> Draws:
     """`kind` is "netcdf", "zarr" or "zip"."""
     try:
+        if kind == "netcdf":
+            _require_netcdf_fit(path)
         tree = _opened(path, kind)
         groups = [tree[group].dataset for group in _GROUPS if group in tree] or [tree.dataset]
         small = _checked_bytes(path, groups) < _LAZY_FROM_BYTES
@@ -49,10 +51,31 @@ def read_tree(path: Path, kind: str) -> Draws:
     except InputError:
         raise
     except Exception as error:  # the backends raise many kinds
-        raise InputError(
-            f"Can't read {path} as a fit: it is truncated, damaged or of another kind ({error})."
-        ) from None
+        raise InputError(f"Can't read {path} as a fit: {error}.") from None
     return draws
+
+
+def _require_netcdf_fit(path: Path) -> None:
+    """Many programs write HDF5, and xarray's errors don't tell their files from broken ones."""
+    import h5py
+
+    try:
+        with h5py.File(path) as file:
+            names, posterior = list(file), file.get("posterior", file)
+            is_fit = isinstance(posterior, h5py.Group) and "draw" in posterior
+            kind = "a netCDF" if "_NCProperties" in file.attrs else "an HDF5"
+    except BlockingIOError:
+        raise InputError(f"{path} is open in another program, which is writing to it.") from None
+    except OSError as error:
+        raise InputError(
+            f"{path} is a netCDF or HDF5 file that is truncated or damaged ({error})."
+        ) from None
+    if not is_fit:
+        raise InputError(
+            f"{path} is {kind} file that is not a fit: it has no posterior group with chain and draw "
+            f"dimensions. It holds {', '.join(names[:10]) or 'nothing'}. Convert it with ArviZ, or "
+            "pass its draws as a dict of arrays."
+        )
 
 
 def _other_groups(tree: Any) -> dict[str, Any]:

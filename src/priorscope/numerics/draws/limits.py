@@ -15,6 +15,9 @@ MOST_R_HAT = 1.05
 MOST_DIVERGENT_SHARE = 0.01
 # Ours: in a long vector a few elements pass that limit by chance, so `check_iid` allows this share.
 MOST_UNCONVERGED_SHARE = 0.1
+# Ours: a chain's first draw is burn-in if it is further than this from the median of the chain's
+# later half, in units of that half's range. For 500 normal draws that is six sds.
+FARTHEST_START = 1.0
 
 # Importance weights, scaled to have mean 1
 
