@@ -67,13 +67,7 @@ def points_of(model, count=60):
 
 
 def log_prior(fit):
-    """Stan has an LKJ on a Cholesky factor as that factor's density."""
-    total = 0
-    for piece in fit.fitted.stated:
-        is_factor = fit.quantities.describe(piece.selection).startswith("L")
-        forms = piece.other_stored_forms(fit.quantities) if is_factor else []
-        total += forms[0] if forms else piece.log_density(fit.quantities)
-    return total
+    return fit.fitted.log_density(fit.fitted.stated)
 
 
 def test_every_family_and_form_is_the_compiled_density():

@@ -203,6 +203,30 @@ def test_a_bounded_level_is_renormalised_only_if_the_program_does_so(read):
 
 
 @pytest.mark.parametrize(
+    ("declared", "level", "has_ratio"),
+    [
+        ("vector[K]", "b ~ normal(a, tau);", True),
+        ("vector<lower=0>[K]", "b ~ normal(0, tau);", True),
+        ("vector<lower=0>[K]", "b ~ normal(a, tau) T[0, ];", True),
+        ("vector<lower=0>[K]", "b ~ normal(a, tau);", False),
+        ("vector<upper=5 + tau>[K]", "b ~ normal(0, 1);", False),
+        ("sum_to_zero_vector[K]", "b ~ normal(0, tau);", False),
+        ("vector[K]", "target += -dot_self(y / tau);", False),
+    ],
+)
+def test_an_evidence_ratio_needs_every_constant_that_it_would_alter(
+    read, declared, level, has_ratio
+):
+    text = program(
+        f"tau ~ gamma(2, 2); {level}", parameters=PARAMETERS.replace("vector[K]", declared)
+    )
+    fit = read(text, draws=draws_for(text, VALUES, count=2000))
+    found = ps.compare(fit, alternative={"tau": "gamma(2, 2.5)"}, runs=0)
+    assert found.reliable.all()
+    assert np.isfinite(found.log_evidence_ratio) == has_ratio
+
+
+@pytest.mark.parametrize(
     ("model", "is_top"),
     [
         ("b ~ normal(0, 1); y ~ normal(a + tau * b[1:2], 1);", False),

@@ -32,8 +32,8 @@ def why_no_ratio(run: Run, new: PriorFactor, olds: list[PriorFactor]) -> Note | 
         if cause := _lacks_its_constant(run, piece):
             return cause
     names = [name for name, _ in run.quantities.split(new.selection)]
-    if lost := [name for name in names if run.declared and name in run.declared.unnormalised]:
-        return Note("declared_lacks_constant", name=lost[0])
+    if run.declared and (set(names) & set(run.declared.unnormalised) or _cuts_a_level(run, new)):
+        return Note("declared_lacks_constant", name=names[0])
     by_a_prior = any(piece.prior.surface for piece in (new, *olds))
     for name in names:
         constrained = by_a_prior or _is_constrained(run, name)
@@ -67,6 +67,16 @@ def _lacks_its_constant(run: Run, piece: PriorFactor) -> Note | None:
     if run.attachment and run.attachment.terms.log_priors:
         return None  # it is the model's own, and the model is asked in its turn
     return Note("stored_prior_lacks_constant", name=name)
+
+
+def _cuts_a_level(run: Run, new: PriorFactor) -> bool:
+    """Whether it is on a level that bounds cut with nothing to make up for it, or on that level's parents."""
+    return any(
+        np.isin(new.selection, level.inputs(run.quantities)).any()
+        for level in run.fitted.stated
+        if level.prior.names
+        and (level.prior.cut(level.limits) != level.prior or not level.prior.normalised)
+    )
 
 
 def _why_not_in_the_model(run: Run, names: list[str]) -> Note | None:

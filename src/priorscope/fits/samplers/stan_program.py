@@ -10,7 +10,7 @@ from priorscope.fits.files.draws import Draws
 from priorscope.fits.samplers.backend import MISMATCH, Backend, Program
 from priorscope.fits.samplers.from_stan import StanBackend
 from priorscope.fits.samplers.stan_compiling import compiled
-from priorscope.fits.samplers.stan_priors import declared_by
+from priorscope.fits.stan.priors import declared_by
 from priorscope.fits.variables.declared import Declared
 from priorscope.language.stan.reading import Reader
 from priorscope.notes import Note

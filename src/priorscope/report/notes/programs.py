@@ -20,7 +20,6 @@ WORDS: Words = {
     ),
     "stan_prior_on_transform": "Line {line} of the program puts a prior on {name}, which is made from it.",
     "stan_two_priors": "The program gives it a prior more than once, last on line {line}.",
-    "stan_flat_factor": "The program gives this Cholesky factor no prior, and flat there is no LKJ prior.",
     "stan_data_lacking": "{cause} It may need data that were not given ({names}): pass data= in Fit, or --stan-data.",
     "stan_needs_data": "To sample under the new prior, give the program's data: data= in Fit, or --stan-data.",
     "no_bridgestan": (

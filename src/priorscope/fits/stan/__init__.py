@@ -1,0 +1,1 @@
+"""What a Stan program's text declares, in a fit's terms."""
