@@ -151,7 +151,7 @@ def test_a_pymc_models_priors_are_read_from_it():
         pm.ZeroSumNormal("w", sigma=tau, shape=3)
         pm.Beta("p", 2, 3)
         pm.Dirichlet("d", np.ones(3) * 2)
-        pm.SkewNormal("odd", mu=0, sigma=1, alpha=2)
+        pm.Moyal("odd", mu=0, sigma=1)
     names = [rv.name for rv in model.free_RVs]
     sample = pm.draw(model.free_RVs, 1000, random_seed=1, mode="FAST_COMPILE")
     fit = ps.Fit({n: v[None] for n, v in zip(names, sample, strict=True)}, model=model)
@@ -173,8 +173,11 @@ def test_a_pymc_models_priors_are_read_from_it():
         "g": "gamma(3, 0.5 * sigma)",
         "w": "zero_sum_normal(scale=2 * tau)",
     }
-    with pytest.raises(ps.InputError, match="except odd"):
-        resolved(fit, {"*": "scaled(2)"})
+    with np.errstate(all="ignore"):
+        notes = Change(fit, {"*": "scaled(2)"}).notes
+    assert {note.values["cause"]: note.values["names"] for note in notes}["unread"] == ["odd"]
+    with pytest.raises(ps.InputError, match="no family"):
+        resolved(fit, {"odd": "scaled(2)"})
 
 
 @pytest.mark.slow

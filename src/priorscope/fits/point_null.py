@@ -155,7 +155,7 @@ def _require_no_dependents(
     stated = [*run.fitted.stated, *asked]
     parents = [piece.parents(quantities) for piece in stated]
     if model and model.terms.log_priors:
-        parents += map(quantities.of, model.parents)
+        parents += map(quantities.of, model.backend.hierarchy.parents)
     else:
         # Stored log priors don't say what they depend on, but a funnel's neck is at an edge.
         edges = [v in p.prior.support() for p, v in zip(priors, null.values, strict=True)]

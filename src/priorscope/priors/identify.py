@@ -11,19 +11,14 @@ from priorscope.priors.families import Beta
 from priorscope.priors.family import FAMILIES, Family
 
 
-def likely_families(theta: Array, logs: Array, first: Family | None = None) -> Iterator[Family]:
-    """Each family's closest member, up to a constant; the simplest first. The caller checks them.
-
-    `first` is tried as a start before any other.
-    """
-    if first and (found := closest(theta, logs, first)):
-        yield found
+def likely_families(theta: Array, logs: Array) -> Iterator[Family]:
+    """Each family's closest member, up to a constant; the simplest first. The caller checks them."""
     kinds = dict.fromkeys(kind for kind in FAMILIES.values() if not kind.is_redundant)
     free = [kind for kind in kinds if (kind.units or kind is Beta) and not kind.end_names]
     for kind in sorted(free, key=lambda kind: len(kind.parameters())):
         start = _start(kind, theta, logs)
         inside = start.support[0] < theta.min() and theta.max() < start.support[1]
-        if inside and (found := closest(theta, logs, start)):
+        if inside and (found := _closest(theta, logs, start)):
             yield found
 
 
@@ -42,7 +37,7 @@ def _start(kind: type[Family], theta: Array, logs: Array) -> Family:
 
 
 @quiet
-def closest(theta: Array, logs: Array, start: Family) -> Family | None:
+def _closest(theta: Array, logs: Array, start: Family) -> Family | None:
     """The member of `start`'s family that follows the log densities, if one nearly does."""
     from scipy.optimize import least_squares
 

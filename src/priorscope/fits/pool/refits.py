@@ -168,9 +168,9 @@ def _swaps(run: Run, other: Run, points: Points) -> tuple[Swaps, Note | None]:
             olds = run.fitted.on(selection)
             if _is_unchanged(run, other, piece, olds, points):
                 continue
-            if not piece.prior.known or not (
-                run.attachment or all(old.prior.known for old in olds)
-            ):
+            # An argument that the refit's own model works out can't be carried over.
+            is_written = piece.prior.known and not piece.computed
+            if not is_written or not (run.attachment or all(old.prior.known for old in olds)):
                 return swaps, unknown
             for new in on_selection(piece.prior, selection, run.quantities, run.bounds):
                 swaps[new] = run.fitted.on(new.selection)

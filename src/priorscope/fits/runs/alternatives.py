@@ -10,7 +10,7 @@ import numpy as np
 from priorscope.errors import InputError
 from priorscope.fits.runs.levels import levels
 from priorscope.fits.runs.run import Run
-from priorscope.fits.runs.written_out import written_out
+from priorscope.fits.runs.written_out import unread, written_out
 from priorscope.fits.variables.placement import (
     PriorFactor,
     checked_priors,
@@ -94,7 +94,9 @@ def _each_scaled(run: Run, selection: Array, factor: float) -> list[PriorFactor]
 
 def _every_top_level_scaled(run: Run, selection: Array, factor: float) -> Alternatives:
     groups = {kind: np.intersect1d(part, selection) for kind, part in _by_level(run).items()}
-    pieces = written_out(run, groups.pop("top"), " To leave it out, write '* except {name}'.")
+    groups["unread"] = unread(run, top := groups.pop("top"))
+    top = np.setdiff1d(top, groups["unread"])
+    pieces = written_out(run, top, " To leave it out, write '* except {name}'.")
     scaled = [_scaled(run, piece, factor) for piece in pieces]
     unscaled = [piece.selection for piece, new in zip(pieces, scaled, strict=True) if not new]
     groups = {"no_scale": np.sort(np.hstack([selection[:0], *unscaled])), **groups}

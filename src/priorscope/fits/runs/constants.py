@@ -86,8 +86,8 @@ def _why_not_in_the_model(run: Run, names: list[str]) -> Note | None:
         return Note("parameter_has_improper_prior", name=improper[0])
     # A missing constant in a lower level may depend on the changed parameter.
     unknown = attachment.terms.log_priors.keys() - attachment.backend.normalised
-    if unknown and set(names) & set(attachment.parents):
-        names = names + attachment.centred
+    if unknown and set(names) & set(attachment.backend.hierarchy.parents):
+        names = [*names, *attachment.backend.hierarchy.centred]
     return _unknown_constant(run, attachment, names)
 
 

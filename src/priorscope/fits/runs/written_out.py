@@ -7,7 +7,6 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from priorscope.errors import InputError
-from priorscope.fits.runs.probing import Probe
 from priorscope.fits.runs.run import Run
 from priorscope.fits.variables.decomposition import is_constant, is_function_of
 from priorscope.fits.variables.placement import PriorFactor, Stored, split_by_bounds
@@ -30,15 +29,13 @@ def written_out(run: Run, selection: Array, advice: str = "") -> list[PriorFacto
 
     Any other that can't be recognised is refused. `advice` is a further way on for that `{name}`.
     """
-    known, factors = _KNOWN.setdefault(run.original, {}), []
+    factors = []
     for piece in run.fitted.on(selection, recognising=False):
         if piece.prior.known:
             factors.append(piece)
             continue
         name = next(run.quantities.split(piece.selection))[0]
-        if name not in known:
-            known[name] = _variable(run, name)
-        if (found := known[name]) is None:
+        if (found := _recognised(run, name)) is None:
             attach = "" if run.attachment else " Or attach the model."
             raise InputError(
                 f"The prior on {name} is known only by its log density, and that is of no family "
@@ -49,6 +46,21 @@ def written_out(run: Run, selection: Array, advice: str = "") -> list[PriorFacto
             if (shared := np.intersect1d(whole.selection, piece.selection)).size:
                 factors.append(whole.on(shared))
     return factors
+
+
+def unread(run: Run, selection: Array) -> Array:
+    """Those whose priors a model names, but not as any family that is known here."""
+    named = run.declared.unknown.keys() & run.draws.log_prior.keys() if run.declared else set()
+    stored = (p.selection for p in run.fitted.on(selection, recognising=False) if not p.prior.known)
+    parts = ((part, next(run.quantities.split(part))[0]) for part in stored)
+    found = [part for part, name in parts if name in named and _recognised(run, name) is None]
+    return np.sort(np.hstack([selection[:0], *found]))
+
+
+def _recognised(run: Run, name: str) -> list[PriorFactor] | None:
+    if name not in (known := _KNOWN.setdefault(run.original, {})):
+        known[name] = _variable(run, name)
+    return known[name]
 
 
 @quiet
@@ -73,12 +85,10 @@ def _variable(run: Run, name: str) -> list[PriorFactor] | None:
 def _guesses(run: Run, name: str) -> Iterator[list[Prior]]:
     """A prior for each element. The caller checks them at every draw."""
     own, theta = run.quantities.of(name), run.quantities.shaped(name)
-    model = run.attachment
-    probe = Probe(run, name) if model and name in model.terms.log_priors else None
     if zero_sum_axes(theta):
-        if scale := probe.zero_sum_scale() if probe else _zero_sum_scale(run, name):
+        if scale := _zero_sum_scale(run, name):
             yield [any_prior(f"zero_sum_normal({scale})")] * own.size
-    elif priors := probe.by_element() if probe else _from_the_draws(run, own):
+    elif priors := _from_the_draws(run, own):
         yield priors
 
 

@@ -8,8 +8,10 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from priorscope.errors import InputError
 from priorscope.fits.files.draws import Draws
 from priorscope.fits.variables.declared import Declared
+from priorscope.fits.variables.quantities import Quantities
 from priorscope.notes import Note
 from priorscope.numerics import transforms
 from priorscope.numerics.arrays import Array, Numbers
@@ -25,6 +27,14 @@ class Terms(NamedTuple):
     log_rest: Array  # the likelihood, potentials, and any prior that it does not
     deterministics: Values
     potentials: Values = {}  # noqa: RUF012  # each one's share of `log_rest`
+
+
+class Hierarchy(NamedTuple):
+    """A model's parameters, by their place in it."""
+
+    centred: Sequence[str] = ()  # their priors depend on other parameters
+    parents: Sequence[str] = ()  # other parameters' priors depend on them
+    offsets: Sequence[str] = ()  # the standard scores of a non-centred level
 
 
 class Coordinates(Protocol):
@@ -108,9 +118,14 @@ class Backend(Program):
         """Parameters whose elements can't each take any value between its own ends."""
         return [name for name in self.shapes if not isinstance(self.coordinates.get(name), Box)]
 
-    def drawn_with(self, name: str) -> Collection[str]:
-        """The parameters that share one joint prior with this one, itself included."""
-        return (name,)
+    @property
+    def hierarchy(self) -> Hierarchy:
+        """It is asked only of a model that sets its priors apart."""
+        return Hierarchy()
+
+    def values_in(self, quantities: Quantities, step: int = 1) -> dict[str, Array]:
+        """The parameters at every `step`-th draw."""
+        return {name: _draws_of(name, s, quantities)[::step] for name, s in self.shapes.items()}
 
     def bounds(self) -> dict[str, Interval]:
         """Declared ranges that the priors' own densities don't show."""
@@ -209,3 +224,24 @@ class Simplex:
 def point_totals(values: Array) -> Array:
     """The total for each point."""
     return np.reshape(values, (len(values), -1)).sum(axis=1)
+
+
+def are_close(first: Array, second: Array, tolerance: float = 1e-3) -> bool:
+    """The default allows for float32 and for files that round to six digits."""
+    scale = np.nan_to_num(np.std(first, axis=0) + 0.1 * np.abs(first), nan=0, posinf=0)
+    return bool(
+        np.all(np.isclose(first, second, rtol=0, atol=tolerance * scale + 1e-12, equal_nan=True))
+    )
+
+
+def _draws_of(name: str, shape: tuple[int, ...], quantities: Quantities) -> Array:
+    if name not in quantities.variables:
+        raise InputError(f"{MISMATCH}: the draws lack its parameter {name}.")
+    if (drawn := quantities.variables[name].shape) != shape:
+        raise InputError(f"{MISMATCH}: {name} has shape {shape} in one and {drawn} in the other.")
+    values = quantities.by_point(name)
+    if not np.isfinite(values).all():
+        raise InputError(
+            f"Some draws of {name} are NaN or infinite, so the model can't be used with them."
+        )
+    return values

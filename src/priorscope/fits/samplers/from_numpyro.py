@@ -3,15 +3,16 @@
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from priorscope.errors import InputError, needs_extra
+from priorscope.fits.files.draws import Draws
 from priorscope.fits.samplers.backend import (
     MISMATCH,
-    Backend,
     Box,
     Coordinates,
     Simplex,
@@ -20,6 +21,8 @@ from priorscope.fits.samplers.backend import (
     Values,
     point_totals,
 )
+from priorscope.fits.samplers.graph import parameter
+from priorscope.fits.samplers.laws import Given, Law, Readable, Reading, Source
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.draws.nuts import Gradient, Sharing
@@ -27,24 +30,47 @@ from priorscope.numerics.draws.nuts import Gradient, Sharing
 with needs_extra("numpyro"):
     import jax
     import jax.numpy as jnp
+    from jax._src import dtypes
     from numpyro import distributions, handlers
+    from numpyro.infer.reparam import CircularReparam
 
     from priorscope.fits.samplers import numpyro_pointwise
+    from priorscope.fits.samplers.numpyro_graph import steps_of
+    from priorscope.fits.samplers.numpyro_laws import is_recut, laws_of, title_of
 
 # JAX compiles once for each size, so every call is padded to whole blocks.
 _BLOCK = 500
 
 
 @contextmanager
-def _tracing_in_double_precision() -> Iterator[None]:
-    """JAX caches a model's NumPy constants in whichever precision met them first, and then fails in the other."""
-    forget = (lambda: None) if jax.config.jax_enable_x64 else jax.clear_caches
-    forget()
+def _replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
+    original = getattr(owner, name)
+    setattr(owner, name, value)
     try:
-        with jax.enable_x64():
-            yield
+        yield
     finally:
-        forget()
+        setattr(owner, name, original)
+
+
+@contextmanager
+def _tracing_in_double_precision() -> Iterator[None]:
+    """JAX keeps each NumPy array in whichever precision met it first, and then fails in the other.
+
+    It goes by identity, so here it is shown views, and the user's own caches stay as they are.
+    """
+    convert = dtypes.canonicalize_value
+
+    def afresh(value: Any) -> Any:
+        return convert(value.view() if type(value) is np.ndarray else value)
+
+    with _replaced(dtypes, "canonicalize_value", afresh), jax.enable_x64():
+        yield
+
+
+def _with_plain_angles(model: Callable[[], None]) -> None:
+    """CircularReparam would leave a flat parameter with no posterior, and hide the prior in a factor."""
+    with _replaced(CircularReparam, "__call__", lambda _, name, prior, value: (prior, value)):
+        model()
 
 
 def _batched(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -67,13 +93,13 @@ def _batched(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
     return call
 
 
-class NumPyroBackend(Backend):
+class NumPyroBackend(Readable):
     is_differentiable = True
     sharing: Sharing = "threads"  # JAX does not survive a fork
 
     def __init__(self, model: Callable[[], None], draw: Values) -> None:
         """`model` takes no arguments, and `draw` is one draw of everything in the fit."""
-        self._model = model
+        self._model = partial(_with_plain_angles, model)
         try:
             with (
                 _tracing_in_double_precision(),
@@ -108,11 +134,60 @@ class NumPyroBackend(Backend):
             name: self._coordinates(name, site, shifted[name]) for name, site in free.items()
         }
         self._terms = _batched(partial(self._at_one_point, checked=self._checks_support))
+        self._draw = {name: draw[name] for name in free}
+        self._priors = {name: site["fn"] for name, site in free.items()}
+        self._unwrapped = {f"{name}_unwrapped" for name in free} - sites.keys()
+
+    def as_sampled(self, draws: Draws) -> Draws:
+        kept = {k: v for k, v in draws.posterior.items() if k not in self._unwrapped}
+        return replace(draws, posterior=kept)
+
+    def _arguments(self, values: Values) -> dict[str, list[list[Any]]]:
+        """By parameter and law."""
+        with distributions.distribution.validation_enabled(False):
+            sites = self._trace(values)
+            return {k: [law.values for law in laws_of(sites[k]["fn"])] for k in self.shapes}
+
+    def read(self) -> Source:
+        own = self._priors
+
+        def everything(values: Values) -> Any:
+            return self._arguments(values), self._at_one_point(values, checked=False)
+
+        with _tracing_in_double_precision():
+            jaxpr, shapes = jax.make_jaxpr(everything, return_shape=True)(self._draw)
+            laws = {name: laws_of(prior) for name, prior in self._priors.items()}
+        leaves = {k: parameter(k, self.is_positive(k) or "LKJ" in title_of(own[k])) for k in own}
+        steps = steps_of(jaxpr, [leaves[name] for name in sorted(leaves)])
+        arguments, (priors, rest, reported, _) = jax.tree.structure(shapes).unflatten(steps)
+
+        def with_givens(name: str, part: int, law: Law) -> Law:
+            places = iter(range(len(law.values)))
+
+            def given(value: Any) -> Given:
+                place = next(places)
+                if (found := arguments[name][part][place]).names:
+                    # JAX compiles it only if it has no formula.
+                    return Given(found, _batched(lambda v: self._arguments(v)[name][part][place]))
+                return Given(found, lambda _: np.asarray(value)[None])
+
+            return law.map(given)
+
+        readings = {
+            name: Reading(
+                title_of(own[name]),
+                [with_givens(name, *each) for each in enumerate(laws[name])],
+                priors[name],
+            )
+            for name in self.shapes
+        }
+        return Source(readings, [rest], [*reported.values()])
 
     def _trace(self, values: Values) -> Any:
         # Only sample sites are set, since a saved deterministic would override the model's own.
         def fill(site: Any) -> Any:
-            return values.get(site["name"]) if _is_parameter(site) else None
+            is_given = _is_parameter(site) and site["name"] in values
+            return jnp.asarray(values[site["name"]]) if is_given else None  # a scan indexes it
 
         model = handlers.substitute(handlers.seed(self._model, 0), substitute_fn=fill)
         return handlers.trace(model).get_trace()
@@ -220,8 +295,7 @@ def _is_normalised(prior: Any) -> bool:
     unknown = (distributions.MaskedDistribution, distributions.ImproperUniform, distributions.Delta)
     if isinstance(prior, unknown) or not type(prior).__module__.startswith("numpyro.distributions"):
         return False
-    # A support that was set on the instance cuts the density, and does not renormalise it.
-    if vars(prior).get("support", type(prior).support) is not type(prior).support:
+    if is_recut(prior):
         return False
     parts = [getattr(prior, name, None) for name in ("base_dist", "_component_distribution")]
     parts += getattr(prior, "_component_distributions", [])

@@ -1,14 +1,15 @@
 """A PyMC model, evaluated at many points at once on the parameters' own scales."""
 
-from collections.abc import Collection, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from priorscope.errors import needs_extra
+from priorscope.fits.files.draws import Draws, from_array
 from priorscope.fits.samplers.backend import (
-    Backend,
     Box,
     Coordinates,
     Simplex,
@@ -18,11 +19,13 @@ from priorscope.fits.samplers.backend import (
     Whole,
     point_totals,
 )
+from priorscope.fits.samplers.graph import parameter, step
+from priorscope.fits.samplers.laws import Given, Readable, Reading, Source
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.blocks import WORKERS, map_blocks, one_blas_thread
 from priorscope.numerics.draws.nuts import ChainSampler, Gradient
-from priorscope.numerics.kernel import Interval
+from priorscope.numerics.kernel import POSITIVE, Interval
 
 with needs_extra("pymc"):
     import pytensor
@@ -30,10 +33,13 @@ with needs_extra("pymc"):
     from pymc.logprob.utils import local_check_parameter_to_ninf_switch
     from pymc.model.transform.conditioning import remove_value_transforms
     from pymc.pytensorf import compile, rewrite_pregrad
-    from pytensor.graph import graph_replace, vectorize_graph
+    from pytensor.graph import Constant, graph_replace, vectorize_graph
     from pytensor.graph.rewriting import basic, rewrite_graph
 
     from priorscope.fits.samplers import pymc_pointwise
+    from priorscope.fits.samplers.pymc_covariance import Covariance
+    from priorscope.fits.samplers.pymc_graph import Steps
+    from priorscope.fits.samplers.pymc_laws import laws_of, title_of
     from priorscope.fits.samplers.pymc_priors import PyMCPrior
     from priorscope.fits.samplers.pymc_steps import own_steps
 
@@ -93,23 +99,20 @@ def _without_transforms(model: Any) -> Any:
         model.rvs_to_initial_values = initial
 
 
-class PyMCBackend(Backend):
+class PyMCBackend(Readable):
     is_differentiable = True
 
     def __init__(self, model: Any) -> None:
-        self._model, plain = model, _without_transforms(model)
-        self._deterministics = [variable.name for variable in plain.deterministics]
+        self._model, self._plain = model, (plain := _without_transforms(model))
         self._potentials = [variable.name for variable in plain.potentials]
-        lengths = model.eval_rv_shapes()
-        self.shapes = {
-            self._renamed(rv.name): tuple(map(int, lengths[rv.name])) for rv in plain.free_RVs
-        }
-        self.coordinates = {}
+        self.shapes, self.coordinates = {}, {}
         self._priors: dict[str, PyMCPrior] = {}
+        # By PyMC's name for the variable that each stands for.
+        self._covariances: dict[str, Covariance] = {}
+        lengths = model.eval_rv_shapes()
         for rv in model.free_RVs:
-            name = self._renamed(rv.name)
-            self._priors[name] = prior = PyMCPrior(model, rv, self.shapes[name])
-            self.coordinates[name] = _coordinates(name, self.shapes[name], rv, prior)
+            self._add(rv, tuple(map(int, lengths[rv.name])))
+        self._deterministics = [v for v in plain.deterministics if v.name not in self.shapes]
         self.improper = tuple(name for name, prior in self._priors.items() if prior.improper)
         self.normalised = [name for name, prior in self._priors.items() if prior.normalised]
         self.ordered = tuple(name for name, prior in self._priors.items() if prior.ordered)
@@ -125,9 +128,84 @@ class PyMCBackend(Backend):
         block = 20 + _CACHED // (1 + sum(values.size for values in data))
         self._function = _batched(self._inputs, self._graphs, block)
 
+    def _add(self, rv: Any, shape: tuple[int, ...]) -> None:
+        if parts := Covariance.of(self._plain, self._plain[rv.name], shape):
+            self._covariances[rv.name] = parts
+            self.shapes |= parts.shapes
+            self._priors |= parts.priors
+            sds = _coordinates(parts.stds, parts.shapes[parts.stds], parts.priors[parts.stds])
+            self.coordinates |= {parts.corr: parts, parts.stds: sds}
+        else:
+            self.shapes[name := self._renamed(rv.name)] = shape
+            self._priors[name] = PyMCPrior(self._model, rv, shape)
+            self.coordinates[name] = _coordinates(name, shape, self._priors[name])
+
+    def _sampled(
+        self, values: Values, pack: Callable[..., Any] = Covariance.packed
+    ) -> dict[str, Any]:
+        """PyMC's own free variables, in the order of `_inputs`."""
+        return {
+            name: pack(self._covariances[name], values)
+            if name in self._covariances
+            else values[self._renamed(name)]
+            for name in (rv.name for rv in self._plain.free_RVs)
+        }
+
+    def as_sampled(self, draws: Draws) -> Draws:
+        posterior = dict(draws.posterior)
+        for name, parts in self._covariances.items():
+            packed = posterior.get(name)
+            if packed and packed.shape == parts.packed_shape:
+                for part, values in parts.split(np.asarray(packed.values)).items():
+                    posterior.setdefault(part, from_array(part, values))
+        return replace(draws, posterior=posterior)
+
+    def read(self) -> Source:
+        plain = self._plain
+        leaves = {
+            name: parameter(name, self.is_positive(name) or "LKJ" in title_of(prior.rv))
+            for name, prior in self._priors.items()
+        }
+        known, laws = {}, dict.fromkeys(self.shapes)
+        for rv in plain.free_RVs:
+            if parts := self._covariances.get(rv.name):
+                known[rv] = step("dot", [leaves[name] for name in parts.shapes])
+                known |= {plain[k]: leaves[k] for k in parts.shapes if k in plain.named_vars}
+                laws |= {name: prior.rv for name, prior in parts.priors.items()}
+            else:
+                known[rv], laws[self._renamed(rv.name)] = leaves[self._renamed(rv.name)], rv
+        steps = Steps(known, plain.deterministics)
+
+        def given(argument: Any) -> Given:
+            return Given(steps.of(argument), self._evaluator(argument))
+
+        def inputs(rv: Any) -> Any:
+            return step("other", [*map(steps.of, rv.owner.inputs)])
+
+        readings = {}
+        for name, rv in laws.items():
+            is_cut_oddly = self._priors[name].is_cut and name not in self.bounds()
+            own = [] if is_cut_oddly else [law.map(given) for law in laws_of(rv)]
+            readings[name] = Reading(title_of(rv), own, inputs(rv))
+        data = [*map(inputs, plain.observed_RVs), *map(steps.of, plain.potentials)]
+        return Source(readings, data, [*map(steps.of, plain.deterministics)])
+
+    def _evaluator(self, argument: Any) -> Callable[[Values], Array]:
+        inner = argument
+        while inner.owner and isinstance(inner.owner.op, pt.elemwise.DimShuffle):
+            inner = inner.owner.inputs[0]
+        if isinstance(inner, Constant) and inner.data.size == 1:  # nothing need be compiled
+            return lambda _: inner.data.reshape(1, *[1] * argument.ndim)
+
+        @cache
+        def function() -> Any:
+            return _batched(self._inputs, self._plain.replace_rvs_by_values([argument]))
+
+        return lambda values: function()(*self._sampled(values).values())[0]
+
     def pointwise(self, values: Values) -> Any:
-        own = [values[self._renamed(rv.name)] for rv in self._model.free_RVs]
-        return pymc_pointwise.pointwise(self._model, own)
+        own = self._sampled(values)
+        return pymc_pointwise.pointwise(self._model, [own[rv.name] for rv in self._model.free_RVs])
 
     def data_groups(self) -> dict[str, Any]:
         return pymc_pointwise.data_groups(self._model)
@@ -136,14 +214,18 @@ class PyMCBackend(Backend):
         """The graphs of the rest, each prior, each deterministic and each potential, in turn."""
         variables = [*plain.free_RVs, *plain.observed_RVs, *plain.potentials]
         logps = plain.logp(vars=variables, sum=False, jacobian=False)
-        priors = []
-        for name, logp in zip(self.shapes, logps, strict=False):
-            cut = self._priors[name].log_mass
-            priors.append(logp - cut if np.any(cut) else logp)
-        totals = [term.sum() for term in logps[len(priors) :]]
+        priors = {}
+        for rv, logp in zip(plain.free_RVs, logps, strict=False):
+            if parts := self._covariances.get(rv.name):
+                priors |= zip(parts.shapes, parts.log_priors(), strict=True)
+            else:
+                priors[self._renamed(rv.name)] = logp
+        cuts = {name: prior.log_mass for name, prior in self._priors.items()}
+        whole = [priors[k] - cut if np.any(cut) else priors[k] for k, cut in cuts.items()]
+        totals = [term.sum() for term in logps[len(plain.free_RVs) :]]
         rest = sum(totals, pt.constant(0.0, dtype="float64"))
-        deterministics = plain.replace_rvs_by_values(plain.deterministics)
-        return [rest, *priors, *deterministics, *totals[len(plain.observed_RVs) :]]
+        deterministics = plain.replace_rvs_by_values(self._deterministics)
+        return [rest, *whole, *deterministics, *totals[len(plain.observed_RVs) :]]
 
     def _renamed(self, name: str) -> str:
         """What the draws call one of the model's parameters."""
@@ -159,29 +241,31 @@ class PyMCBackend(Backend):
         return [*super().constrained, *odd]
 
     def bounds(self) -> dict[str, Interval]:
-        return {
+        return {parts.stds: POSITIVE for parts in self._covariances.values()} | {
             name: (float(prior.ends[0].max()), float(prior.ends[1].max()))
             for name, prior in self._priors.items()
             if prior.is_cut and prior.ends and all(end.min() == end.max() for end in prior.ends)
         }
 
     def terms(self, values: Values) -> Terms:
-        found = iter(self._function(*(values[name] for name in self.shapes)))
-        rest = next(found)
+        sampled = self._sampled(values)
+        found = iter(self._function(*sampled.values()))
+        rest, named = next(found), [variable.name for variable in self._deterministics]
         priors, deterministics, potentials = (
-            dict(zip(keys, found, strict=False))
-            for keys in (self.shapes, self._deterministics, self._potentials)
+            dict(zip(keys, found, strict=False)) for keys in (self.shapes, named, self._potentials)
         )
-        return Terms(priors, rest, deterministics, potentials)
+        packed = {name: sampled[name] for name in self._covariances}
+        return Terms(priors, rest, deterministics | packed, potentials)
 
     def gradient(self, trace: Tracer, size: int, freed: Collection[str]) -> Gradient:
         row = pt.tensor(dtype="float64", shape=(size,))
         values, log_jacobian = trace(pt, row)
         rest, *priors = self._graphs
         kept = (logs.sum() for k, logs in zip(self.shapes, priors, strict=False) if k not in freed)
+        sampled = self._sampled(values, Covariance.traced_packed).values()
         filled = {
-            given: given.type.filter_variable(values[name].astype(given.dtype))
-            for name, given in zip(self.shapes, self._inputs, strict=True)
+            given: given.type.filter_variable(value.astype(given.dtype))
+            for value, given in zip(sampled, self._inputs, strict=True)
         }
         total = rewrite_pregrad(graph_replace(sum(kept, rest), filled, strict=False) + log_jacobian)
         function = compile([row], [total, pt.grad(total, row, disconnected_inputs="ignore")])
@@ -200,8 +284,8 @@ class PyMCBackend(Backend):
         return partial(own_steps, [(rv, columns[name]) for name, rv in self._whole.items()])
 
 
-def _coordinates(name: str, shape: tuple[int, ...], rv: Any, prior: PyMCPrior) -> Coordinates:
-    if rv.dtype.startswith("int"):
+def _coordinates(name: str, shape: tuple[int, ...], prior: PyMCPrior) -> Coordinates:
+    if (rv := prior.rv).dtype.startswith("int"):
         return Whole(name, shape)
     if getattr(prior.transform, "name", None) == "simplex":
         return Simplex(name, shape)

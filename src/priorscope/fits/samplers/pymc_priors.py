@@ -42,9 +42,11 @@ if tuple(map(int, pm.__version__.split(".")[:2])) >= (6, 5):
 class PyMCPrior:
     """A transform other than the distribution's own cuts the prior, and PyMC does not renormalise."""
 
-    def __init__(self, model: Any, rv: Any, shape: tuple[int, ...]) -> None:
+    def __init__(self, model: Any, rv: Any, shape: tuple[int, ...], cut: Any = None) -> None:
+        """For a distribution inside one of the model's, `cut` is any transform but its own."""
         self._model, self.rv, self._shape = model, rv, shape
-        self.transform, default = model.rvs_to_transforms[rv], _default_transform(rv.owner.op, rv)
+        default = _default_transform(rv.owner.op, rv)
+        self.transform = model.rvs_to_transforms.get(rv, cut or default)
         links = _links(self.transform)
         self.ordered = "ordered" in links
         # None unless each element lies between two ends of its own.

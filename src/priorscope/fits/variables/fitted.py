@@ -70,9 +70,9 @@ class FittedPriors:
             raise self._not_known(unknown)
         for name, places in self._quantities.split(selection[owners == _STORED]):
             prior = self._recognise(name) if recognising else None
-            pieces += split_by_bounds(
-                PriorFactor(self._quantities.of(name)[places], prior or Stored()), self._bounds
-            )
+            title = self._unknown[name].values.get("title", "") if name in self._unknown else ""
+            whole = PriorFactor(self._quantities.of(name)[places], prior or Stored(title=title))
+            pieces += split_by_bounds(whole, self._bounds)
         return pieces
 
     def by_variable(self, selection: Array) -> Iterator[Array]:

@@ -23,18 +23,20 @@ class Stored(Prior):
     """A prior that is known only by the log density that was stored with the draws."""
 
     limits: Interval = REAL
+    # What its model calls it.
+    title: str = ""
 
     known = False
 
     def __repr__(self) -> str:
-        return "its stored log prior"
+        return f"the model's {self.title}" if self.title else "its stored log prior"
 
     @property
     def normalised(self) -> bool:
         return False  # samplers may drop constants
 
     def cut(self, limits: Interval) -> "Stored":
-        return Stored(limits)
+        return replace(self, limits=limits)
 
     def support(self) -> Interval:
         return self.limits

@@ -1,10 +1,20 @@
 """The words for each note's code: a format string, or a function of the note's values."""
 
 from priorscope.notes import Note
-from priorscope.report.notes import changes, files, findings, fits, models, programs, surveys, verbs
+from priorscope.report.notes import (
+    changes,
+    files,
+    findings,
+    fits,
+    libraries,
+    models,
+    programs,
+    surveys,
+    verbs,
+)
 
 WORDS = fits.WORDS | models.WORDS | surveys.WORDS | verbs.WORDS | findings.WORDS
-WORDS |= changes.WORDS | files.WORDS | programs.WORDS
+WORDS |= changes.WORDS | files.WORDS | libraries.WORDS | programs.WORDS
 
 
 def in_words(note: Note) -> str:

@@ -11,6 +11,7 @@ _WHY_NOT_SCALED = {
         "it may be a lower level of the model, as standard normal offsets are. If it is a choice "
         "of yours, give it a key of its own."
     ),
+    "unread": "it is of no family that can be scaled. To change it, write out a new prior.",
     "unknown": "it is not known. If that is a parameter, state its prior in Fit.",
 }
 
