@@ -214,7 +214,7 @@ class PyMCBackend(Readable):
         """The graphs of the rest, each prior, each deterministic and each potential, in turn."""
         variables = [*plain.free_RVs, *plain.observed_RVs, *plain.potentials]
         logps = plain.logp(vars=variables, sum=False, jacobian=False)
-        priors = {}
+        priors: dict[str, Any] = {}
         for rv, logp in zip(plain.free_RVs, logps, strict=False):
             if parts := self._covariances.get(rv.name):
                 priors |= zip(parts.shapes, parts.log_priors(), strict=True)

@@ -137,7 +137,7 @@ class Readable(Backend):
 
     @quiet
     def declared(self, draws: Draws) -> Declared:
-        quantities, few = Quantities(draws.posterior), {}
+        quantities, few = Quantities(draws.posterior), dict[str, Array]()
         drawn = self.values_in(quantities, max(draws.size // _CHECKED_DRAWS, 1))
         for each in self.coordinates.values():  # this mends constraints that rounding broke
             few |= each.backward(each.forward(drawn))[0]
