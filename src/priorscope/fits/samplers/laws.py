@@ -145,13 +145,13 @@ class Readable(Backend):
         bounds = [(quantities.of(name), ends) for name, ends in self.bounds().items()]
 
         def is_right(name: str, statements: list[Statement]) -> bool:
-            pieces = Declared((), statements).factors(quantities, bounds)
+            pieces, failed = Declared((), statements).factors(quantities, bounds)
             own = point_totals(logs[name])
-            gaps = sum(piece.log_density(quantities) for piece in pieces) - own
+            gaps = sum(pieces.values()) - own
             if name not in self.normalised or name in self.constrained:
                 gaps -= gaps.mean()
             allowed = _TOLERANCE * (prod(self.shapes[name]) + np.abs(own))
-            return bool(np.isfinite(own).all() and (np.abs(gaps) <= allowed).all())
+            return not failed and bool(np.isfinite(own).all() and (np.abs(gaps) <= allowed).all())
 
         statements, unknown = [], {}
         for name, (title, laws, _) in self._source.readings.items():
