@@ -1,0 +1,1 @@
+"""brms and rstanarm fits, from .rds files."""
