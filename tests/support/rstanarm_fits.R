@@ -34,7 +34,7 @@ fits <- alist(
   ),
   smooth = stan_gamm4(mpg ~ wt + s(qsec, k = 4), data = cars, adapt_delta = 0.8),
   r2 = stan_lm(mpg ~ wt + qsec, cars, prior = R2(0.4, "median"), prior_intercept = normal(10, 5), adapt_delta = 0.8),
-  ordinal = stan_polr(factor(gear) ~ wt, cars, prior = R2(0.3, "mean"), adapt_delta = 0.8)
+  polr = stan_polr(factor(gear) ~ wt, cars, prior = R2(0.3, "mean"), adapt_delta = 0.8)
 )
 for (name in names(fits)) {
   call <- as.call(c(as.list(fits[[name]]), chains = 2, iter = 1200, seed = 1, refresh = 0))

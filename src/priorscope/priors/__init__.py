@@ -3,6 +3,7 @@
 # A prior registers its spellings when its module is imported.
 from priorscope.priors import (  # noqa: F401
     changes,
+    cornish_fisher,
     families,
     g_priors,
     lkj,

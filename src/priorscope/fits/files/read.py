@@ -12,6 +12,7 @@ from priorscope.fits.files.columns import from_frame
 from priorscope.fits.files.draws import Draws, assemble, from_array
 from priorscope.fits.files.log_terms import with_log_terms
 from priorscope.fits.files.paths import read_paths
+from priorscope.fits.files.r.read import is_rds, read_rds
 from priorscope.fits.files.trees import from_tree
 from priorscope.fits.files.weighted import equally_weighted
 from priorscope.tables.frames import is_frame
@@ -60,6 +61,7 @@ def _from_dict(arrays: Mapping[Any, Any]) -> Draws:
 READERS: list[tuple[Callable[[Any], bool], Callable[[Any], Draws]]] = [
     (lambda source: isinstance(source, Draws), lambda draws: draws),
     (lambda source: hasattr(source, "runset"), lambda fit: read_paths(fit.runset.csv_files)),
+    (is_rds, read_rds),
     (_is_path, lambda path: read_paths([path])),
     (_are_paths, read_paths),
     (is_frame, from_frame),

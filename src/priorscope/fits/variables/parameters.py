@@ -86,8 +86,9 @@ class Parameters:
 
     def _centred_twin(self, name: str) -> str | None:
         brms = _BRMS_INTERCEPT.fullmatch(name)
-        twin = f"Intercept{brms[1] or ''}" if brms else name + CENTRED
-        return twin if twin in self.draws.posterior else None
+        twins = [f"Intercept{brms[1] or ''}" if brms else name + CENTRED]
+        twins += ["Intercept" + CENTRED] * (name == "(Intercept)")
+        return next((twin for twin in twins if twin in self.draws.posterior), None)
 
     def _centring_package(self, name: str) -> str | None:
         """The package whose reported intercept this seems to be, if it has slopes to centre."""

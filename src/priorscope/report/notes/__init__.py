@@ -9,12 +9,13 @@ from priorscope.report.notes import (
     libraries,
     models,
     programs,
+    r_fits,
     surveys,
     verbs,
 )
 
 WORDS = fits.WORDS | models.WORDS | surveys.WORDS | verbs.WORDS | findings.WORDS
-WORDS |= changes.WORDS | files.WORDS | libraries.WORDS | programs.WORDS
+WORDS |= changes.WORDS | files.WORDS | libraries.WORDS | programs.WORDS | r_fits.WORDS
 
 
 def in_words(note: Note) -> str:

@@ -29,10 +29,13 @@ finish <- function(...) {
 
 refuse <- function(problem, detail = "") finish(problem = problem, detail = detail)
 
-# readRDS loads each package that an object mentions. These take seconds, and only slots are read.
+# readRDS loads each package that an object mentions, through this function. These three take
+# seconds, and only their objects' slots are read. Other packages may need them as they load.
 ..getNamespace <- function(name, object) {
-  if (name[1] %in% c("rstanarm", "rstan", "lme4")) globalenv() else base::..getNamespace(name, object)
+  is_needed <- !name[1] %in% c("rstanarm", "rstan", "lme4") || "loadNamespace" %in% callers()
+  if (is_needed) base::..getNamespace(name, object) else globalenv()
 }
+callers <- function() lapply(sys.calls(), function(call) deparse(call[[1]], nlines = 1))
 
 draws_of <- function(stanfit, algorithm) {
   if (!identical(algorithm, "sampling")) refuse("not_sampled", toString(algorithm))
@@ -93,6 +96,7 @@ fit <- tryCatch(
   suppressWarnings(readRDS(Sys.getenv("PRIORSCOPE_FIT"))),
   error = function(error) refuse("unreadable", conditionMessage(error))
 )
+rm(..getNamespace)
 kind <- class(fit)
 if ("brmsfit" %in% kind) from_brms(fit)
 if ("stanreg" %in% kind) from_rstanarm(fit)

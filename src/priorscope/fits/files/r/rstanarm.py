@@ -4,6 +4,7 @@ The call need not show whether predictors were centred or rotated. But Stan reco
 parameter, saved or not, so one is taken as rebuilt only if it has that mean.
 """
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,6 +18,8 @@ from priorscope.numerics.kernel import POSITIVE, REAL, Interval
 
 _GLMS = ("glm", "glm.nb", "glmer", "glmer.nb", "lmer", "gamm4", "clogit")
 _LINEAR_MODELS = ("lm", "aov", "biglm")
+# As in rstanarm's own summaries. The last two are predictions.
+_NOT_A_QUANTITY = re.compile(r"log-posterior|(.+\|)?mean_PPD(:.*)?|b\[.+:_NEW_.+\]")
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,10 +58,8 @@ class Term:
 def from_rstanarm(found: Mapping[str, Any]) -> Draws:
     columns, maker = Columns.of(found["draws"]), found["maker"]
     saved = {name: [*each.flat] for name, each in columns.variables.items()}
-    # As in rstanarm's own summaries. The _NEW_ levels and mean_PPD are predictions.
-    for name in list(columns.values):
-        if name == "log-posterior" or "mean_PPD" in name or "_NEW_" in name:
-            del columns.values[name]
+    for name in [*filter(_NOT_A_QUANTITY.fullmatch, columns.values)]:
+        del columns.values[name]
     fit = RstanarmFit(maker, found["priors"] or {}, intercept_range=_intercept_range(found))
     if saved and maker.removeprefix("stan_") in _GLMS:
         _Glm(found, columns, saved, fit).sort()
