@@ -195,6 +195,19 @@ def test_columns_are_power_scaled_as_their_matrix_is():
 MATRICES = correlation_draws(4, 2, 200)
 
 
+def test_one_group_may_have_two_matrices():
+    other = correlation_draws(2, 2, 200)[None, :, 0, 1]
+    draws = as_columns(MATRICES) | {"cor_g__sigma_Intercept__sigma_x": other}
+    fits = [
+        ps.Fit(draws, {"cor_g__*": "lkj(3)"}),
+        ps.Fit(draws, {"cor_g__* except cor_g__sigma*": "lkj(3)", "cor_g__sigma*": "lkj(3)"}),
+        ps.Fit({"big": MATRICES[None], "small": other}, {"big": "lkj(3)", "small": "lkj(3)"}),
+    ]
+    together, apart, plain = (fit.fitted.log_density(fit.fitted.stated) for fit in fits)
+    assert together == approx(plain)
+    assert apart == approx(plain)
+
+
 @pytest.mark.parametrize(
     ("draws", "key", "prior", "message"),
     [

@@ -38,6 +38,7 @@ class CornishFisherT(Family):
     location_name, scale_name = "location", "scale"
     units: ClassVar = {"location": 1, "scale": 1}
     support = REAL
+    is_redundant = True  # a search would take it for the t that it imitates
 
     def __post_init__(self) -> None:
         if anywhere(self.df < LEAST_DF):

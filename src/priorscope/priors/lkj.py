@@ -8,7 +8,6 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from math import isqrt
 from typing import Literal, Self
 
@@ -209,10 +208,18 @@ def _event_shape(name: str, shape: tuple[int, ...]) -> tuple[int, ...]:
 
 def _matrices_in_columns(columns: Mapping[str, int], others: Collection[str]) -> list[Array]:
     """The events among single numbers, which come with their places."""
-    groups: dict[str, dict[tuple[str, str], int]] = defaultdict(dict)
+    matches = {name: m for name in (*columns, *others) if (m := _BRMS_COLUMN.fullmatch(name))}
+    # One group may have several matrices, which share no term.
+    linked: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for group, *terms in (match.groups() for match in matches.values()):
+        for term in terms:
+            linked[group, term].update(terms)
+    matrices: dict[tuple[str, frozenset[str]], dict[tuple[str, str], int]] = defaultdict(dict)
     for name, place in columns.items():
-        if match := _BRMS_COLUMN.fullmatch(name):
-            groups[match[1]][match[2], match[3]] = place
+        if name in matches:
+            group, first, second = matches[name].groups()
+            every = frozenset(linked[group, first] | linked[group, second])
+            matrices[group, every][first, second] = place
         elif len(columns) == 1:
             return [np.array([place])]
         else:
@@ -220,17 +227,16 @@ def _matrices_in_columns(columns: Mapping[str, int], others: Collection[str]) ->
                 f"lkj can't tell which matrix {name} belongs to. Name the columns as brms does, or "
                 "give each 2 × 2 matrix's one correlation a key of its own."
             )
-    for name in others:
-        if (match := _BRMS_COLUMN.fullmatch(name)) and match[1] in groups:
-            raise _not_whole(match[1])
-    return [_below_diagonal(group, pairs) for group, pairs in groups.items()]
+    return [_below_diagonal(*matrix, pairs) for matrix, pairs in matrices.items()]
 
 
-def _below_diagonal(group: str, pairs: Mapping[tuple[str, str], int]) -> Array:
-    """The places of one group's correlations, row by row."""
+def _below_diagonal(
+    group: str, every: Collection[str], pairs: Mapping[tuple[str, str], int]
+) -> Array:
+    """The places of one matrix's correlations, row by row."""
     # brms writes the earlier term first, so a term comes second once for each that is before it.
     seconds = [second for _, second in pairs]
-    terms = sorted(set(chain.from_iterable(pairs)), key=seconds.count)
+    terms = sorted(every, key=seconds.count)
     wanted = [(terms[j], terms[i]) for i in range(len(terms)) for j in range(i)]
     if pairs.keys() != set(wanted):
         raise _not_whole(group)

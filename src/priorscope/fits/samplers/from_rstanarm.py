@@ -87,7 +87,9 @@ class RstanarmProgram(Program):
         if location < 0:  # it can then pass below 0
             return self._unread(family)
         # Only the half above the location is sampled.
-        return _located(family, df, location, scale, f", lower={location!r}") or self._unread(family)
+        return _located(family, df, location, scale, f", lower={location!r}") or self._unread(
+            family
+        )
 
     def _r2(self) -> str:
         count, info = len(self._part("levels")), self._info["prior"]
@@ -118,7 +120,9 @@ def _arguments(info: Mapping[str, Any], place: int = 0) -> tuple[str, float, flo
     """The family, which is empty if it is flat, and its df, location and scale."""
 
     def first(*names: str, otherwise: float) -> float:
-        given = (info[name] for name in names if np.size(info.get(name, ())) and info[name] is not None)
+        given = (
+            info[name] for name in names if np.size(info.get(name, ())) and info[name] is not None
+        )
         return _at(next(given, otherwise), place)
 
     family = info["dist"] if isinstance(info["dist"], str) else ""

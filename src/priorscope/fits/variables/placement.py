@@ -284,9 +284,10 @@ def without_overlap(selections: Mapping[str, Array], count: int) -> dict[str, Ar
 
 
 def split_by_bounds(whole: PriorFactor, bounds: list[tuple[Array, Interval]]) -> list[PriorFactor]:
-    pieces, rest = [], whole.selection
+    parts: dict[Interval, list[Array]] = {}
+    rest = whole.selection
     for bounded, limits in [*bounds, (rest, REAL)]:
         if (shared := np.intersect1d(rest, bounded)).size:
-            pieces.append(whole.on(shared).cut(limits))
+            parts.setdefault(limits, []).append(shared)
             rest = np.setdiff1d(rest, shared)
-    return pieces
+    return [whole.on(np.sort(np.hstack(each))).cut(limits) for limits, each in parts.items()]

@@ -197,7 +197,9 @@ class _Rebuilding:
             scores = np.linalg.inv(between * (between > 1e-10) if kind else between) @ scores
         if kind is not None:
             undoing = np.linalg.inv(self[f"L{n}"])
-            scores = np.matmul(undoing[:, None] if by is None else undoing[:, by], scores[..., None])
+            scores = np.matmul(
+                undoing[:, None] if by is None else undoing[:, by], scores[..., None]
+            )
         return scores.reshape(scores.shape[:3]).mT
 
     def _design(self, suffix: str, slopes: Array) -> Array:

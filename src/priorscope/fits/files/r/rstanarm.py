@@ -175,7 +175,9 @@ class _Glm:
             total = variances.sum(axis=1, keepdims=True)
             shares = [*add(f"decov_shares_{group}", variances / total).flat]
         if len(names) == 2:
-            correlation = [*add(f"decov_cor_{group}", factor[:, 1, 0] / variances[:, 1] ** 0.5).flat]
+            correlation = [
+                *add(f"decov_cor_{group}", factor[:, 1, 0] / variances[:, 1] ** 0.5).flat
+            ]
         return Term(column, shares, correlation)
 
 

@@ -1,4 +1,4 @@
-# Writes rstanarm fits into a folder, each with its log likelihood: Rscript rstanarm_fits.R FOLDER
+# Writes rstanarm fits into a folder, most with lp__ less the log likelihood: Rscript rstanarm_fits.R FOLDER
 suppressMessages(library(rstanarm))
 folder <- commandArgs(TRUE)[1]
 set.seed(1)
@@ -32,14 +32,19 @@ fits <- alist(
     carb ~ wt + (wt + qsec | g) + (wt | h) + (0 + qsec | h), cars, poisson,
     prior_covariance = decov(2, 3, 4, 0.2), prior_PD = TRUE
   ),
+  groups_scaled = stan_lmer(mpg ~ wt + (1 | g), cars, prior_covariance = decov(shape = 4, scale = 0.2), prior_PD = TRUE),
   smooth = stan_gamm4(mpg ~ wt + s(qsec, k = 4), data = cars, adapt_delta = 0.8),
-  r2 = stan_lm(mpg ~ wt + qsec, cars, prior = R2(0.4, "median"), prior_intercept = normal(10, 5), adapt_delta = 0.8),
+  r2_prior = stan_lm(
+    mpg ~ wt + qsec + hp, cars, prior = R2(0.1, "median"), prior_intercept = normal(10, 5), prior_PD = TRUE
+  ),
+  clashing = stan_glm(mpg ~ sigma, data = transform(cars, sigma = wt)),
   polr = stan_polr(factor(gear) ~ wt, cars, prior = R2(0.3, "mean"), adapt_delta = 0.8)
 )
 for (name in names(fits)) {
   call <- as.call(c(as.list(fits[[name]]), chains = 2, iter = 1200, seed = 1, refresh = 0))
   fit <- suppressWarnings(eval(call))
   saveRDS(fit, file.path(folder, paste0(name, ".rds")))
+  if (name %in% c("r2_prior", "clashing", "polr")) next
   rest <- as.matrix(fit$stanfit)[, "log-posterior"] - rowSums(log_lik(fit))
   writeBin(rest, file.path(folder, paste0(name, ".bin")))
 }
@@ -47,5 +52,6 @@ for (algorithm in c("meanfield", "optimizing")) {
   fit <- suppressWarnings(stan_glm(mpg ~ wt, data = cars, algorithm = algorithm, seed = 1, refresh = 0))
   saveRDS(fit, file.path(folder, paste0(algorithm, ".rds")))
 }
+saveRDS(readRDS(file.path(folder, "plain.rds")), file.path(folder, "xz.rds"), compress = "xz")
 saveRDS(cars, file.path(folder, "table.rds"))
-save(cars, file = file.path(folder, "workspace.RData"))
+save(cars, file = file.path(folder, "workspace.rds"))
