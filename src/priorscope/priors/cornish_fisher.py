@@ -59,7 +59,7 @@ class CornishFisherT(Family):
         terms = list(zip(by_power, range(1, 10, 2), strict=True))
 
         def slope(z: Array) -> Array:
-            return sum(c * k * z ** (k - 1) for c, k in terms)
+            return np.sum([c * k * z ** (k - 1) for c, k in terms], axis=0)
 
         # No one term may pass t, which gives a start within a factor of 5 above the root.
         z = np.fmin.reduce([t ** (1 / k) / c ** (1 / k) for c, k in terms])

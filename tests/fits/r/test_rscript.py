@@ -12,6 +12,7 @@ from tests.support.r import rscript, rstanarm_fit
 def test_without_r(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     assert "No such file" in cli.error("audit fit --data model.rds")
+    assert "give only one" in cli.error("audit fit --data model.rds --data other.rds")
     (tmp_path / "model.rds").touch()
     assert "no Rscript on the PATH" in cli.error("audit fit --data model.rds")
 

@@ -160,7 +160,7 @@ class _Rebuilding:
         in_arrays = set()
         for matrix, factor, index in self._lines(pattern):
             saved = self._columns.variables.get(matrix[0].lower() + matrix[1:])
-            found.setdefault(factor, []).append(saved if np.ndim(saved) == 1 else None)
+            found.setdefault(factor, []).append(saved if saved is not None and saved.ndim else None)
             in_arrays |= {factor} if index else set()
         for factor, parts in found.items():
             if factor in self.parameters and all(part is not None for part in parts):
@@ -220,7 +220,7 @@ class _Rebuilding:
         for slopes, suffix in self._lines(rf"(\w+) = XR(\w*)_inv \* {name}"):
             x = self._design(suffix, self[slopes])
             is_centred = f"qr_thin_R(Xc{suffix})" in self._code
-            r = np.linalg.qr(x - x.mean(axis=0) * is_centred, mode="r")
+            r = np.linalg.qr(x - x.mean(axis=0) * is_centred).R
             return self[slopes] @ (r.T * np.sign(r.diagonal())) / np.sqrt(len(x) - 1)
         return None
 

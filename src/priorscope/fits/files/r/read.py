@@ -11,11 +11,19 @@ from priorscope.fits.files.r.rstanarm import from_rstanarm
 from priorscope.fits.files.r.saved import exported
 
 
+def _listed(source: Any) -> list[Any]:
+    return list(source) if isinstance(source, list | tuple) else [source]
+
+
 def is_rds(source: Any) -> bool:
-    return isinstance(source, str | os.PathLike) and Path(source).suffix.casefold() == ".rds"
+    paths = (each for each in _listed(source) if isinstance(each, str | os.PathLike))
+    return any(Path(path).suffix.casefold() == ".rds" for path in paths)
 
 
-def read_rds(path: Any) -> Draws:
+def read_rds(source: Any) -> Draws:
+    path, *others = _listed(source)
+    if others:
+        raise InputError("An .rds file is a whole fit, so give only one.")
     try:
         found = exported(Path(path))
     except OSError as error:

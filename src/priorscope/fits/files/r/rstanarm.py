@@ -139,7 +139,7 @@ class _Glm:
             return []
         x = self._x - self._x.mean(axis=0) * bool(self._saved.get("alpha"))
         # LAPACK and R's LINPACK give the same signs.
-        r = np.linalg.qr(x, mode="r")
+        r = np.linalg.qr(x).R
         for scale in (np.sqrt(len(x) - 1), r[-1, -1]):
             if self._is("beta", rotated := self._slopes @ r.T / scale):
                 return [*self._columns.add("beta_QR", rotated).flat]
