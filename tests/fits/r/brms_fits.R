@@ -54,8 +54,13 @@ models <- list(
     save_pars = save_pars(group = "h")
   )
 )
+keep <- function(object, name) saveRDS(object, file.path(arguments[1], paste0(name, ".rds")))
 for (name in arguments[-(1:2)]) {
   settings <- list(data = d, backend = arguments[2], chains = 2, iter = 1000, seed = 1, refresh = 0)
   fit <- suppressWarnings(do.call(brm, c(models[[name]], settings)))
-  saveRDS(fit, file.path(arguments[1], paste0(name, ".rds")))
+  # The same draws, with nothing dropped.
+  whole <- suppressWarnings(update(fit, save_pars = save_pars(all = TRUE), seed = 1, refresh = 0, recompile = FALSE))
+  keep(whole, paste0(name, "_whole"))
+  writeBin(rowSums(log_lik(whole)), file.path(arguments[1], paste0(name, ".bin")))
+  keep(fit, name)
 }

@@ -10,6 +10,7 @@ import numpy as np
 from priorscope.errors import InputError
 from priorscope.fits.files.draws import Draws
 from priorscope.fits.samplers.backend import Backend, Program
+from priorscope.fits.samplers.from_brms import BrmsProgram
 from priorscope.fits.samplers.from_rstanarm import RstanarmProgram
 
 
@@ -45,6 +46,7 @@ def _numpyro_mcmc(mcmc: Any, draws: Draws) -> Backend:
 # The first whose attributes a model has. Its class would need the sampler imported.
 BACKENDS: list[tuple[tuple[str, ...], Callable[[Any, Draws], Program]]] = [
     (("declared", "as_sampled"), lambda program, _: program),
+    (("stan_code", "correlations"), BrmsProgram),
     (("prior_info",), lambda fit, _: RstanarmProgram(fit)),
     (("backend", "formula"), _bambi),
     (("free_RVs",), _pymc),

@@ -96,3 +96,7 @@ MOST_MISFIT_ERRORS, MISFIT_ALLOWANCE = 7, 0.1
 NEAR_A_BOUND = 2.8
 # The last 1% of a normal tail is 1.3 times as long as the 9% before it; at a wall, 0.11 times.
 SHORTEST_FREE_TAIL = 0.3
+
+# A compiled program gives a saved log density if it comes this close, up to a constant. Draws
+# rounded to six digits miss by under 0.002, and one parameter in the wrong place by over 1.
+SAME_LOG_DENSITY = 0.02

@@ -17,9 +17,9 @@ WORDS: Words = {
     "rstanarm_prior_not_read": "It comes from rstanarm's {source}, and is not read from the file.",
     "lower_level_from_r": "It is a lower level of the model, whose prior follows from other parameters.",
     "brms_parameters_lost": _lost,
-    "brms_prior_needs_lost": "It depends on a parameter that brms did not save.",
     "brms_prior_not_mapped": "The Stan program has it on {name}, in a form that does not carry over to brms's names.",
-    "brms_program_not_read": "The fit's Stan program could not be read with its data: {cause}",
+    "brms_program_not_read": "The fit's Stan program could not be read. {cause}",
+    "brms_data_lost": "The model can't be sampled again, since brms could not make its data: {cause}",
     "brms_density_differs": (
         "The model can't be sampled again, since its program and data don't give the log density that "
         f"was saved with the draws. {_REFIT}"

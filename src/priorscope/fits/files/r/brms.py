@@ -6,12 +6,12 @@ Each is rebuilt by undoing a line of the fit's own Stan program, and only if tha
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from priorscope.fits.files.draws import Draws
+from priorscope.fits.files.draws import Draws, from_array
 from priorscope.fits.files.r.saved import Columns
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.priors.lkj import PartialCorrelations
@@ -29,6 +29,8 @@ class BrmsFit:
     stan_code : str
     data : dict or str
         Or what brms said when it could not give them.
+    parameters : dict
+        Each one's type.
     columns : dict
         Each variable's columns, in its own shape.
     correlations : dict
@@ -41,11 +43,16 @@ class BrmsFit:
 
     stan_code: str
     data: Mapping[str, Array] | str
+    parameters: Mapping[str, str]
     columns: Mapping[str, Array]
     correlations: Mapping[str, Array]
     lost: list[str]
     checked: Mapping[str, Array]
     log_density: Array
+
+    @property
+    def has_likelihood(self) -> bool:
+        return not (isinstance(self.data, str) or self.data.get("prior_only"))
 
 
 def cholesky_factors(correlations: Array) -> Array:
@@ -70,13 +77,15 @@ def from_brms(found: Mapping[str, Any]) -> Draws:
     model = BrmsFit(
         found["code"],
         data,
+        fit.parameters,
         columns.variables,
         fit.correlations,
         lost,
         {name: fit[name][few].copy() for name in fit.parameters if name not in lost},
         log_density[few].copy(),
     )
-    return columns.as_draws("brms", model)
+    saved = from_array("lp__", log_density.reshape(columns.chains, -1))
+    return replace(columns.as_draws("brms", model), sample_stats={"lp__": saved})
 
 
 def _as_stan_data(value: Any) -> Array:
@@ -93,7 +102,9 @@ class _Rebuilding:
         self._columns, self._data = columns, data
         self._code = re.sub(r"(?s)//[^\n]*|/\*.*?\*/", "", code)
         block = re.search(r"(?ms)^parameters \{(.*?)^\}", self._code)
-        self.parameters = re.findall(r"(\w+)(?:\[[^;]*\])?\s*;", block[1] if block else "")
+        declaration = r"(?m)^ *(?:array\[.*?\] )?(\w+).* (\w+)(?:\[.*\])?;"
+        found = re.findall(declaration, block[1] if block else "")
+        self.parameters = {name: kind for kind, name in found}
         self.correlations: dict[str, Array] = {}
 
     def has(self, name: str) -> bool:
@@ -160,7 +171,9 @@ class _Rebuilding:
         in_arrays = set()
         for matrix, factor, index in self._lines(pattern):
             saved = self._columns.variables.get(matrix[0].lower() + matrix[1:])
-            found.setdefault(factor, []).append(saved if saved is not None and saved.ndim else None)
+            found.setdefault(factor, []).append(
+                saved if saved is not None and saved.ndim and saved.size else None
+            )
             in_arrays |= {factor} if index else set()
         for factor, parts in found.items():
             if factor in self.parameters and all(part is not None for part in parts):

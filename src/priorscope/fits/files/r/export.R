@@ -50,7 +50,7 @@ draws_of <- function(stanfit, algorithm) {
   list(
     names = I(sim$fnames_oi),
     chains = lapply(chains, function(i) after_warmup(sim$samples[[i]], i)),
-    divergences = sum(unlist(lapply(chains, function(i) after_warmup(statistics[[i]]["divergent__"], i)))),
+    diverging = lapply(chains, function(i) after_warmup(statistics[[i]]["divergent__"], i)),
     saved = lapply(sim$dims_oi, as.array)
   )
 }

@@ -61,9 +61,9 @@ def from_rstanarm(found: Mapping[str, Any]) -> Draws:
     for name in [*filter(_NOT_A_QUANTITY.fullmatch, columns.values)]:
         del columns.values[name]
     fit = RstanarmFit(maker, found["priors"] or {}, intercept_range=_intercept_range(found))
-    if saved and maker.removeprefix("stan_") in _GLMS:
+    if maker.removeprefix("stan_") in _GLMS:
         _Glm(found, columns, saved, fit).sort()
-    elif saved and maker.removeprefix("stan_") in _LINEAR_MODELS:
+    elif maker.removeprefix("stan_") in _LINEAR_MODELS:
         parts = {"intercept": "alpha", "levels": "beta", "R2": "R2", "log_omega": "log_omega"}
         fit.columns.update({part: saved.get(name, []) for part, name in parts.items()})
     else:

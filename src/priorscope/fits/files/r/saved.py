@@ -86,7 +86,7 @@ class Columns:
 
     values: dict[str, Array]
     chains: int
-    divergences: int
+    diverging: Array
     # By the Stan program's name for it: a variable's columns, in its own shape.
     variables: dict[str, Array]
 
@@ -96,12 +96,13 @@ class Columns:
         if len(set(names)) < names.size:
             twice = next(name for name in names if (names == name).sum() > 1)
             raise InputError(f"The fit has two quantities named {twice!r}. Rename the predictor.")
-        is_whole = sum(each.size for each in places.values()) == names.size
+        if sum(each.size for each in places.values()) != names.size:
+            raise InputError(f"The fit's columns don't match its own list of them, so {_EXPORT}.")
         return cls(
             dict(zip(names, np.vstack(draws["chains"]).T, strict=True)),
             len(draws["chains"]),
-            int(draws["divergences"]),
-            {k: np.array(names[at], dtype=object) for k, at in places.items() if is_whole},
+            np.vstack(draws["diverging"]),
+            {k: np.array(names[at], dtype=object) for k, at in places.items()},
         )
 
     def gathered(self, names: Any) -> Array:
@@ -121,5 +122,8 @@ class Columns:
 
     def as_draws(self, package: str, model: Any) -> Draws:
         names = list(self.values)
-        draws = from_columns(names, self.gathered(names).reshape(self.chains, -1, len(names)))
-        return replace(draws, divergences=self.divergences, interface=package, model=model)
+        values = np.hstack([self.gathered(names), self.diverging])
+        draws = from_columns(
+            [*names, "divergent__"], values.reshape(self.chains, -1, len(names) + 1)
+        )
+        return replace(draws, interface=package, model=model)
