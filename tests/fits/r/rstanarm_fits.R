@@ -1,4 +1,4 @@
-# Writes rstanarm fits into a folder, most with lp__ less the log likelihood: Rscript rstanarm_fits.R FOLDER
+# Writes rstanarm fits into a folder, most with lp__ and the log likelihood: Rscript rstanarm_fits.R FOLDER
 suppressMessages(library(rstanarm))
 folder <- commandArgs(TRUE)[1]
 set.seed(1)
@@ -22,6 +22,13 @@ fits <- alist(
   negative_binomial = stan_glm.nb(hp ~ wt, data = cars),
   gamma = stan_glm(mpg / 20 ~ wt, Gamma, cars, offset = am / 10),
   log_binomial = stan_glm(cbind(gear, 9 - gear) ~ wt, binomial("log"), cars),
+  weighted = stan_glm(mpg ~ wt, gaussian("log"), cars, weights = carb / 2),
+  cloglog = stan_glm(factor(am) ~ wt, binomial("cloglog"), cars),
+  cauchit = stan_glm(gear / 6 ~ wt, binomial("cauchit"), cars, weights = rep(6, 32)),
+  square_root = stan_glm(carb ~ wt, poisson("sqrt"), cars),
+  inverse_gaussian = stan_glm(mpg / 20 ~ wt, inverse.gaussian, cars),
+  refit = stan_glm(mpg ~ wt + hp, data = cars, prior = normal(0, c(0.5, 0.2))),
+  other_data = stan_glm(mpg + am / 10 ~ wt + hp, data = cars),
   qr = stan_glm(mpg ~ wt + hp, data = cars, QR = flag),
   qr_unscaled = stan_glm(mpg ~ wt + qsec, data = cars, QR = TRUE, prior = normal(0, 2)),
   sparse = stan_glm(mpg ~ wt + am, data = cars, sparse = flag),
@@ -45,8 +52,8 @@ for (name in names(fits)) {
   fit <- suppressWarnings(eval(call))
   saveRDS(fit, file.path(folder, paste0(name, ".rds")))
   if (name %in% c("r2_prior", "clashing", "polr")) next
-  rest <- as.matrix(fit$stanfit)[, "log-posterior"] - rowSums(log_lik(fit))
-  writeBin(rest, file.path(folder, paste0(name, ".bin")))
+  logs <- c(as.matrix(fit$stanfit)[, "log-posterior"], rowSums(log_lik(fit)))
+  writeBin(logs, file.path(folder, paste0(name, ".bin")))
 }
 for (algorithm in c("meanfield", "optimizing")) {
   fit <- suppressWarnings(stan_glm(mpg ~ wt, data = cars, algorithm = algorithm, seed = 1, refresh = 0))

@@ -50,13 +50,19 @@ def test_the_audit_needs_only_the_file(cli):
         ("gamma", "Intercept_lowest wt shape"),
         ("log_binomial", "Intercept_highest wt"),
         ("qr", "Intercept_centred beta_QR sigma"),
-        ("qr_unscaled", "Intercept_centred beta_QR sigma"),
+        ("qr_unscaled", "Intercept_centred beta_QR_unscaled sigma"),
+        ("weighted", "Intercept_centred wt sigma"),
+        ("cloglog", "Intercept_centred wt"),
+        ("cauchit", "Intercept_centred wt"),
+        ("square_root", "Intercept_lowest wt"),
+        ("inverse_gaussian", "Intercept_lowest wt lambda"),
         ("sparse", "(Intercept) wt am sigma"),
     ],
 )
 def test_the_priors_are_what_stan_added_to_the_likelihood(name, parameters):
     path = rstanarm_fit(name)
-    fit, rest = ps.Fit(path), np.fromfile(path.with_suffix(".bin"))
+    fit, (density, _) = ps.Fit(path), np.fromfile(path.with_suffix(".bin")).reshape(2, -1)
+    rest = density - fit.log_likelihood
     assert not parameters or list(fit.declared.parameters) == parameters.split()
     for piece in fit.fitted.stated:
         (theta,), ends = fit.quantities.values(piece.selection), piece.prior.support()
@@ -101,6 +107,25 @@ def test_other_priors_are_unknown(name, unknown):
         ps.compare(fit, alternative={unknown: "normal(0, 1)"})
 
 
+@pytest.mark.parametrize("name", ["groups", "smooth", "horseshoe"])
+def test_the_likelihood_is_rstanarms(name):
+    path = rstanarm_fit(name)
+    _, theirs = np.fromfile(path.with_suffix(".bin")).reshape(2, -1)
+    assert np.ptp(ps.Fit(path).log_likelihood - theirs) < 1e-8
+
+
+def test_draws_from_the_prior_have_no_likelihood():
+    assert ps.Fit(rstanarm_fit("laplace")).log_likelihood is None
+
+
+def test_a_refit():
+    fit, refit = ps.Fit(rstanarm_fit("plain")), ps.Fit(rstanarm_fit("refit"))
+    shift = refit.quantities.shaped("wt").mean() - fit.quantities.shaped("wt").mean()
+    assert ps.compare(fit, alternative=refit).distance["wt"] == approx(shift, rel=0.05)
+    with pytest.raises(ps.InputError, match="observed data differ"):
+        ps.compare(fit, alternative=ps.Fit(rstanarm_fit("other_data")))
+
+
 def test_group_terms():
     fit = ps.Fit(rstanarm_fit("groups"))
     assert priors_of(fit)["decov_scale_g"] == ps.prior("gamma(4, 5)").cut((0, np.inf))
@@ -113,7 +138,8 @@ def test_group_terms():
 
 
 def test_divergences_are_counted():
-    assert ps.Fit(rstanarm_fit("horseshoe")).draws.divergences > 20
+    whole, later = (ps.Fit(rstanarm_fit("horseshoe"), burn=share) for share in (0, 0.9))
+    assert whole.draws.divergences > 2 * later.draws.divergences + 20
     assert ps.Fit(rstanarm_fit("plain")).draws.divergences == 0
 
 

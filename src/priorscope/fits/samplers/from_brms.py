@@ -159,7 +159,7 @@ class _Renaming:
         return np.hstack([*map(self._fit.of, statement.key)])[statement.places]
 
     def _bounds(self, own: Mapping[str, Interval]) -> dict[str, Interval]:
-        found = {}
+        found: dict[str, Interval] = {}
         for key, ends in own.items():
             ((name, places),) = self._stan.split(self._stan.select(key))
             if key == name:

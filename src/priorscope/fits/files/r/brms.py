@@ -85,7 +85,8 @@ def from_brms(found: Mapping[str, Any]) -> Draws:
         log_density[few].copy(),
     )
     saved = from_array("lp__", log_density.reshape(columns.chains, -1))
-    return replace(columns.as_draws("brms", model), sample_stats={"lp__": saved})
+    responses = {k: v for k, v in fit.data.items() if re.fullmatch(r"Y(_.+)?", k)}
+    return replace(columns.as_draws("brms", model, responses), sample_stats={"lp__": saved})
 
 
 def _as_stan_data(value: Any) -> Array:
@@ -99,7 +100,7 @@ class _Rebuilding:
     """`self[name]` is a Stan variable's draws, shaped (points, ...), or a KeyError."""
 
     def __init__(self, columns: Columns, code: str, data: Mapping[str, Array]) -> None:
-        self._columns, self._data = columns, data
+        self._columns, self.data = columns, data
         self._code = re.sub(r"(?s)//[^\n]*|/\*.*?\*/", "", code)
         block = re.search(r"(?ms)^parameters \{(.*?)^\}", self._code)
         declaration = r"(?m)^ *(?:array\[.*?\] )?(\w+).* (\w+)(?:\[.*\])?;"
@@ -192,7 +193,7 @@ class _Rebuilding:
     def _group_scores(self, name: str) -> Array | None:
         if not (match := re.fullmatch(r"z(_\d+)", name)):
             return None
-        n, data = match[1], self._data
+        n, data = match[1], self.data
         call = rf"r{n} = scale_r_cor(|_by|_cov)\({name}, sd{n}, L{n}(?:, \w+)?\)"
         kind = next((kind for (kind,) in self._lines(call)), None)
         own = rf"(?:sd{n}\[\d+\] \*|transpose\(sd{n}\[\d+, Jby{n}\]\) \.\*)"
@@ -217,7 +218,7 @@ class _Rebuilding:
 
     def _design(self, suffix: str, slopes: Array) -> Array:
         """Without the column of ones."""
-        return self._data[f"X{suffix}"][:, -slopes.shape[1] :]
+        return self.data[f"X{suffix}"][:, -slopes.shape[1] :]
 
     def _centred_intercept(self, name: str) -> Array | None:
         """Older versions did not save it."""
@@ -240,14 +241,14 @@ class _Rebuilding:
     def _scales(self, suffix: str) -> Array | None:
         """All that one shrinkage prior gives."""
         parts = [self[part] for (part,) in self._lines(rf"(\w+) = scales{suffix}\[.+\]")]
-        is_whole = sum(part[0].size for part in parts) == self._data[f"Kscales{suffix}"]
+        is_whole = sum(part[0].size for part in parts) == self.data[f"Kscales{suffix}"]
         return np.column_stack(parts) if is_whole and all(p.ndim < 3 for p in parts) else None
 
     def _local_scales(self, name: str) -> Array | None:
         call = rf"scales_horseshoe\({name}, (\w+), (\w+)\^2 \* (\w+)\)"
         for suffix, overall, width, slab in self._lines(rf"scales(\w*) = {call}"):
             if (scales := self._scales(suffix)) is not None:
-                room = 1 - scales**2 / (self._data[width] ** 2 * self[slab][:, None])
+                room = 1 - scales**2 / (self.data[width] ** 2 * self[slab][:, None])
                 # Rounding can take a scale up to the slab's.
                 return scales / self[overall][:, None] / np.sqrt(room.clip(1e-8))
         return None

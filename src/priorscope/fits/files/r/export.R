@@ -83,11 +83,14 @@ from_rstanarm <- function(fit) {
   }
   terms <- fit$glmod$reTrms$cnms
   x <- design_of(fit)
+  y <- fit[["y"]]
   finish(
     package = "rstanarm", draws = draws, maker = toString(fit$stan_function), priors = priors,
     family = if (is.list(fit$family)) fit$family$family, link = if (is.list(fit$family)) fit$family$link,
     sampled = lapply(shapes, as.array), means = lapply(attr(fit$stanfit, "sim")$samples, attr, "mean_pars"),
-    x = x, predictors = I(as.character(colnames(x))), offset = fit$offset,
+    x = x, predictors = I(as.character(colnames(x))), offset = fit[["offset"]],
+    y = if (is.factor(y)) y != levels(y)[1] else y, weights = fit[["weights"]],
+    z = attributes(fit$glmod$reTrms$Zt)[c("x", "i", "p")],
     groups = I(make.unique(as.character(names(terms)))), terms = lapply(unname(terms), I)
   )
 }

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from priorscope.fits.files.draws import Draws
+from priorscope.fits.files.r.glm import log_likelihood
 from priorscope.fits.files.r.saved import Columns, spans
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.kernel import POSITIVE, REAL, Interval
@@ -63,12 +64,14 @@ def from_rstanarm(found: Mapping[str, Any]) -> Draws:
     fit = RstanarmFit(maker, found["priors"] or {}, intercept_range=_intercept_range(found))
     if maker.removeprefix("stan_") in _GLMS:
         _Glm(found, columns, saved, fit).sort()
+        if (total := log_likelihood(found, columns, saved)) is not None:
+            columns.add("log_lik", total)
     elif maker.removeprefix("stan_") in _LINEAR_MODELS:
         parts = {"intercept": "alpha", "levels": "beta", "R2": "R2", "log_omega": "log_omega"}
         fit.columns.update({part: saved.get(name, []) for part, name in parts.items()})
     else:
         fit.columns["other"] = [name for name in columns.values if "(Intercept)" not in name]
-    return columns.as_draws("rstanarm", fit)
+    return columns.as_draws("rstanarm", fit, {} if found["y"] is None else {"y": found["y"]})
 
 
 def _intercept_range(found: Mapping[str, Any]) -> Interval:
@@ -140,9 +143,10 @@ class _Glm:
         x = self._x - self._x.mean(axis=0) * bool(self._saved.get("alpha"))
         # LAPACK and R's LINPACK give the same signs.
         r = np.linalg.qr(x).R
-        for scale in (np.sqrt(len(x) - 1), r[-1, -1]):
+        # Autoscaling changes their units, so a refit without it must not seem to share them.
+        for stem, scale in (("beta_QR", np.sqrt(len(x) - 1)), ("beta_QR_unscaled", r[-1, -1])):
             if self._is("beta", rotated := self._slopes @ r.T / scale):
-                return [*self._columns.add("beta_QR", rotated).flat]
+                return [*self._columns.add(stem, rotated).flat]
         return []
 
     def _terms(self) -> Iterator[tuple[str, list[str], Array, Array, Array]]:

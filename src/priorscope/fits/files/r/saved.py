@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -110,20 +111,29 @@ class Columns:
         names, points = np.asarray(names, dtype=object), next(iter(self.values.values())).size
         return np.array([self.values[name] for name in names.flat]).T.reshape(points, *names.shape)
 
-    def add(self, stem: str, values: Array, labels: Any = None) -> Array:
+    def add(self, stem: str, values: Array) -> Array:
         """New columns, from values shaped (points, ...), numbered as in Stan. Returns their names."""
         shape = values.shape[1:]
-        labels = labels or [",".join(str(i + 1) for i in at) for at in np.ndindex(shape)]
+        labels = [",".join(str(i + 1) for i in at) for at in np.ndindex(shape)]
         names = [f"{stem}[{label}]" for label in labels] if shape else [stem]
         if taken := self.values.keys() & {stem, *names}:
             raise InputError(f"The name {min(taken)!r} is needed for a parameter. Rename yours.")
         self.values.update(zip(names, values.reshape(len(values), -1).T, strict=True))
         return np.array(names, dtype=object).reshape(shape)
 
-    def as_draws(self, package: str, model: Any) -> Draws:
+    def as_draws(self, package: str, model: Any, responses: Mapping[str, Array]) -> Draws:
         names = list(self.values)
         values = np.hstack([self.gathered(names), self.diverging])
         draws = from_columns(
             [*names, "divergent__"], values.reshape(self.chains, -1, len(names) + 1)
         )
-        return replace(draws, interface=package, model=model)
+        observed = partial(_observed, responses)
+        return replace(draws, interface=package, model=model, other_groups=observed)
+
+
+def _observed(responses: Mapping[str, Array]) -> dict[str, Any]:
+    """By these, a refit to other data is told from one under other priors."""
+    import xarray
+
+    arrays = {k: ([f"{k}_dim_{i}" for i in range(v.ndim)], v) for k, v in responses.items()}
+    return {"observed_data": xarray.Dataset(arrays)} if arrays else {}
