@@ -51,7 +51,6 @@ def test_the_audit_needs_only_the_file(cli):
         ("log_binomial", "Intercept_highest wt"),
         ("qr", "Intercept_centred beta_QR sigma"),
         ("qr_unscaled", "Intercept_centred beta_QR_unscaled sigma"),
-        ("weighted", "Intercept_centred wt sigma"),
         ("cloglog", "Intercept_centred wt"),
         ("cauchit", "Intercept_centred wt"),
         ("square_root", "Intercept_lowest wt"),
@@ -114,8 +113,9 @@ def test_the_likelihood_is_rstanarms(name):
     assert np.ptp(ps.Fit(path).log_likelihood - theirs) < 1e-8
 
 
-def test_draws_from_the_prior_have_no_likelihood():
-    assert ps.Fit(rstanarm_fit("laplace")).log_likelihood is None
+@pytest.mark.parametrize("name", ["laplace", "weighted"])
+def test_no_likelihood_for_the_prior_alone_or_with_weights(name):
+    assert ps.Fit(rstanarm_fit(name)).log_likelihood is None
 
 
 def test_a_refit():

@@ -1,6 +1,7 @@
 """An rstanarm fit's priors, as its Stan programs have them after any autoscaling."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,11 @@ _Entry = tuple[list[str], str | Note, Interval | None]
 class RstanarmProgram(Program):
     def __init__(self, fit: RstanarmFit) -> None:
         self._fit, self._info = fit, fit.prior_info
+
+    def as_sampled(self, draws: Draws) -> Draws:
+        if not (total := draws.sample_stats.get("log_lik__")):
+            return draws
+        return replace(draws, log_likelihood={"log_lik": total}, sample_stats={})
 
     def backend(self) -> Note:
         return Note("rstanarm_not_resampled")

@@ -6,12 +6,12 @@ Each is rebuilt by undoing a line of the fit's own Stan program, and only if tha
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from priorscope.fits.files.draws import Draws, from_array
+from priorscope.fits.files.draws import Draws
 from priorscope.fits.files.r.saved import Columns
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.priors.lkj import PartialCorrelations
@@ -71,7 +71,7 @@ def from_brms(found: Mapping[str, Any]) -> Draws:
         data = {name: _as_stan_data(value) for name, value in data.items() if value is not None}
     fit = _Rebuilding(columns, found["code"], {} if isinstance(data, str) else data)
     fit.rebuild()
-    log_density = columns.values.pop("lp__")
+    log_density = columns.statistics["lp__"] = columns.values.pop("lp__")
     few = slice(None, None, max(log_density.size // _CHECKED, 1))
     lost = [name for name in fit.parameters if not fit.has(name)]
     model = BrmsFit(
@@ -84,9 +84,8 @@ def from_brms(found: Mapping[str, Any]) -> Draws:
         {name: fit[name][few].copy() for name in fit.parameters if name not in lost},
         log_density[few].copy(),
     )
-    saved = from_array("lp__", log_density.reshape(columns.chains, -1))
     responses = {k: v for k, v in fit.data.items() if re.fullmatch(r"Y(_.+)?", k)}
-    return replace(columns.as_draws("brms", model, responses), sample_stats={"lp__": saved})
+    return columns.as_draws("brms", model, responses)
 
 
 def _as_stan_data(value: Any) -> Array:

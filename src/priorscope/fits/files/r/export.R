@@ -89,7 +89,7 @@ from_rstanarm <- function(fit) {
     family = if (is.list(fit$family)) fit$family$family, link = if (is.list(fit$family)) fit$family$link,
     sampled = lapply(shapes, as.array), means = lapply(attr(fit$stanfit, "sim")$samples, attr, "mean_pars"),
     x = x, predictors = I(as.character(colnames(x))), offset = fit[["offset"]],
-    y = if (is.factor(y)) y != levels(y)[1] else y, weights = fit[["weights"]],
+    y = if (is.factor(y)) y != levels(y)[1] else y, is_weighted = any(fit[["weights"]] != 1),
     z = attributes(fit$glmod$reTrms$Zt)[c("x", "i", "p")],
     groups = I(make.unique(as.character(names(terms)))), terms = lapply(unname(terms), I)
   )

@@ -52,8 +52,10 @@ def log_likelihood(
     fixed = [name for part in ("alpha", "beta", "beta_smooth") for name in saved.get(part, [])]
     x, y, predictors = found["x"], found["y"], found["predictors"]
     slopes = columns.gathered(fixed)
-    # A fit to the prior alone has no mean_PPD.
-    if "mean_PPD" not in saved or found["family"] not in _LOG_DENSITIES or x is None or y is None:
+    # A fit to the prior alone has no mean_PPD, and weights don't simply multiply rstanarm's terms.
+    if "mean_PPD" not in saved or found["is_weighted"]:
+        return None
+    if found["family"] not in _LOG_DENSITIES or x is None or y is None:
         return None
     if len(x) != len(y) or len(x) * len(slopes) > _MOST_TERMS or set(fixed) - set(predictors):
         return None
@@ -66,10 +68,9 @@ def log_likelihood(
     y, failures = y.T if y.ndim == 2 else (y, 1 - y)
     aux = columns.gathered(saved.get("aux", []))
     offset = 0.0 if found["offset"] is None else found["offset"]
-    weights = found["weights"] if np.size(found["weights"]) == len(x) else np.ones(len(x))
     total, step = np.empty(len(slopes)), max(_BLOCK // len(x), 1)
     for block in (slice(start, start + step) for start in range(0, total.size, step)):
         eta = slopes[block] @ x.T + (z @ effects[block].T).T + offset
         means, other = _INVERSE_LINKS[found["link"]](eta), aux[block] if aux.size else failures
-        total[block] = _LOG_DENSITIES[found["family"]](y, means, other) @ weights
+        total[block] = _LOG_DENSITIES[found["family"]](y, means, other).sum(axis=1)
     return total if np.isfinite(total).all() else None

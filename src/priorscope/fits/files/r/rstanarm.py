@@ -65,7 +65,7 @@ def from_rstanarm(found: Mapping[str, Any]) -> Draws:
     if maker.removeprefix("stan_") in _GLMS:
         _Glm(found, columns, saved, fit).sort()
         if (total := log_likelihood(found, columns, saved)) is not None:
-            columns.add("log_lik", total)
+            columns.statistics["log_lik__"] = total
     elif maker.removeprefix("stan_") in _LINEAR_MODELS:
         parts = {"intercept": "alpha", "levels": "beta", "R2": "R2", "log_omega": "log_omega"}
         fit.columns.update({part: saved.get(name, []) for part, name in parts.items()})

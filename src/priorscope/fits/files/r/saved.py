@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ import numpy as np
 
 from priorscope.errors import InputError
 from priorscope.fits.files.columns import from_columns
-from priorscope.fits.files.draws import Draws
+from priorscope.fits.files.draws import Draws, from_array
 from priorscope.numerics.arrays import Array
 
 _SCRIPT = Path(__file__).with_name("export.R")
@@ -90,6 +90,8 @@ class Columns:
     diverging: Array
     # By the Stan program's name for it: a variable's columns, in its own shape.
     variables: dict[str, Array]
+    # For the model to take up. A total log likelihood must not be exported as a pointwise one.
+    statistics: dict[str, Array] = field(default_factory=dict)
 
     @classmethod
     def of(cls, draws: Mapping[str, Any]) -> "Columns":
@@ -128,7 +130,10 @@ class Columns:
             [*names, "divergent__"], values.reshape(self.chains, -1, len(names) + 1)
         )
         observed = partial(_observed, responses)
-        return replace(draws, interface=package, model=model, other_groups=observed)
+        stats = {k: from_array(k, v.reshape(self.chains, -1)) for k, v in self.statistics.items()}
+        return replace(
+            draws, interface=package, model=model, other_groups=observed, sample_stats=stats
+        )
 
 
 def _observed(responses: Mapping[str, Array]) -> dict[str, Any]:
