@@ -39,10 +39,10 @@ class BrmsProgram(Program):
         if not density or draws.log_likelihood or fit.lost or not fit.has_likelihood:
             return draws
         quantities, declared = Quantities(draws.posterior), self.declared(draws)
-        if declared.unknown:
+        priors, unknown = declared.factors(quantities, [])
+        if unknown:
             return draws
-        priors = sum(piece.log_density(quantities) for piece in declared.factors(quantities, []))
-        rest = density.total() - priors - self._log_jacobian(quantities, declared)
+        rest = density.total() - sum(priors.values()) - self._log_jacobian(quantities, declared)
         if not np.isfinite(rest).all():
             return draws
         total = from_array("log_lik", rest.reshape(draws.chains, -1))
