@@ -34,15 +34,18 @@ def stan_model(text, data=None, quickly=False):
     )
 
 
-def sample(program, data, folder):
-    """The folder of four chains, from CmdStan as conda-forge installs it."""
-    cmdstan, output = Path(os.environ["CMDSTAN"]), folder / "chains"
+def sample(program, data, folder, digits=8, build=None):
+    """The folder of four chains, from CmdStan as conda-forge installs it.
+
+    It is compiled in `build`, if that is given, where it is kept for the next time.
+    """
+    cmdstan, output = Path(os.environ["CMDSTAN"]), folder / f"chains{digits}"
     output.mkdir()
-    sampler = Path(shutil.copy(program, folder)).with_suffix("")
+    sampler = Path(shutil.copy2(program, build or folder)).with_suffix("")
     inside = ["micromamba", "run", "-p", cmdstan.parents[1]]
     subprocess.run([*inside, "make", "-C", cmdstan, sampler], check=True)
     options = f"sample num_chains=4 random seed=1 data file={data} output file={output}/coin.csv"
-    subprocess.run([*inside, sampler, *options.split()], check=True)
+    subprocess.run([*inside, sampler, *options.split(), f"sig_figs={digits}"], check=True)
     return output
 
 

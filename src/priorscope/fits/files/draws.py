@@ -137,6 +137,8 @@ class Draws:
     other_groups: Callable[[], Mapping[str, Any]] = dict
     is_in_source_order: bool = True
     notes: tuple[Note, ...] = ()
+    # The real numbers within Stan's complex and tuple quantities.
+    passed_over: Mapping[str, Variable] = field(default_factory=dict)
 
     @property
     def size(self) -> int:
@@ -159,6 +161,7 @@ _BY_DRAW = (
     "diverging",
     "sample_stats",
     "pointwise",
+    "passed_over",
 )
 
 

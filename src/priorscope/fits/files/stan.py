@@ -10,8 +10,9 @@ from dataclasses import replace
 import numpy as np
 
 from priorscope.errors import InputError
-from priorscope.fits.files.columns import from_columns, stacked
+from priorscope.fits.files.columns import stacked
 from priorscope.fits.files.draws import Draws
+from priorscope.fits.files.stan_names import from_stan_columns
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Array
 from priorscope.tables.content import Stored
@@ -45,7 +46,8 @@ def read_stan(files: Sequence[Stored]) -> Draws:
     if not (found := {f: c for f, c in zip(files, chains, strict=True) if not isinstance(c, str)}):
         raise InputError(f"{files[0].name} is {chains[0]}")
     headers, rows = zip(*found.values(), strict=True)
-    draws = _from_header(headers, stacked([file.name for file in found], headers, rows))
+    values = stacked([file.name for file in found], headers, rows)
+    draws = from_stan_columns(headers[0].split(","), values)
     return _without_fixed(draws) if any(_is_fixed(settings(file)) for file in found) else draws
 
 
@@ -58,12 +60,6 @@ def _without_fixed(draws: Draws) -> Draws:
         )
     notes = [Note("fixed_parameters", names=fixed)] if fixed else []
     return replace(draws, posterior=drawn, notes=(*draws.notes, *notes))
-
-
-def _from_header(headers: Sequence[str], values: Array) -> Draws:
-    parts = (column.partition(".") for column in headers[0].split(","))
-    names = [f"{stem}[{index.replace('.', ',')}]" if index else stem for stem, _, index in parts]
-    return from_columns(names, values)
 
 
 def _read_chain(file: Stored) -> tuple[str, Array] | str:

@@ -1,21 +1,27 @@
 """A Stan model through BridgeStan, which gives only the whole density, on the unconstrained scale."""
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Collection
 from contextlib import suppress
+from functools import partial
+from math import lgamma
 from typing import Any
 
 import numpy as np
 
 from priorscope.errors import InputError
+from priorscope.fits.files.draws import Draws
+from priorscope.fits.files.stan_names import element, is_part, with_parts_of
 from priorscope.fits.samplers.backend import MISMATCH, Backend, Terms, Tracer, Values
-from priorscope.numerics.arrays import Array
+from priorscope.fits.samplers.stan_rounding import Mend, is_unit_vector, mend_for, untied
+from priorscope.fits.variables.placement import off_the_ends
+from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.draws.nuts import Gradient
 from priorscope.numerics.kernel import REAL, Interval
-from priorscope.numerics.transforms import ROUNDING, on_simplex
 
-# By variable: its shape, and its columns in Stan's flat order.
-_Layout = dict[str, tuple[tuple[int, ...], slice]]
+# By variable: its elements' columns in Stan's flat order, in its own shape.
+_Layout = dict[str, Array]
 
 
 class StanBackend(Backend):
@@ -26,12 +32,21 @@ class StanBackend(Backend):
     def __init__(self, model: Any) -> None:
         self._model, self.coordinates = model, {"": self}
         self._free = _layout(model.param_names())
-        self._all = _layout(model.param_names(include_tp=True))
-        self._with_generated = _layout(model.param_names(include_tp=True, include_gq=True))
-        self.shapes = {name: shape for name, (shape, _) in self._free.items()}
+        self._all = self._kept(model.param_names(include_tp=True))
+        self._with_generated = self._kept(model.param_names(include_tp=True, include_gq=True))
+        self.shapes = {name: places.shape for name, places in self._free.items()}
         self._width = model.param_num(include_tp=True)
         probe = _Probe(model, self._free)
         self._bounds, self.ordered = probe.bounds, tuple(probe.ordered)
+        self._mends = probe.mends
+        self._radial = _radial_columns(model, self._free, probe.exact)
+        self._log_radial_mass = sum(len(c) * _log_radial_mass(c.shape[1]) for c in self._radial)
+
+    def _kept(self, columns: list[str]) -> _Layout:
+        return {k: at for k, at in _layout(columns).items() if k in self._free or not is_part(k)}
+
+    def as_sampled(self, draws: Draws) -> Draws:
+        return with_parts_of({name.partition(".")[0] for name in self._free}, draws)
 
     @property
     def constrained(self) -> Collection[str]:
@@ -40,16 +55,21 @@ class StanBackend(Backend):
     def bounds(self) -> dict[str, Interval]:
         return self._bounds
 
+    @quiet
     def forward(self, values: Values) -> Array:
-        columns = [
-            _unrounded(values[name]).reshape(len(values[name]), -1, order="F")
-            for name in self._free
-        ]
-        rows = np.ascontiguousarray(np.hstack(columns))
+        table = np.empty((len(next(iter(values.values()))), self._model.param_num()))
         try:
-            return np.array([self._model.param_unconstrain(row) for row in rows])
-        except RuntimeError as error:
+            for name, places in self._free.items():
+                table[:, places] = self._mends.get(name, np.asarray)(values[name])
+            rows = np.array([self._model.param_unconstrain(row) for row in table])
+        except (RuntimeError, InputError) as error:
             raise InputError(f"{MISMATCH}: {error}") from None
+        # Stan samples a unit vector's length too, and doesn't save it. It is independent of the rest.
+        rng = np.random.default_rng(0)
+        for columns in self._radial:
+            count, size = columns.shape
+            rows[:, columns] *= np.sqrt(rng.chisquare(size, (len(rows), count, 1)))
+        return rows
 
     def backward(self, rows: Array) -> tuple[Values, Array]:
         table, logs = np.full((len(rows), self._width), np.nan), np.full(len(rows), -np.inf)
@@ -58,7 +78,7 @@ class StanBackend(Backend):
                 self._model.param_constrain(row, include_tp=True, out=table[i])
                 # Without propto, `~` keeps its constants.
                 logs[i] = self._model.log_density(row, propto=False, jacobian=True)
-        return _split(table, self._all), logs
+        return _split(table, self._all), logs - self._log_radial_mass
 
     def gradient(self, trace: Tracer, size: int, freed: Collection[str]) -> Gradient:
         def density(row: Array) -> tuple[float, Array]:
@@ -90,12 +110,13 @@ class _Probe:
     """Stan does not say what constrains a parameter, so its map from the coordinates is probed.
 
     `bounds` has the parameters whose elements each lie between the same two fixed ends, and
-    `ordered` the increasing vectors.
+    `ordered` the increasing vectors. `exact` has all the parameters at a few points, one a row.
     """
 
     def __init__(self, model: Any, parameters: _Layout) -> None:
         self._model, self._parameters = model, parameters
-        self._base = np.random.default_rng(0).uniform(-1, 1, model.param_unc_num())
+        self._base, *others = np.random.default_rng(0).uniform(-1, 1, (3, model.param_unc_num()))
+        self.exact = np.array([model.param_constrain(row) for row in (self._base, *others)])
         self.bounds: dict[str, Interval] = {}
         self.ordered: list[str] = []
         start = 0
@@ -105,6 +126,19 @@ class _Probe:
                 self._classify(name, np.arange(start, stop))
             start = max(start, stop)
 
+    @property
+    def mends(self) -> dict[str, Mend]:
+        """By parameter, what undoes the harm of rounding."""
+        found: dict[str, Mend] = dict.fromkeys(self.ordered, untied)
+        for name, places in self._parameters.items():
+            if name in self.bounds:
+                found[name] = partial(
+                    off_the_ends, low=self.bounds[name][0], high=self.bounds[name][1]
+                )
+            elif mend := mend_for(self.exact[:, places]):
+                found[name] = mend
+        return found
+
     def _at_base(self, name: str) -> Array:
         return self._moved(name, slice(0), 0)
 
@@ -112,7 +146,7 @@ class _Probe:
         """The parameter once the chosen coordinates have moved by `step`, and the rest by `others`."""
         row = self._base + others
         row[chosen] = self._base[chosen] + step
-        return self._model.param_constrain(row)[self._parameters[name][1]]
+        return self._model.param_constrain(row)[self._parameters[name].ravel()]
 
     def _end_of(self, name: str) -> int:
         """The first coordinate from which none moves this parameter."""
@@ -133,9 +167,8 @@ class _Probe:
             if low is not None and high is not None:
                 self.bounds[name] = low, high
             return
-        rising = np.diff(values.reshape(self._parameters[name][0], order="F")) > 0
-        is_unit_vector = abs(values @ values - 1) <= 1e-9
-        if rising.all() and not is_unit_vector:
+        exact = self.exact[:, self._parameters[name]]
+        if exact.ndim > 1 and (np.diff(exact) > 0).all() and not is_unit_vector(exact):
             self.ordered.append(name)
 
     def _is_elementwise(self, name: str, own: Array) -> bool:
@@ -158,26 +191,41 @@ class _Probe:
         return None
 
 
-def _unrounded(values: Array) -> Array:
-    """Stan's own files round a simplex past Stan's tolerance."""
-    is_vector = values.ndim > 1 and values.shape[-1] > 1
-    if is_vector and values.min() >= 0 and np.abs(values.sum(axis=-1) - 1).max() < ROUNDING:
-        return on_simplex(values, axis=-1)
-    return values
+def _radial_columns(model: Any, parameters: _Layout, exact: Array) -> list[Array]:
+    """For each variable of unit vectors: their coordinates, with one row a vector."""
+    units = [places for places in parameters.values() if is_unit_vector(exact[:, places])]
+    if not units:
+        return []
+    # At length 1, each coordinate is its element.
+    row = model.param_unconstrain(exact[0]).tolist()
+    columns = {value: column for column, value in enumerate(row)}
+    return [
+        np.reshape([columns[value] for value in exact[0, places].flat], (-1, places.shape[-1]))
+        for places in units
+    ]
 
 
-def _layout(names: list[str]) -> _Layout:
-    """From names such as b.2.3. A variable's last element gives its shape."""
-    layout: _Layout = {}
-    for place, full in enumerate(names):
-        name, *index = full.split(".")
-        start = layout[name][1].start if name in layout else place
-        layout[name] = tuple(map(int, index)), slice(start, place + 1)
-    return layout
+def _log_radial_mass(size: int) -> float:
+    """Of r^(size − 1) exp(−r²/2), which Stan gives a unit vector's length."""
+    return (size / 2 - 1) * np.log(2) + lgamma(size / 2)
+
+
+def _layout(columns: list[str]) -> _Layout:
+    elements: dict[str, dict[tuple[int, ...], int]] = defaultdict(dict)
+    for place, (name, index) in enumerate(map(element, columns)):
+        elements[name][tuple(map(int, index))] = place
+    return {
+        name: np.reshape([places[index] for index in sorted(places)], max(places))
+        for name, places in elements.items()
+    }
 
 
 def _split(table: Array, layout: _Layout) -> Values:
-    return {
-        name: table[:, places].reshape(len(table), *shape, order="F")
-        for name, (shape, places) in layout.items()
-    }
+    return {name: _with_exact_ones(table[:, places]) for name, places in layout.items()}
+
+
+def _with_exact_ones(values: Array) -> Array:
+    """A correlation matrix's diagonal is 1 in a file. Its last bit here would pass for a change."""
+    if values.ndim < 3:
+        return values
+    return np.where((np.eye(*values.shape[-2:]) == 1) & (np.abs(values - 1) < 1e-14), 1.0, values)

@@ -7,6 +7,7 @@ from typing import Any
 
 from priorscope.errors import InputError
 from priorscope.fits.files.draws import Draws
+from priorscope.fits.files.stan_names import parts_of, with_parts_of
 from priorscope.fits.samplers.backend import MISMATCH, Backend, Program
 from priorscope.fits.samplers.from_stan import StanBackend
 from priorscope.fits.samplers.stan_compiling import compiled
@@ -33,6 +34,9 @@ class StanProgram(Program):
         found = {name: self._reader.shape(name) for name in self._reader.parameters}
         return {name: shape for name, shape in found.items() if shape is not None}
 
+    def as_sampled(self, draws: Draws) -> Draws:
+        return with_parts_of(self._reader.parameters, draws)
+
     @quiet
     def declared(self, draws: Draws) -> Declared:
         reader = self._reader
@@ -51,6 +55,10 @@ class StanProgram(Program):
                     f"{MISMATCH}: {name} has {own} in the program, and shape {variable.shape} in the draws."
                 )
         found = declared_by(reader, held)
+        parts = dict.fromkeys(parts_of(reader.parameters, draws.posterior), Note("stan_not_real"))
+        found = replace(
+            found, parameters=[*found.parameters, *parts], unknown={**found.unknown, **parts}
+        )
         if not self._lacking:
             return found
         lacking = partial(Note, "stan_data_lacking", names=", ".join(self._lacking[:5]))

@@ -118,11 +118,11 @@ class PriorFactor:
                 yield np.sort(self.selection[event.ravel()]), logs[None]
         elif prior.hypers:
             given = self.arguments(quantities, self.selection)
-            theta = _off_the_ends(quantities.values(self.selection), *self.limits)
+            theta = off_the_ends(quantities.values(self.selection), *self.limits)
             yield self.selection, prior.log_density(theta, given)[None]
         else:
             for numbers, theta in quantities.blocks(self.selection):
-                inside = _off_the_ends(theta, *prior.support())
+                inside = off_the_ends(theta, *prior.support())
                 yield numbers, prior.log_density(inside, self.arguments(quantities, numbers))
 
     def events(self, quantities: Quantities) -> list[Array]:
@@ -217,12 +217,12 @@ def _matched(quantities: Quantities, name: str, selection: Array) -> Array:
     return np.concatenate(rows)
 
 
-def _off_the_ends(theta: Array, low: float, high: float) -> Array:
+def off_the_ends(theta: Array, low: float, high: float) -> Array:
     """Draws that rounding put on an end of the support, or just past it, moved back inside."""
     for end, inward in ((low, 1.0), (high, -1.0)):
         if np.isfinite(end):
             depth = inward * (theta - end)
-            rounded = (depth <= 0) & (depth >= -1e-6 * abs(end))
+            rounded = (depth <= 0) & (depth >= -5e-6 * abs(end))
             if rounded.any():
                 inside = np.min(depth, where=depth > 0, initial=1e-7 * (abs(end) or 1))
                 theta = np.where(

@@ -21,6 +21,7 @@ WORDS: Words = {
     "stan_prior_on_transform": "Line {line} of the program puts a prior on {name}, which is made from it.",
     "stan_two_priors": "The program gives it a prior more than once, last on line {line}.",
     "stan_data_lacking": "{cause} It may need data that were not given ({names}): pass data= in Fit, or --stan-data.",
+    "stan_not_real": "It is a part of a complex number or a tuple, whose priors are not read.",
     "stan_needs_data": "To sample under the new prior, give the program's data: data= in Fit, or --stan-data.",
     "no_bridgestan": (
         "To sample under the new prior, the Stan program must be compiled. Install a C++ compiler, "
