@@ -22,10 +22,11 @@ from priorscope.fits.samplers.backend import (
     point_totals,
 )
 from priorscope.fits.samplers.graph import parameter
-from priorscope.fits.samplers.laws import Given, Law, Readable, Reading, Source
+from priorscope.fits.samplers.laws import Given, Readable, Reading, Source
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Array
 from priorscope.numerics.draws.nuts import Gradient, Sharing
+from priorscope.priors.libraries.law import Law
 
 with needs_extra("numpyro"):
     import jax
@@ -36,7 +37,7 @@ with needs_extra("numpyro"):
 
     from priorscope.fits.samplers import numpyro_pointwise
     from priorscope.fits.samplers.numpyro_graph import steps_of
-    from priorscope.fits.samplers.numpyro_laws import is_recut, laws_of, title_of
+    from priorscope.priors.libraries.numpyro_laws import is_recut, laws_of, title_of
 
 # JAX compiles once for each size, so every call is padded to whole blocks.
 _BLOCK = 500

@@ -39,9 +39,9 @@ with needs_extra("pymc"):
     from priorscope.fits.samplers import pymc_pointwise
     from priorscope.fits.samplers.pymc_covariance import Covariance
     from priorscope.fits.samplers.pymc_graph import Steps
-    from priorscope.fits.samplers.pymc_laws import laws_of, title_of
     from priorscope.fits.samplers.pymc_priors import PyMCPrior
     from priorscope.fits.samplers.pymc_steps import own_steps
+    from priorscope.priors.libraries.pymc_laws import laws_of, title_of
 
 # So many points are taken at once that their terms stay in the processor's cache.
 _CACHED = 2**17

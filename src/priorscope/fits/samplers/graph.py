@@ -9,6 +9,7 @@ import numpy as np
 
 from priorscope.language.arithmetic import FUNCTIONS, OPERATORS
 from priorscope.language.syntax import Call, Chain, Name, Node, Number
+from priorscope.priors.libraries.law import as_typed
 
 # A formula that nests deeper than this tells a reader less than the names in it.
 _DEEPEST = 4
@@ -59,15 +60,6 @@ def constant(value: Any) -> Step:
     if not (is_numeric and value.min() == value.max()):
         return DATA
     return Step("other", number=float(as_typed(value.ravel()[:1])[0]))
-
-
-def as_typed(values: Any) -> Any:
-    """In double precision. What single precision made of 0.1 is 0.1 again."""
-    values = np.array(values, dtype=float)
-    with np.errstate(over="ignore"):
-        is_single = (values.astype(np.float32) == values) & (values != values.round())
-    values[is_single] = values[is_single].astype(np.float32).astype(str).astype(float)
-    return values
 
 
 def step(kind: str, inputs: Sequence[Step], label: str = "") -> Step:

@@ -10,20 +10,21 @@ from contextlib import suppress
 from functools import cached_property, partial
 from itertools import count
 from math import prod
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from priorscope.errors import InputError
 from priorscope.fits.files.draws import Draws
 from priorscope.fits.samplers.backend import Backend, Box, Hierarchy, Values, point_totals
-from priorscope.fits.samplers.graph import Step, as_typed, formula, is_always_scaled
+from priorscope.fits.samplers.graph import Step, formula, is_always_scaled
 from priorscope.fits.variables.declared import Argument, Declared, Statement
 from priorscope.fits.variables.quantities import Quantities
-from priorscope.language.syntax import Call, Chain, Name, Node, Number
+from priorscope.language.syntax import Name, Node, Number
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.priors.formula import from_tree
+from priorscope.priors.libraries.law import Law, as_typed, tree_of
 from priorscope.priors.multi_normal import MultiNormal
 from priorscope.priors.multivariate import Dirichlet
 from priorscope.priors.prior import Prior
@@ -46,35 +47,6 @@ class Given(NamedTuple):
 
     step: Step
     at: Callable[[Values], Array]
-
-
-class Law(NamedTuple):
-    """A distribution, by its name in the prior language, and with its arguments in that order.
-
-    `options` may hold its `lower` and `upper` ends, and its `weight` in a mixture.
-    """
-
-    family: str
-    arguments: tuple[Any, ...] = ()
-    options: Mapping[str, Any] = {}
-
-    @property
-    def values(self) -> list[Any]:
-        return [*self.arguments, *self.options.values()]
-
-    def map(self, change: Callable[[Any], Any]) -> "Law":
-        arguments = tuple(map(change, self.arguments))
-        return Law(self.family, arguments, {k: change(v) for k, v in self.options.items()})
-
-    def having(self, **options: Any) -> "Law":
-        return self._replace(options={**self.options, **options})
-
-
-def mixture(weights: Any, parts: Sequence[Sequence[Law]]) -> list[Law]:
-    """Nothing unless each part is one law. The last axis of `weights` is the part."""
-    if any(len(part) != 1 for part in parts):
-        return []
-    return [law.having(weight=weights[..., k]) for k, (law,) in enumerate(parts)]
 
 
 class Reading(NamedTuple):
@@ -215,7 +187,7 @@ class _Writer:
                 text: Argument(tuple(sorted(given.step.names)), partial(self._at, given, places))
                 for text, given in computed.items()
             }
-            prior = from_tree(_tree([law.map(written.__getitem__) for law in laws]))
+            prior = from_tree(tree_of([law.map(written.__getitem__) for law in laws]))
             found.append(Statement(self._name, prior, places, arguments, self._is_whole))
         return found
 
@@ -294,18 +266,3 @@ def _descriptions(top: Step) -> Iterator[str]:
     names = ", ".join(sorted(top.names))
     yield f"f({names})"
     yield from (f"f{i}({names})" for i in count(2))
-
-
-def _tree(laws: Sequence[Law]) -> Node:
-    """Of laws whose arguments are trees."""
-    calls = []
-    for family, arguments, options in laws:
-        ends = ((word, options.get(word)) for word in ("lower", "upper"))
-        kept = [(w, end) for w, end in ends if end not in (None, Number(-np.inf), Number(np.inf))]
-        calls.append(Call(family, arguments, tuple(kept)))
-    if len(calls) == 1:
-        return calls[0]
-    weights = np.array([law.options["weight"].value for law in laws])
-    shares = map(Number, (weights / weights.sum()).tolist())
-    first, *rest = (Chain(w, (("*", call),)) for w, call in zip(shares, calls, strict=True))
-    return Chain(first, tuple(("+", part) for part in rest))

@@ -7,7 +7,7 @@ import pytensor.tensor as pt
 from pytensor.graph import Apply, Constant
 from pytensor.scalar import Reciprocal
 
-from priorscope.fits.samplers.laws import Law, mixture
+from priorscope.priors.libraries.law import Law, mixture
 
 
 def _same(family: str) -> Callable[..., Law]:

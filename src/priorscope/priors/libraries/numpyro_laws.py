@@ -7,7 +7,7 @@ import numpy as np
 from numpyro import distributions
 from numpyro.distributions import transforms
 
-from priorscope.fits.samplers.laws import Law, mixture
+from priorscope.priors.libraries.law import Law, mixture
 
 # By class: the family, and the attributes that hold its arguments.
 _FAMILIES = {
