@@ -127,7 +127,7 @@ def two_fits(**columns):
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        (two_fits(), "two fits are stacked"),
+        (two_fits(), "Two fits may be stacked"),
         (two_fits(model=["tight", "wide"]), "'model' seems to tell runs or fits apart"),
         (POSTERIOR["mu"].rename(chain="chain_id").to_dataframe().reset_index(), "call it chain"),
         (two_fits(which=[1, 2]).eval("lp__ = -mu**2"), "differ in lp__"),

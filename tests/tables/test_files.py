@@ -74,6 +74,13 @@ def test_odd_cells_among_draws(tmp_path, row):
         ps.Fit(with_cell("oops"))
 
 
+@pytest.mark.parametrize("name", ["σ", "τ²", "é", "a−b"])
+def test_one_letter_among_numbers_keeps_its_encoding(tmp_path, name):
+    table = DRAWS.set_axis([name, "b"], axis=1)
+    table.to_csv(tmp_path / "a.csv", index=False)
+    assert read(tmp_path / "a.csv") == read(table)
+
+
 def test_a_last_row_that_was_cut(tmp_path):
     (path := tmp_path / "a.csv").write_text(DRAWS.to_csv(index=False) + "0.31")
     with pytest.raises(ps.InputError, match="line 302, is short"):
@@ -113,6 +120,7 @@ def test_spaces_in_data(cli, tmp_path, text):
         ("x year n\n4 1990 40\n2 15\n", "Line 3 of a.txt has 2 cells"),
         ("place x n\nOslo 4 40\nSite 2 2 15\n", "Line 3 of a.txt has 4 cells"),
         ("place x n\nSite 1 4 40\nSite 2 2 15\n", "double quotes"),
+        ("home town x n\nOslo 4 40\n", "Line 2 of a.txt has 3 cells"),
         ("place xx n\nOslo 4 40\n", "Did you mean 'xx'"),
     ],
 )

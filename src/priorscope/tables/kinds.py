@@ -18,7 +18,7 @@ _WORKSPACE = "an R workspace (.RData)"
 # A pattern for the first bytes, what they show, and the way on. The first that matches counts.
 _KINDS = (
     (
-        rb"ARROW1|FEA1",
+        rb"(ARROW1|FEA1)\0",
         "a Feather (Arrow IPC) file",
         "Read it with pandas or Polars and pass the frame, or save it as Parquet.",
     ),
@@ -33,11 +33,11 @@ _KINDS = (
     (rb"[XB]\n\0\0\0[\x02\x03]|A\n[23]\n\d+\n", "an R object (.rds)", _FROM_R),
     (rb"\x0b\x0e\x0a[\x0c\xc1\xcd]", "an R object saved by qs", _FROM_R),
     (
-        rb"(HDF5-based )?Julia (Data Format|data file)|7JL",
+        rb"(HDF5-based )?Julia (Data Format|data file)|7JL[\x01-\x1f]",
         "a Julia data file",
         "In Julia, export it with CSV.write.",
     ),
-    (rb"MATLAB \d", "a MATLAB file", _EXPORT),
+    (rb"MATLAB \d\.\d MAT-file", "a MATLAB file", _EXPORT),
     (
         rb"\x89HDF",
         "a netCDF or HDF5 file",

@@ -218,8 +218,9 @@ def best_header(rows: Iterable[Row], columns: Sequence[str]) -> tuple[int, int]:
 
 def header_score(cells: Sequence[Any], columns: Sequence[str]) -> tuple[int, int]:
     """How many named columns a row holds, then how many cells it fills."""
-    keys = [column_key(cell) for cell in cells if is_filled(cell)]
-    return sum(column_key(column) in keys for column in columns), len(keys)
+    filled = list(filter(is_filled, cells))
+    keys = set(map(column_key, filled)) if columns else ()
+    return sum(column_key(column) in keys for column in columns), len(filled)
 
 
 def column_key(cell: Any) -> str:

@@ -20,7 +20,9 @@ _TOP_CHARACTERS, _LEAST_TOP_LINES = 10**5, 8
 def decoded(content: bytes, name: str) -> str:
     from charset_normalizer import from_bytes
 
-    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0)
+    # Its ranking is for prose. Among numbers it may take a lone σ for two Western letters.
+    match = min(matches, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)
     if match is None or "\0" in (text := str(match)):
         raise InputError(f"{name} is not a table of text or a workbook. Save it as CSV in UTF-8.")
     return text
@@ -56,13 +58,13 @@ class Text:
         rows = [cells for _, cells in self._top_rows(SPACES)] or [[]]
         place = max(range(len(rows)), key=lambda i: header_score(rows[i], self._columns))
         spaced, width = header_score(rows[place], self._columns)
-        alike = [len(cells) - len(rows[place]) in (0, 1) for cells in rows[place + 1 :]]
-        is_better = spaced > named or (spaced == named and filled == 1 < width)
-        return (
-            SPACES
-            if is_better and (filled == 1 or 2 * sum(alike) > len(alike)) and any(alike)
-            else best
-        )
+        widths = [len(cells) for cells in rows[place + 1 :]]
+        if filled == 1:
+            is_split = spaced >= named and width > 1 and max(widths, default=0) > 1
+        else:
+            alike = sum(each - len(rows[place]) in (0, 1) for each in widths)
+            is_split = spaced > named and 2 * alike > len(widths)
+        return SPACES if is_split else best
 
     def _by_numbers(self) -> str:
         """The separator that leaves the most numbers in a row. Names such as m[1,2] mislead."""
@@ -71,7 +73,7 @@ class Text:
             rows = [cells for _, cells in self._top_rows(mark)] or [[]]
             middle = rows[len(rows) // 2]
             numbers = sum(map(_is_number, middle))
-            return numbers, numbers - len(middle), len(middle) == len(rows[0]) > 1
+            return numbers, numbers - sum(map(is_filled, middle)), len(middle) == len(rows[0]) > 1
 
         return max((*_SEPARATORS, SPACES), key=score)
 

@@ -69,6 +69,8 @@ def _read_index(index: Stored) -> tuple[tuple[str, ...], Array]:
             entries.append((entry[1].strip('"'), (int(entry[2]), int(entry[3]))))
         elif line.strip():
             raise InputError(f"Line {number} of {index.name} is not a name and two line numbers.")
+    if not entries:
+        raise InputError(f"{index.name} is empty.")
     names, spans = zip(*entries, strict=True)
     return names, np.array(spans)
 
@@ -84,7 +86,9 @@ def _read_chain(index: Stored, file: Stored) -> tuple[tuple[str, ...], Array]:
         lines = np.loadtxt(io.BytesIO(file.content().replace(b"NA", b"nan")), ndmin=2)
     except ValueError as error:
         cause = str(error).partition(";")[0].rstrip(".")
-        raise InputError(f"{file.name} is truncated or damaged: {cause}.") from None
+        raise InputError(
+            f"{file.name} has a line that is not an iteration and a value: {cause}."
+        ) from None
     if len(lines) != last.max():
         raise InputError(
             f"{file.name} has {len(lines):,} lines, and {index.name} promises {last.max():,}. One of "

@@ -74,9 +74,10 @@ def _arranged(grid: Grid, own_counter: str) -> tuple[Sequence[str], Array, Array
     if counter is None:
         _require_draws(grid, is_gathered)
         _require_no_index(grid.names, grid.values, chain)
-        counter = np.arange(len(grid.values))
-    if chain is None:
-        chain = np.zeros(counter.size) if is_gathered else _stacked_chains(counter, grid.values)
+    elif chain is None and not is_gathered:
+        chain = _stacked_chains(counter, grid.values)
+    counter = np.arange(len(grid.values), dtype=float) if counter is None else counter
+    chain = np.zeros(counter.size) if chain is None else chain
     rows = np.lexsort((counter, chain))
     is_new = np.r_[True, (np.diff(chain[rows]) != 0) | (np.diff(counter[rows]) != 0)]
     lengths = np.unique(chain[rows][is_new], return_counts=True)[1]

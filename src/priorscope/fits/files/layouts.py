@@ -38,26 +38,27 @@ TURING = Layout(
 _ONLY_TURINGS = {"hamiltonian_energy", "nom_step_size", "numerical_error", "logjoint"}
 # The log priors in these are densities of trees, which are not among the draws. So they could
 # neither check a stated prior nor be scaled.
-MRBAYES = Layout("LnPr|lnPrior", {"LnL|lnLike": "log_lik"}, customary_burn=0.25)
+MRBAYES = Layout("(?i:LnPr|lnPrior)", {"(?i:LnL|lnLike)": "log_lik"}, customary_burn=0.25)
 BEAST = Layout(
     r"(?i:posterior|joint|prior|(.*\.)?\w*likelihood(\..+)?|branchRates"
     r"|(.*\.)?(coalescent|speciation|skyline|skygrid|skyride))"
     r"|(Calibrated)?(Yule|BirthDeath)(Model)?(\.t:.+)?|Coalescent(Constant|Exponential)(\..+)?"
     r"|(Extended)?BayesianSkyline(\..+)?|logP\(.+\)|Replicate_ID",
-    {"[Ll]ikelihood": "log_lik"},
+    {"(?i:likelihood)": "log_lik"},
     customary_burn=0.1,
 )
-_BY_COUNTER = {"Gen": MRBAYES, "state": BEAST, "Sample": BEAST}
+_BY_COUNTER = {"gen": MRBAYES, "state": BEAST, "sample": BEAST}
 _LOG_HEADER = re.compile(rb"^(Gen|state|Sample)\t", re.MULTILINE)
 
 
 def layout_of(grid: Grid) -> Layout:
     names = grid.names
-    for name in (name for name in _BY_COUNTER if name in names and name not in grid.labels):
+    for name in (name for name in names if name.casefold() in _BY_COUNTER):
         # A model's own `state` does not keep rising.
         column = grid.values[:, names.index(name)]
-        if not (column % 1).any() and (np.diff(column) > 0).sum() > 0.9 * (column.size - 1):
-            return _BY_COUNTER[name]._replace(counter=name)
+        is_whole = name not in grid.labels and not (column % 1 > 0).any()
+        if is_whole and (np.diff(column) > 0).sum() > 0.9 * (column.size - 1):
+            return _BY_COUNTER[name.casefold()]._replace(counter=name)
     # Without gradients, Turing has only `lp` to show, and that could be a linear predictor.
     has_its_counters = [name.casefold() for name in names[:2]] == ["iteration", "chain"]
     return TURING if (has_its_counters and "lp" in names) or _ONLY_TURINGS & {*names} else Layout()

@@ -84,7 +84,10 @@ def _aligned(cube: Array) -> Array:
         if _all_equal(np.sort(layer), np.sort(layer[0])):
             chosen.append(place)
     if size > 1 and (not chosen or _distinct(cube[chosen, 0])[0].size < size):
-        raise _repeats(size, ", and no index that tells them apart, as when two fits are stacked")
+        raise _repeats(
+            size,
+            ", and no index that tells them apart. Two fits may be stacked, or a label misspelt",
+        )
     if _all_equal(cube[chosen], cube[chosen, :1]):
         return cube
     order = np.lexsort(cube[chosen])

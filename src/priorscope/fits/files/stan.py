@@ -71,7 +71,7 @@ def _read_chain(file: Stored) -> tuple[str, Array] | str:
         return f"from Stan's {method} method; MCMC draws are needed."
     content = file.content()
     top = _top(content)
-    header = top[2].decode("utf-8", "replace")
+    header = top[2].decode("utf-8", "replace").replace(" ", "")
     if _is_diagnostic(header):
         return "Stan's diagnostic file, with momenta and gradients. Give the run's output file."
     if content.find(b"\n" + top[2], top.end()) > 0 and header:
@@ -87,7 +87,9 @@ def _read_chain(file: Stored) -> tuple[str, Array] | str:
         raise InputError(f"The comments of {file.name} don't give the run's {error}.") from None
     except (ValueError, ZeroDivisionError) as error:
         cause = str(error).partition(";")[0].rstrip(".")
-        raise InputError(f"{file.name} is truncated or damaged: {cause}.") from None
+        # Stan ends every line, and a spreadsheet that saved the file again would have too.
+        state = "is not as Stan wrote it" if content.endswith(b"\n") else "is truncated"
+        raise InputError(f"{file.name} {state}: {cause}.") from None
     # This mark is surer than the settings, which not every interface writes as it used them.
     if (mark := content.find(_END_OF_WARM_UP, top.end())) > 0:
         warm_up = len(re.findall(rb"\n[^#\r\n]", content[top.end() : mark]))
