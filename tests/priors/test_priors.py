@@ -78,12 +78,12 @@ def test_a_prior_past_the_range_is_cut_and_says_so():
 @pytest.mark.parametrize(
     "frozen",
     [
-        stats.skewnorm(4, 1, 2),
+        stats.exponnorm(4, 1, 2),
         stats.beta(0.3, 0.4, loc=-1, scale=3),
         stats.triang(0.3),
-        stats.pareto(1.5),
+        stats.pareto(1.5, loc=1),
         stats.gamma(0.2, loc=2),
-        stats.gumbel_r(1e6, 1e-2),
+        stats.gumbel_l(1e6, 1e-2),
     ],
     ids=lambda frozen: frozen.dist.name,
 )
@@ -108,7 +108,7 @@ def test_preliz_objects():
         *(pz.InverseGamma(3, 2), pz.Exponential(3), pz.LogNormal(1, 0.5), pz.Weibull(2, 3)),
         *(pz.Wald(2, 3), pz.HalfNormal(2), pz.HalfCauchy(2), pz.HalfStudentT(3, 2)),
         *(pz.TruncatedNormal(0, 1, -1, 2), pz.Truncated(pz.Gamma(2, 3), 0.5, 2), pz.Gumbel(1, 2)),
-        pz.VonMises(2, 3),
+        *(pz.VonMises(2, 3), pz.SkewNormal(1, 2, 3), pz.Pareto(3, 2)),
         *(pz.Kumaraswamy(2, 3), pz.Mixture([pz.Normal(0, 1), pz.Normal(3, 2)], [0.3, 0.7])),
     ]:
         theta = distribution.ppf(np.array([0.1, 0.6]))

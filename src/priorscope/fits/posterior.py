@@ -16,6 +16,7 @@ from priorscope.language.syntax import Node
 from priorscope.models.base import Evidence, Measured, Posterior, Shift
 from priorscope.notes import Note
 from priorscope.numerics.kernel import Landmark
+from priorscope.priors.build import any_prior
 from priorscope.priors.prior import Prior
 from priorscope.priors.scalar import ScalarPrior
 
@@ -26,7 +27,8 @@ class _Changes(dict[str, Any]):
     """The priors that differ from the fitted ones, by name."""
 
     def __repr__(self) -> str:
-        return "; ".join(f"{name} ~ {prior}" for name, prior in self.items()) or "the fitted prior"
+        shown = {k: each if isinstance(each, str) else any_prior(each) for k, each in self.items()}
+        return "; ".join(f"{name} ~ {prior}" for name, prior in shown.items()) or "the fitted prior"
 
 
 class FitPosterior(Posterior):

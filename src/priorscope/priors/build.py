@@ -14,11 +14,12 @@ from priorscope.priors.dialects import read
 from priorscope.priors.family import Custom
 from priorscope.priors.foreign import from_object
 from priorscope.priors.formula import from_tree
+from priorscope.priors.libraries.objects import from_library
 from priorscope.priors.mixture import Component
 from priorscope.priors.prior import Prior
 from priorscope.priors.scalar import ScalarPrior
 
-# Text, a SciPy or PreliZ distribution, or a `Prior`.
+# Text, another library's distribution, or a `Prior`.
 PriorLike = Any
 
 
@@ -30,12 +31,13 @@ def prior(
     landmarks: Sequence[float] = (),
     name: str = "your own density",
 ) -> Prior:
-    """A prior from text, from a SciPy or PreliZ distribution, or from your own density.
+    """A prior from text, from another library's distribution, or from your own density.
 
     Parameters
     ----------
     spec : str or distribution, optional
-        Text such as ``"0.8*beta(11, 32) + 0.2*beta(1, 1)"``, or a distribution.
+        Text such as ``"0.8*beta(11, 32) + 0.2*beta(1, 1)"``, or a distribution from SciPy, PreliZ,
+        PyMC, Bambi or NumPyro.
     log_density : callable, optional
         A vectorised function, in place of `spec`. It need not be normalised.
     support : (float, float), optional
@@ -79,7 +81,9 @@ def any_prior(spec: PriorLike) -> Prior:
     """As `prior`, but text may hold names that get their values later."""
     if isinstance(spec, str):
         return _from_text(spec)
-    return spec if isinstance(spec, Prior) else ScalarPrior(from_object(spec))
+    if isinstance(spec, Prior):
+        return spec
+    return from_library(spec) or ScalarPrior(from_object(spec))
 
 
 def scalar_prior(spec: PriorLike) -> ScalarPrior:

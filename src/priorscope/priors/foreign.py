@@ -40,6 +40,8 @@ _SCIPY_ANYWHERE: dict[str, Callable[..., Component]] = {
     "laplace": lambda loc, s: _of(f.Laplace, loc, s),
     "logistic": lambda loc, s: _of(f.Logistic, loc, s),
     "uniform": lambda loc, s: _of(f.Uniform, loc, loc + s),
+    "gumbel_r": lambda loc, s: _of(f.Gumbel, loc, s),
+    "skewnorm": lambda a, loc, s: _of(f.SkewNormal, loc, s, a),
     "truncnorm": lambda a, b, loc, s: _of(f.Normal, loc, s, lower=loc + a * s, upper=loc + b * s),
 }
 # These take shapes and scale, and hold for loc = 0.
@@ -52,6 +54,10 @@ _SCIPY_AT_ZERO: dict[str, Callable[..., Component | None]] = {
     "lognorm": lambda sdlog, s: _of(f.LogNormal, np.log(s), sdlog),
     "weibull_min": lambda c, s: _of(f.Weibull, c, s),
     "invgauss": lambda mu, s: _of(f.InverseGaussian, mu * s, s),
+    "invweibull": lambda c, s: _of(f.Frechet, c, s),
+    "rayleigh": lambda s: _of(f.Rayleigh, s),
+    "pareto": lambda b, s: _of(f.Pareto, s, b),
+    **dict.fromkeys(("loguniform", "reciprocal"), lambda a, b, s: _of(f.LogUniform, a * s, b * s)),
     "halfnorm": lambda s: _of(f.HalfNormal, s),
     "halfcauchy": lambda s: _of(f.HalfCauchy, s),
 }
@@ -70,6 +76,9 @@ _PRELIZ: dict[str, tuple[type[Family], str]] = {
     "LogNormal": (f.LogNormal, "mu sigma"),
     "Weibull": (f.Weibull, "alpha beta"),
     "Wald": (f.InverseGaussian, "mu lam"),
+    "Gumbel": (f.Gumbel, "mu beta"),
+    "SkewNormal": (f.SkewNormal, "mu sigma alpha"),
+    "Pareto": (f.Pareto, "m alpha"),
     "HalfNormal": (f.HalfNormal, "sigma"),
     "HalfCauchy": (f.HalfCauchy, "beta"),
     "HalfStudentT": (f.HalfStudentT, "nu sigma"),

@@ -50,7 +50,7 @@ class MultiNormal(Multivariate):
         mean, matrix = np.asarray(mean, dtype=float), np.asarray(matrix, dtype=float)
         if matrix.ndim != 2 or not 0 < len(matrix) == matrix.shape[1]:
             raise InputError(f"The {form} of multi_normal must be a square matrix. {_USAGE}")
-        if mean.shape not in ((), (len(matrix),)) or not np.isfinite(mean).all():
+        if mean.shape not in ((), (1,), (len(matrix),)) or not np.isfinite(mean).all():
             raise InputError(
                 f"The mean of multi_normal must be one finite number, or a list of {len(matrix)}."
             )

@@ -42,10 +42,15 @@ _SYMMETRIC = ("normal", "student_t", "cauchy", "laplace", "logistic")
 _SHAPERS = distributions.Independent, distributions.ExpandedDistribution
 
 
-def title_of(prior: Any) -> str:
+def unshaped(prior: Any) -> Any:
+    """Without `.to_event` and `.expand`, which only repeat it."""
     while isinstance(prior, _SHAPERS):
         prior = prior.base_dist
-    return type(prior).__name__
+    return prior
+
+
+def title_of(prior: Any) -> str:
+    return type(unshaped(prior)).__name__
 
 
 def is_recut(prior: Any) -> bool:

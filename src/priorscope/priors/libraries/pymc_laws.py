@@ -78,7 +78,8 @@ def _laws(node: Apply) -> list[Law]:
     if kind == "TruncatedRV":
         *inputs, low, high = node.inputs
         whole = _laws(op.base_rv_op.make_node(*inputs))
-        return [law.having(lower=low, upper=high) for law in whole if len(whole) == 1]
+        is_plain = len(whole) == 1 and not whole[0].options
+        return [whole[0].having(lower=low, upper=high)] if is_plain else []
     if kind in ("MixtureRV", "MarginalMixtureRV"):
         _, weights, *parts = node.inputs
         if any(part.owner.op.ndim_supp for part in parts):
