@@ -4,6 +4,7 @@ from pytest import approx
 from scipy import optimize, stats
 
 import priorscope as ps
+from priorscope.analyses.sweep.path import Path
 from tests.support.chains import simulated_fit
 from tests.support.files import shared
 from tests.support.fits import regression_marginals, regression_tree
@@ -258,3 +259,15 @@ def test_what_a_sweep_cannot_resolve_is_withheld(monkeypatch):
 def test_bad_input(call, message):
     with pytest.raises(ps.InputError, match=message):
         call()
+
+
+def test_a_tipping_point_among_withheld_values_is_known_only_to_a_step(monkeypatch):
+    arguments = ps.Estimate(3, 1), "normal(0, s)", {"s": (0.1, 4)}, "P(theta > 1) > 0.9"
+    (exact,), value = ps.sweep(*arguments).tipping_points, Path.value
+
+    def with_a_gap(path, setting):
+        return (np.nan, np.nan) if abs(setting["s"] - exact) < 1e-3 else value(path, setting)
+
+    monkeypatch.setattr(Path, "value", with_a_gap)
+    found = ps.sweep(*arguments)
+    assert 0 < abs(found.tipping_points[0] - exact) < found.tipping_errors[0] < 0.3

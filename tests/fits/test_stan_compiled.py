@@ -49,7 +49,8 @@ model {
   angle ~ von_mises(1, 2); large ~ pareto(1, 2); sorted ~ normal(0, 3);
 }
 """
-ITS_DATA = {"K": 3, "m": [1, -2, 0.5], "S": [[2, 1, 0], [1, 2, 0.3], [0, 0.3, 1]], "at": [2, 1]}
+# Means far below a truncation would meet the rounding in Stan's own normal_lccdf.
+ITS_DATA = {"K": 3, "m": [1, -0.5, 0.5], "S": [[2, 1, 0], [1, 2, 0.3], [0, 0.3, 1]], "at": [2, 1]}
 # One for each kind of statement there. POSTERIORDB=all takes every program.
 SAMPLE = ["covid19imperial_v2", "gpcm_latent_reg_irt", "hier_2pl", "hierarchical_gp", "pilots"]
 SAMPLE += ["state_space_stochastic_level_stochastic_seasonal"]
