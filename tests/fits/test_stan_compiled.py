@@ -165,8 +165,8 @@ def test_a_failed_compile_is_withheld_with_its_cause(tmp_path, monkeypatch):
 def test_a_cmdstanpy_model_and_fit(tmp_path):
     cmdstanpy = pytest.importorskip("cmdstanpy")
     (data := tmp_path / "data.json").write_text(json.dumps({"n": 20, "k": 7, "a": 40}))
-    chains = sample(program_file(COIN), data, tmp_path)
+    sample(program_file(COIN), data, tmp_path)  # which compiles it as conda-forge's CmdStan needs
     model = cmdstanpy.CmdStanModel(stan_file=tmp_path / "model.stan", exe_file=tmp_path / "model")
-    fit = ps.Fit(cmdstanpy.from_csv(chains), model=model, data=data)
+    fit = ps.Fit(model.sample(str(data), seed=1, show_progress=False), model=model, data=data)
     found = ps.compare(fit, alternative={"theta": "beta(45, 40)"}, runs=0)
     assert abs(found.distance["theta"] - (52 / 105 - 0.47)) < 3 * found.error["theta"]

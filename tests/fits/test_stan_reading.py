@@ -63,6 +63,9 @@ UNIT, FLAT = normal(0, 1), "flat"
         ("tail(b, 2)' ~ normal(0, 1);", [FLAT, UNIT, UNIT]),
         ("{a, b[1]} ~ normal(0, 1);", [UNIT, FLAT, FLAT]),
         ("if (on) b ~ normal(0, 9); else if (!on) b ~ normal(0, 1);", [UNIT] * 3),
+        ("b ~ normal(0, (!on ? 5 : s) / 2);", [normal(0, 2.5)] * 3),
+        ("target += on ? cauchy_lpdf(b | 0, 1) : normal_lpdf(b | 0, 1);", [UNIT] * 3),
+        ("for (x in b) x ~ normal(0, 1);", [UNIT] * 3),
         ("if (on) target += -dot_self(b);", [FLAT] * 3),
         ("for (k in 1:K) { if (k == 2) continue; b[k] ~ normal(0, 1); }", [UNIT, FLAT, UNIT]),
         ("int k = 1; while (k < 3) { b[k] ~ normal(0, 1); k += 1; }", [UNIT, UNIT, FLAT]),
@@ -109,7 +112,8 @@ def test_each_way_to_write_a_prior(read, model, expected):
         "target += normal_lpdf(y | b[1], 1) - log(b[2]);",
         "exp(b) ~ normal(0, 1);",
         "vector[K] c = 2 * b; c ~ normal(0, 1);",
-        "for (x in b) x ~ normal(0, 1);",
+        "target += s * (normal_lpdf(y | b[1], 1) - log(b[2]));",
+        "vector[2] lp; lp[1] = -log(b[1]); lp[2] = normal_lpdf(y | a, 1); target += sum(lp);",
         "if (a > 0) b ~ normal(0, 1);",
         "for (k in 1:K) { if (a > k) break; b[k] ~ normal(0, 1); }",
         "b ~ normal(0, 1); if (b[1] > b[2]) reject(b);",
@@ -151,6 +155,18 @@ def test_what_is_not_sure_is_unknown_and_may_be_stated(read, model):
         ),
         ("real my_lpdf(vector x) { return -dot_self(x); }", "b ~ my();", ["?"] * 3),
         ("void p_lp(vector x) { target += -dot_self(x); }", "p_lp(b);", ["?"] * 3),
+        (
+            "void p_lp(vector x, real w) { x ~ normal(0, w / 2); }",
+            "p_lp(b, 5);",
+            [normal(0, 2.5)] * 3,
+        ),
+        ("real f(int n) { return n; }", "b ~ normal(0, f(5) / 2);", [normal(0, 2.5)] * 3),
+        ("real f(real n) { return n / 2; }", "b ~ normal(0, f(5));", [normal(0, 2.5)] * 3),
+        (
+            "real f(vector v, vector x) { return normal_lpdf(v | x[1], 1) - dot_self(x); }",
+            "target += f(y, b);",
+            ["?"] * 3,
+        ),
         ("real f(vector x) { return f(x); }", "target += f(b);", ["?"] * 3),
         (
             "real part_lpdf(array[] real v, int i, int j, vector c) { return normal_lpdf(v | c[1], 1); }",
@@ -233,6 +249,9 @@ def test_an_evidence_ratio_needs_every_constant_that_it_would_alter(
         ("b ~ normal(0, 1); y ~ normal(a + s * b[1:2], tau);", True),
         ("b ~ normal(0, 1); y ~ normal(tau * b[1] + b[2], 1);", True),
         ("b ~ normal(0, 3); y ~ normal(tau * b[1:2], 1);", True),
+        ("b ~ normal(0, 1); y ~ normal(a * b[1:2], 1);", True),
+        ("b ~ normal(0, 1); y ~ normal(exp(a) * cumulative_sum(b[1:2]), 1);", False),
+        ("vector[K] u = b; u *= tau; b ~ normal(0, 1); y ~ normal(u[1:2], 1);", False),
         ("b ~ normal(a, 1);", False),
         ("b ~ multi_student_t(4, rep_vector(a, K), identity_matrix(K));", False),
     ],
@@ -371,3 +390,52 @@ def test_nearly_every_prior_in_posteriordb_is_read():
         declared = model.declared(ps.Fit(draws).draws)
         counts += len(declared.unknown), len(model.shapes)
     assert counts[0] < 0.05 * counts[1]
+
+
+def test_scales_and_constants_make_no_levels(read):
+    parameters = "parameters { vector<lower=0>[2] tau; vector[2] z; real a; }"
+    model = "tau ~ normal(0, 1); z ~ normal(0, 1); a ~ normal(0, w); y ~ normal(tau .* z, 1);"
+    fit = read(program(model, transformed="real w = 2 * s;", parameters=parameters))
+    assert (fit.quantities.describe(fit.top_level), texts(fit, "a")) == ("tau, a", [normal(0, 5)])
+
+
+@pytest.mark.parametrize(
+    ("transformed", "model", "null"),
+    [
+        ("real d = a - b[1];", "a ~ normal(0, 1); d ~ normal(0, 5);", {"d": 0.5}),
+        ("real<lower=0> d = 1 + a - b[1];", "a ~ normal(0, 1);", {"a": 0.5}),
+    ],
+)
+def test_a_point_null_is_refused_where_the_written_prior_is_not_the_whole(
+    read, transformed, model, null
+):
+    text = program(model, transformed=transformed)
+    with pytest.raises(ps.InputError, match="may not integrate to 1"):
+        ps.bayes_factor(read(text, draws=draws_for(text, VALUES, 4000)), null=null, runs=0)
+
+
+@pytest.mark.parametrize(("lower", "cuts"), [(-1, False), (-0.9, True)])
+def test_a_bound_on_a_difference_of_rates_may_cut_nothing(read, lower, cuts):
+    parameters = "parameters { real<lower=0, upper=1> p, q; }"
+    fit = read(program("", "", f"real<lower={lower}, upper=1> d = p - q;", parameters))
+    assert ("p" in fit.declared.unnormalised) == cuts
+
+
+def test_stated_bounds_cannot_widen_the_programs(tmp_path):
+    (path := tmp_path / "model.stan").write_text(
+        "parameters { real<lower=0> s; } model { s ~ normal(0, 1); }"
+    )
+    draws = {"s": np.abs(np.random.default_rng(0).normal(size=(4, 1000)))}
+    found = ps.bayes_factor(
+        ps.Fit(draws, bounds={"s": (None, 10)}, model=path), null={"s": 0.7}, runs=0
+    )
+    assert abs(found.log_bf10) < 3 * found.error < 0.3
+
+
+def test_a_long_vector_with_its_own_means_and_ends_is_one_level(read):
+    text = "data { vector[500] m; } parameters { vector<lower=m - 9>[500] x; } model { x ~ normal(m, 2); }"
+    data = {"m": np.linspace(-1, 1, 500)}
+    fit = read(text, data, draws=draws_for(text, data))
+    (level,) = fit.fitted.stated
+    exact = stats.norm.logpdf(fit.quantities.by_point("x"), data["m"], 2).sum(axis=-1)
+    assert np.ptp(level.log_density(fit.quantities) - exact) < 1e-9

@@ -32,8 +32,8 @@ def why_no_ratio(run: Run, new: PriorFactor, olds: list[PriorFactor]) -> Note | 
         if cause := _lacks_its_constant(run, piece):
             return cause
     names = [name for name, _ in run.quantities.split(new.selection)]
-    if run.declared and (set(names) & set(run.declared.unnormalised) or _cuts_a_level(run, new)):
-        return Note("declared_lacks_constant", name=names[0])
+    if cause := _lost_in_the_model(run, new):
+        return cause
     by_a_prior = any(piece.prior.surface for piece in (new, *olds))
     for name in names:
         constrained = by_a_prior or _is_constrained(run, name)
@@ -45,7 +45,7 @@ def why_no_ratio(run: Run, new: PriorFactor, olds: list[PriorFactor]) -> Note | 
 def why_no_density(run: Run, piece: PriorFactor) -> Note | None:
     """For the value at one point of a prior on one number, which a point null divides by."""
     name = next(run.quantities.split(piece.selection))[0]
-    if cause := _lacks_its_constant(run, piece):
+    if cause := _lacks_its_constant(run, piece) or _lost_in_the_model(run, piece):
         return cause
     if _is_constrained(run, name):
         return Note("constrained_values", name=name)
@@ -67,6 +67,13 @@ def _lacks_its_constant(run: Run, piece: PriorFactor) -> Note | None:
     if run.attachment and run.attachment.terms.log_priors:
         return None  # it is the model's own, and the model is asked in its turn
     return Note("stored_prior_lacks_constant", name=name)
+
+
+def _lost_in_the_model(run: Run, piece: PriorFactor) -> Note | None:
+    names = [name for name, _ in run.quantities.split(piece.selection)]
+    if run.declared and (set(names) & set(run.declared.unnormalised) or _cuts_a_level(run, piece)):
+        return Note("declared_lacks_constant", name=names[0])
+    return None
 
 
 def _cuts_a_level(run: Run, new: PriorFactor) -> bool:

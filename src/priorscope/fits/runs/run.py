@@ -17,7 +17,7 @@ from priorscope.fits.samplers.choose import program_for
 from priorscope.fits.samplers.from_function import FunctionBackend
 from priorscope.fits.variables.fitted import FittedPriors
 from priorscope.fits.variables.parameters import Parameters
-from priorscope.fits.variables.placement import PriorFactor, place
+from priorscope.fits.variables.placement import PriorFactor, narrowed, place
 from priorscope.fits.variables.quantities import (
     Analysis,
     Function,
@@ -103,7 +103,7 @@ class Run:
         self.parameters = Parameters(self.draws, self.quantities, names, uncentred)
         self.misplaced = self._drop_misplaced_log_priors()
         own = {**(given.backend.bounds() if given else {}), **(declared.bounds if declared else {})}
-        self.bounds = self._checked_bounds({**own, **(bounds or {})})
+        self.bounds = narrowed(self._checked_bounds(own), self._checked_bounds(bounds or {}))
         stated = self.place({} if priors is None else priors, "priors")
         self.fitted = FittedPriors(self.draws, self.parameters, stated, self.bounds, declared)
 

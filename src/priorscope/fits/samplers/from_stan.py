@@ -61,7 +61,9 @@ class StanBackend(Backend):
         try:
             for name, places in self._free.items():
                 table[:, places] = self._mends.get(name, np.asarray)(values[name])
-            rows = np.array([self._model.param_unconstrain(row) for row in table])
+            rows = np.empty((len(table), self._model.param_unc_num()))
+            for values_at, row in zip(_in_c(table), _in_c(rows), strict=True):
+                self._model.param_unconstrain(values_at, out=row)
         except (RuntimeError, InputError) as error:
             raise InputError(f"{MISMATCH}: {error}") from None
         # Stan samples a unit vector's length too, and doesn't save it. It is independent of the rest.
@@ -73,17 +75,22 @@ class StanBackend(Backend):
 
     def backward(self, rows: Array) -> tuple[Values, Array]:
         table, logs = np.full((len(rows), self._width), np.nan), np.full(len(rows), -np.inf)
-        for i, row in enumerate(np.ascontiguousarray(rows)):
+        pairs = zip(_in_c(np.array(rows, dtype=float, order="C")), _in_c(table), strict=True)
+        for i, (row, values) in enumerate(pairs):
             with suppress(RuntimeError):  # Stan's way to say that the density is zero
-                self._model.param_constrain(row, include_tp=True, out=table[i])
+                self._model.param_constrain(row, include_tp=True, out=values)
                 # Without propto, `~` keeps its constants.
                 logs[i] = self._model.log_density(row, propto=False, jacobian=True)
         return _split(table, self._all), logs - self._log_radial_mass
 
     def gradient(self, trace: Tracer, size: int, freed: Collection[str]) -> Gradient:
+        point, slopes = work = np.zeros((2, size))
+        given, found = _in_c(work)
+
         def density(row: Array) -> tuple[float, Array]:
+            point[:] = row
             try:
-                return self._model.log_density_gradient(row)
+                return self._model.log_density_gradient(given, out=found)[0], slopes.copy()
             except RuntimeError:
                 return -np.inf, np.zeros(size)
 
@@ -104,6 +111,11 @@ class StanBackend(Backend):
             np.zeros(count),
             {name: values[name] for name in self._all if name not in self._free},
         )
+
+
+def _in_c(table: Array) -> Any:
+    """The same rows as ctypes has them. BridgeStan takes longer to check a NumPy row than to use it."""
+    return np.ctypeslib.as_ctypes(table)
 
 
 class _Probe:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from priorscope.fits.files.draws import Variable
+from priorscope.fits.stan.families import MOST_DISTINCT
 from priorscope.language.stan.reading import Reader
 from priorscope.numerics.kernel import Interval
 
@@ -30,6 +31,9 @@ def declared_bounds(
                 is_known = False
         low, high = (np.broadcast_to(end, variable.shape).ravel().tolist() for end in ends)
         pairs = list(zip(low, high, strict=True))
+        if len(set(pairs)) > MOST_DISTINCT:  # as for censored data; they count as ends that move
+            pairs = [(min(low), max(high))]
+            moving.add(name)
         if is_known and len(set(pairs)) == 1:
             bounds[name] = pairs[0]
         elif is_known:

@@ -7,8 +7,9 @@ import numpy as np
 
 from priorscope.errors import InputError
 from priorscope.fits.variables.declared import Argument, Statement
-from priorscope.language.stan.reading import JOINT, NORMALS, Operand, Reader, Written
+from priorscope.language.stan.reading import Reader
 from priorscope.language.stan.tree import Type
+from priorscope.language.stan.written import JOINT, NORMALS, Operand, Written
 from priorscope.language.syntax import Call, Chain, Name, Node, Number
 from priorscope.numerics.arrays import Array
 from priorscope.priors.formula import from_tree
@@ -24,6 +25,8 @@ _FAMILIES = {
     "lognormal normal pareto scaled_inv_chi_square uniform von_mises weibull",
     3: "skew_normal student_t",
 }
+# A vector with more priors than this has one level, whose arguments are data.
+MOST_DISTINCT = 200
 _JOINT_TYPES = {
     "dirichlet": ("simplex",),
     "lkj_corr": ("corr_matrix",),
@@ -45,13 +48,13 @@ def statements_for(written: Written, reader: Reader) -> Iterator[Statement]:
         return
     operands = [o for part in written.components for o in part.operands]
     operands += [*written.ends.values(), *filter(None, [written.weight])]
-    if any(each.at for each in operands):
-        groups = [np.arange(written.places.size)]
-    else:
-        table = np.column_stack([np.zeros(written.places.size), *(o.fixed for o in operands)])  # type: ignore[list-item]
-        labels = np.unique(table, axis=0, return_inverse=True)[1].ravel()
-        order = np.argsort(labels, kind="stable")
-        groups = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
+    fixed = [each.fixed for each in operands if each.fixed is not None]
+    table = np.column_stack([np.zeros(written.places.size), *fixed])
+    labels = np.unique(table, axis=0, return_inverse=True)[1].ravel()
+    is_one = len(fixed) < len(operands) or labels.max() >= MOST_DISTINCT
+    groups = [
+        np.flatnonzero((labels == i) | is_one) for i in range(1 if is_one else labels.max() + 1)
+    ]
     for rows in groups:
         arguments: dict[str, Argument] = {}
         prior = from_tree(_tree(written, rows, arguments))

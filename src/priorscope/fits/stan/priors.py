@@ -9,7 +9,8 @@ from priorscope.fits.files.draws import Variable
 from priorscope.fits.stan.bounds import declared_bounds
 from priorscope.fits.stan.families import statements_for
 from priorscope.fits.variables.declared import Declared, Statement
-from priorscope.language.stan.reading import Doubt, Reader, Written
+from priorscope.language.stan.reading import Reader
+from priorscope.language.stan.written import Doubt, Written
 from priorscope.notes import Note
 from priorscope.numerics.arrays import Array
 from priorscope.priors.build import any_prior
@@ -28,7 +29,7 @@ def declared_by(reader: Reader, variables: Mapping[str, Variable]) -> Declared:
     names = dict.fromkeys(
         [*(n for n in reader.parameters if n in variables), *(w.variable for w in written)]
     )
-    found = {name: _of_variable(name, variables[name], reader, written, doubts) for name in names}
+    found = {name: _of_variable(name, variables, reader, written, doubts) for name in names}
     statements = {name: own for name, own in found.items() if not isinstance(own, Note)}
     bounds, moving = declared_bounds(reader, {name: variables[name] for name in names})
     offsets = (
@@ -45,6 +46,7 @@ def declared_by(reader: Reader, variables: Mapping[str, Variable]) -> Declared:
         constrained=[n for n in names if reader.declared[n].type.name not in _FREE or n in moving],
         unnormalised={
             *moving,
+            *reader.behind_bounds(),
             *(doubt.name for doubt in doubts if doubt.is_mild),
             *_in_tied_levels(reader, written),
             *(names.keys() - reader.parameters),
@@ -53,12 +55,17 @@ def declared_by(reader: Reader, variables: Mapping[str, Variable]) -> Declared:
 
 
 def _of_variable(
-    name: str, variable: Variable, reader: Reader, written: list[Written], doubts: list[Doubt]
+    name: str,
+    variables: Mapping[str, Variable],
+    reader: Reader,
+    written: list[Written],
+    doubts: list[Doubt],
 ) -> list[Statement] | Note:
     """Statements for all of a parameter, or for the part of a transformed one that has any."""
     own = sorted((doubt for doubt in doubts if doubt.name == name), key=lambda d: d.is_mild)
     if own and not own[0].is_mild:
-        return _why(own[0], written)
+        lacking = own[0].term.sources.parameters - variables.keys()
+        return Note("stan_draws_lack", name=min(lacking)) if lacking else _why(own[0], written)
     statements: list[Statement] = []
     for each in (each for each in written if each.variable == name):
         try:
@@ -67,7 +74,7 @@ def _of_variable(
             return _why(Doubt(name, each.term), written)
         if np.bincount(_places(statements)).max() > 1:
             return Note("stan_two_priors", line=each.term.statement.line)
-    rest = np.setdiff1d(np.arange(variable.size), _places(statements))
+    rest = np.setdiff1d(np.arange(variables[name].size), _places(statements))
     if rest.size and name in reader.parameters:
         if own:
             return _why(own[0], written)

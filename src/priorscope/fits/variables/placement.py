@@ -291,3 +291,16 @@ def split_by_bounds(whole: PriorFactor, bounds: list[tuple[Array, Interval]]) ->
             parts.setdefault(limits, []).append(shared)
             rest = np.setdiff1d(rest, shared)
     return [whole.on(np.sort(np.hstack(each))).cut(limits) for limits, each in parts.items()]
+
+
+def narrowed(
+    declared: list[tuple[Array, Interval]], stated: list[tuple[Array, Interval]]
+) -> list[tuple[Array, Interval]]:
+    """Bounds that a user states may narrow a model's, and can't widen them. The first that fits holds."""
+    both = [
+        (shared, (max(low, ends[0]), min(high, ends[1])))
+        for theirs, (low, high) in stated
+        for ours, ends in declared
+        if (shared := np.intersect1d(theirs, ours)).size
+    ]
+    return [*both, *stated, *declared]

@@ -1,15 +1,18 @@
 """What each of a Stan program's variables and expressions may depend on, whatever its data."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from priorscope.errors import InputError
 from priorscope.language.stan import tree
-from priorscope.language.stan.library import PICKING, REARRANGING, SIZES
+from priorscope.language.stan.library import PICKING, SIZES
 from priorscope.language.stan.tree import DENSITY, TAIL, Expression, Function, Statement, Tree
 
 _SUMS = ("reduce_sum", "reduce_sum_static")
-_PRODUCTS = ("*", ".*", "diag_pre_multiply", "diag_post_multiply")
+_MIXTURES = ("log_mix", "log_sum_exp")
+_POSITIVE = ("exp", "sqrt", "inv_sqrt", "square", "inv_logit", "Phi", "log1p_exp", "abs", "fabs")
+_SIGNED = ("-", tree.NEGATIVE, "log", "logit")
+_UNBOUNDED = ("real", "vector", "row_vector", "matrix", "ordered", "sum_to_zero_vector")
 MOST_PASSES, _MOST_CALLS, _MOST_BODIES = 100, 4, 500
 
 
@@ -25,6 +28,10 @@ class Sources(NamedTuple):
         Whether a density of data goes into it.
     variates : frozenset of str
         The parameters of which a density goes into it.
+    loose : frozenset of str
+        The parameters that go into it other than through a density of data, or a mixture of those.
+    is_signed : bool
+        Whether the parameters may make it negative.
     """
 
     parameters: frozenset[str] = frozenset()
@@ -32,6 +39,8 @@ class Sources(NamedTuple):
     is_picked: bool = False
     is_observed: bool = False
     variates: frozenset[str] = frozenset()
+    loose: frozenset[str] = frozenset()
+    is_signed: bool = False
 
 
 NONE = Sources()
@@ -64,6 +73,10 @@ class Flow:
         self._program, self._calls, self.variables = program, calls, dict(given)
         self._bodies: _Bodies = {} if bodies is None else bodies
         self.statements = list(tree.within(statements))
+        self.assignments: dict[str, list[tree.Assignment]] = {}
+        for statement, _ in self.statements:
+            if isinstance(statement, tree.Assignment):
+                self.assignments.setdefault(statement.target.base.name, []).append(statement)
         for _ in range(MOST_PASSES):
             before = dict(self.variables)
             for statement, outer in self.statements:
@@ -80,14 +93,18 @@ class Flow:
             name: Sources(has_data=bool(each.type.lengths or each.type.sizes))
             for name, each in program.declared("data").items()
         }
-        given |= {name: Sources(frozenset([name])) for name in program.declared("parameters")}
+        for name, each in program.declared("parameters").items():
+            lower, own = each.type.lower, frozenset([name])
+            is_signed = each.type.name in _UNBOUNDED and (lower is None or lower.value is None)
+            given[name] = Sources(own, loose=own, is_signed=is_signed)
         blocks = "transformed data", "transformed parameters", "model"
         return cls(program, sum((program.blocks[name] for name in blocks), ()), given)
 
     def _follow(self, statement: Statement, outer: tuple[Statement, ...]) -> None:
         match statement:
-            case tree.Assignment(_, _, _, value):
+            case tree.Assignment(_, _, operator, value):
                 names, found = tree.written(statement), [self.of(value), self.control(outer)]
+                found += [Sources(is_signed=True)] * (operator == "-")
             case tree.Loop(_, name, over) if name and over.name != tree.BETWEEN:
                 names, found = {name}, [self.of(over)]
             case tree.Action(_, call) if call.name == "return":
@@ -120,12 +137,20 @@ class Flow:
             name, parts = node.parts[0].name, [parts[1], NONE, NONE, *parts[3:]]
         inside = [
             flow.variables.get(result, NONE)
-            for _, flow in self._called(name, parts)
+            for _, flow in self.called(name, parts)
             for result in ("return", "target")
         ]
-        return together([*parts, *inside, _as_density(name, parts[0])])
+        found = together([*parts, *inside, own := _as_density(name, parts[0])])
+        if not found.parameters:
+            return found
+        made_of = together(inside) if inside else found
+        is_all_data = own.is_observed or (found.is_observed and name in _MIXTURES)
+        return found._replace(
+            loose=frozenset() if is_all_data else made_of.loose,
+            is_signed=name not in _POSITIVE and (made_of.is_signed or name in _SIGNED),
+        )
 
-    def _called(self, name: str, parts: list[Sources]) -> Iterator[tuple[Function, "Flow"]]:
+    def called(self, name: str, parts: list[Sources]) -> Iterator[tuple[Function, "Flow"]]:
         """Each of the program's own functions that a call may be of."""
         for function in self._program.called(name, len(parts)):
             if (key := (function, tuple(parts))) not in self._bodies:
@@ -133,40 +158,10 @@ class Flow:
                 body: tuple[Statement, ...] = (function.body,)
                 if self._calls == _MOST_CALLS or len(self._bodies) > _MOST_BODIES:
                     # Unread, it may hold a prior on anything that it is given.
-                    given, body = {"return": Sources(variates=together(parts).parameters)}, ()
+                    every = together(parts)
+                    given, body = {"return": every._replace(variates=every.parameters)}, ()
                 self._bodies[key] = Flow(self._program, body, given, self._bodies, self._calls + 1)
             yield function, self._bodies[key]
-
-    def is_only_scaled(self, name: str, apart_from: Collection[int] = ()) -> bool:
-        """Whether it is used, and always times another parameter. `apart_from` has the ids of calls to skip."""
-        uses = [
-            use
-            for statement, _ in self.statements
-            for node in statement.reads
-            for use in self._uses(name, node, False, apart_from)
-        ]
-        return bool(uses) and all(uses)
-
-    def _uses(
-        self, name: str, node: Expression, is_scaled: bool, skipped: Collection[int]
-    ) -> Iterator[bool]:
-        if node.is_variable and node.name == name:
-            yield is_scaled
-        if id(node) in skipped or node.name in SIZES:
-            return
-        factors = len(node.parts) * (node.name in _PRODUCTS) or 2 * (
-            node.name in ("fma", "/", "./")
-        )
-        for i, part in enumerate(node.parts):
-            if node.name in self._program.functions and part.base.name == name:
-                for function, flow in self._called(node.name, [*map(self.of, node.parts)]):
-                    yield flow.is_only_scaled(function.arguments[i])
-                continue
-            has_scale = False
-            if i < factors == 2 <= len(node.parts) and name in part.variables:
-                has_scale = bool(self.of(node.parts[1 - i]).parameters - self.of(part).parameters)
-            stays = is_scaled and (i < factors or node.name in (tree.INDEX, *REARRANGING))
-            yield from self._uses(name, part, has_scale or stays, skipped)
 
 
 def _as_density(name: str, variate: Sources) -> Sources:

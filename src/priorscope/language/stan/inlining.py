@@ -1,4 +1,4 @@
-"""Writing out, where they are called, a program's own functions that hold priors."""
+"""Rewriting a program's priors in their plainest form: out of its own functions, choices and aliases."""
 
 import re
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ class _LeftAsItIs(Exception):
 
 def inlined(program: Tree) -> tuple[Tree, Flow]:
     flow, budget = Flow.of_model(program), [_MOST_NODES]
-    for _ in range(_ROUNDS if program.functions else 0):
+    for _ in range(_ROUNDS):
         inliner = _Inliner(program, flow, budget)
         names = "transformed parameters", "model"
         blocks = {name: tuple(map(inliner.rewritten, program.blocks[name])) for name in names}
@@ -41,6 +41,15 @@ class _Inliner:
             ):
                 each = (tree.Assignment(line, receiver, "+", part) for part in parts or ())
                 return tree.Block(line, tuple(map(self.rewritten, each)))
+            case tree.Assignment(
+                line, receiver, "+", Expression(tree.CHOICE, (condition, *choices))
+            ) if self._flow.of(statement.value).variates:
+                self.count += 1
+                return tree.If(
+                    line, condition, *(tree.Assignment(line, receiver, "+", c) for c in choices)
+                )
+            case tree.Loop() if self._runs_through_a_parameter(statement):
+                return self._by_index(statement)
             case tree.Assignment(_, receiver, "+", call):
                 pass
             case tree.Tilde(_, call, None, None):
@@ -58,7 +67,13 @@ class _Inliner:
             if isinstance(s, tree.Declaration | tree.Loop)
         )
         names = {s.name: Expression(f"{s.name} {self._budget[0]}") for s in own if s.name}
-        names |= dict(zip(function.arguments, call.parts, strict=True))
+        for name, is_whole, given in zip(
+            function.arguments, function.whole[1:], call.parts, strict=True
+        ):
+            promoted = replace(
+                given, name=tree.AS_REAL, arguments=(given,), value=None, depth=given.depth + 1
+            )
+            names[name] = given if is_whole or self._flow.of(given).parameters else promoted
         try:
             body = _returning(function.body.inner, receiver, 0)
             found = self._renamed(tree.Block(statement.line, body), names, statement.line)
@@ -66,6 +81,25 @@ class _Inliner:
             return statement
         self.count += 1
         return found
+
+    def _runs_through_a_parameter(self, loop: tree.Loop) -> bool:
+        """A matrix is run through element by element, and indexed row by row."""
+        declared = self._program.declared("parameters").get(loop.over.name)
+        if not (loop.name and loop.over.is_variable and declared):
+            return False
+        return bool(declared.type.lengths) or len(declared.type.sizes) == 1
+
+    def _by_index(self, loop: tree.Loop) -> Statement:
+        index, size = Expression(f"{loop.name} index"), Expression("size", (loop.over,))
+        element = Expression(tree.INDEX, (loop.over, index), text=loop.name, depth=2)
+        try:
+            body = self._renamed(loop.body, {loop.name: element}, loop.line)
+        except _LeftAsItIs:
+            return loop
+        self.count += 1
+        return tree.Loop(
+            loop.line, index.name, Expression(tree.BETWEEN, (Expression(value=1), size)), body
+        )
 
     def _holding_a_prior(self, call: Expression) -> Function | None:
         functions = self._program.called(call.name, len(call.parts))
@@ -88,7 +122,7 @@ class _Inliner:
             lambda inner: self._renamed(inner, names, line),
             lambda node: self._substituted(node, names)[0],
         )
-        if isinstance(found, tree.Declaration | tree.Loop) and found.name:
+        if isinstance(found, tree.Declaration | tree.Loop) and found.name in names:
             found = replace(found, name=names[found.name].name)
         return replace(found, line=line)
 
@@ -114,6 +148,7 @@ class _Inliner:
 def _shown(word: str, names: Mapping[str, Expression]) -> str:
     if not (given := names.get(word)) or not given.text:
         return word
+    given = given.parts[0] if given.name == tree.AS_REAL else given
     return given.text if given.base.depth == 1 or given.name[0].isalpha() else f"({given.text})"
 
 

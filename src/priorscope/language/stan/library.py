@@ -39,6 +39,10 @@ def _elementwise(function: Callable[..., Any], count: int, *values: Value) -> Va
     )
 
 
+def as_real(value: Value) -> Value:
+    return Value(value.array.astype(float), value.kind) if value.is_whole else value
+
+
 def _real(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *arrays: function(*(array.astype(float) for array in arrays))
 
@@ -124,6 +128,11 @@ def _diagonal_matrix(value: Value) -> Value:
     return _from_matrix(_as_matrix(value) * np.eye(value.shape[0]))
 
 
+def _inverse(value: Value) -> Value:
+    _require(value.shape[0] ** 3 <= 100 * MOST_ELEMENTS)
+    return _from_matrix(np.linalg.inv(_as_matrix(value)))
+
+
 def _to_matrix(value: Value) -> Value:
     is_table = len(value.shape) == 2 and value.kind != "vector"
     return Value(value.array * 1.0, "matrix") if is_table else _from_matrix(_as_matrix(value))
@@ -155,6 +164,7 @@ _ONE_ARGUMENT: _Table = {
     "log1p_exp": lambda x: np.logaddexp(0, x),
     "log2": np.log2,
     "logit": special.logit,
+    "round": lambda x: np.trunc(x + np.copysign(0.5, x)),
     "sin": np.sin,
     "sqrt": np.sqrt,
     "square": np.square,
@@ -231,6 +241,7 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     **{name: partial(Value.of, value) for name, value in _CONSTANTS.items()},
     **REARRANGING,
     **SIZES,
+    tree.AS_REAL: as_real,
     tree.NEGATIVE: partial(_elementwise, np.negative, 1),
     "!": partial(_elementwise, np.logical_not, 1),
     "*": _times,
@@ -246,7 +257,11 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "identity_matrix": lambda n: _diagonal_matrix(_repeated("vector", Value.of(1), n)),
     "multiply_lower_tri_self_transpose": _lower_times_itself,
     "quad_form_diag": lambda m, v: Value(v.array[:, None] * m.array * v.array, "matrix"),
+    "crossprod": lambda m: _times(_transposed(m), m),
     "tcrossprod": lambda m: _times(m, _transposed(m)),
+    "inverse": _inverse,
+    "inverse_spd": _inverse,
+    "norm2": lambda x: Value(np.sqrt((x.flat**2).sum(axis=0))),
     "ones_vector": partial(_repeated, "vector", Value.of(1)),
     "rep_array": partial(_repeated, None),
     "rep_matrix": partial(_repeated, "matrix"),

@@ -8,7 +8,7 @@ from math import prod
 import numpy as np
 
 from priorscope.language.stan import parser, tree
-from priorscope.language.stan.library import FUNCTIONS
+from priorscope.language.stan.library import FUNCTIONS, as_real
 from priorscope.language.stan.tree import Expression, Statement, Tree, Type
 from priorscope.language.stan.values import (
     Index,
@@ -198,7 +198,9 @@ class Machine:
         if node.name == tree.INDEX:
             return indexed(self.value(parts[0]), self.indexes(node))
         if node.name == tree.CHOICE:
-            return self.value(parts[1 if self.value(parts[0]).number else 2])
+            chosen, other = parts[1:] if self.value(parts[0]).number else parts[:0:-1]
+            found = self.value(chosen)  # which is real if either is
+            return found if not found.is_whole or self.value(other).is_whole else as_real(found)
         if node.name in ("&&", "||"):
             first = bool(self.value(parts[0]).number)
             is_settled = first == (node.name == "||")
@@ -211,13 +213,17 @@ class Machine:
         (function,) = (f for f in self._program.called(name, len(values)))
         if self._calls == _MOST_CALLS or name in FUNCTIONS:
             raise NotEvaluated
+        values = [
+            v if is_whole else as_real(v)
+            for v, is_whole in zip(values, function.whole[1:], strict=True)
+        ]
         outer, self.scope = self.scope, dict(zip(function.arguments, values, strict=True))
         self._calls += 1
         try:
             self._execute(function.body)
         except _Jump as jump:
             if jump.value is not None:
-                return jump.value
+                return jump.value if function.whole[0] else as_real(jump.value)
         finally:
             self.scope, self._calls = outer, self._calls - 1
         raise NotEvaluated

@@ -44,17 +44,20 @@ class _Parser(Expressions):
         return found
 
     def _function(self, functions: dict[str, list[Function]]) -> None:
-        self._unsized_type()
+        whole = [self._unsized_type() == "int"]
         name, arguments = self.take("name", "a function's name"), []
         self.expect("(")
         while not self.accept(")"):
-            self._unsized_type()
+            whole.append(self._unsized_type() == "int")
             arguments.append(self.take("name", "an argument's name"))
             self.accept(",")
         if not self.accept(";"):  # which only announces it
-            functions.setdefault(name, []).append(Function(tuple(arguments), self._statement()))
+            functions.setdefault(name, []).append(
+                Function(tuple(arguments), tuple(whole), self._statement())
+            )
 
-    def _unsized_type(self) -> None:
+    def _unsized_type(self) -> str:
+        """It gives the type of the elements."""
         self.accept("data")
         name = self.accept(*_TYPES, "void") or self.unexpected("a type")
         if name == "tuple":
@@ -68,7 +71,8 @@ class _Parser(Expressions):
                 self.expect(",")
         if name == "array":
             with self.nested():
-                self._unsized_type()
+                return self._unsized_type()
+        return name
 
     def _statements(self) -> tuple[Statement, ...]:
         """Up to the closing brace."""

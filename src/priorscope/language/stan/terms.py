@@ -55,10 +55,7 @@ class Terms:
         self._types = {
             s.name: s.type for s, _ in flow.statements if isinstance(s, tree.Declaration)
         }
-        self._assignments: dict[str, list[tree.Assignment]] = {}
-        for statement, _ in flow.statements:
-            if isinstance(statement, tree.Assignment):
-                self._assignments.setdefault(statement.target.base.name, []).append(statement)
+        self._assignments = flow.assignments
         self._targets = {name for name in TARGETS if name not in self._types}
         self.totals = self._find_totals()
         self.by_statement = {
@@ -150,7 +147,7 @@ class Terms:
         if node.parts and TAIL.fullmatch(node.name) and not self._flow.of(node.parts[0]).parameters:
             return "tail" if part.sign < 0 else None  # a tail that is added is censored data
         if sources.is_observed and not sources.variates:
-            return None
+            return "like data" if sources.loose else None
         # As in log(p[y[n]]). Indexes alone are not enough, since a prior on a graph has those.
         is_picked_chance = sources.is_picked and node.name in ("log", "log_sum_exp")
         return "like data" if sources.has_data or is_beside_data or is_picked_chance else "unclear"

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 # What is written with brackets or signs is a call with one of these names, or its operator's.
 INDEX, ARRAY, ROW, NEGATIVE, CHOICE = "x[]", "{}", "[]", "-x", "?:"
+# Integers as reals. Stan does that unasked, where a function is declared so.
+AS_REAL = "(real)"
 RANGES = ALL, FROM, UP_TO, BETWEEN = ":", "a:", ":b", "a:b"
 # That which is parsed and never evaluated: strings, tuples and complex numbers.
 OTHER = "?"
@@ -166,7 +168,10 @@ class Loop(Statement):
 
 
 class Function(NamedTuple):
+    """`whole` says of its result, and then of each argument, whether that is declared as integers."""
+
     arguments: tuple[str, ...]
+    whole: tuple[bool, ...]
     body: Statement
 
 

@@ -16,10 +16,11 @@ WORDS: Words = {
         "Line {line} of the program, {text}, could not be read as a prior on it."
     ),
     "stan_term_unclear": _quoting(
-        "Line {line} of the program adds {text}, which may be a prior on it."
+        "Line {line} of the program has {text}, which may be a prior on it."
     ),
     "stan_prior_on_transform": "Line {line} of the program puts a prior on {name}, which is made from it.",
     "stan_two_priors": "The program gives it a prior more than once, last on line {line}.",
+    "stan_draws_lack": "In the program it depends on {name}, which the draws lack.",
     "stan_data_lacking": "{cause} It may need data that were not given ({names}): pass data= in Fit, or --stan-data.",
     "stan_not_real": "It is a part of a complex number or a tuple, whose priors are not read.",
     "stan_needs_data": "To sample under the new prior, give the program's data: data= in Fit, or --stan-data.",
