@@ -166,7 +166,14 @@ def test_a_cmdstanpy_model_and_fit(tmp_path):
     cmdstanpy = pytest.importorskip("cmdstanpy")
     (data := tmp_path / "data.json").write_text(json.dumps({"n": 20, "k": 7, "a": 40}))
     sample(program_file(COIN), data, tmp_path)  # which compiles it as conda-forge's CmdStan needs
-    model = cmdstanpy.CmdStanModel(stan_file=tmp_path / "model.stan", exe_file=tmp_path / "model")
+    (folder := tmp_path / "elsewhere").mkdir()
+    (folder / "coin.stan").write_text(COIN)
+    (source := tmp_path / "model.stan").write_text("#include coin.stan\n")
+    (tmp_path / "model").touch()
+    options = {"include-paths": [str(folder)]}
+    model = cmdstanpy.CmdStanModel(
+        stan_file=source, exe_file=tmp_path / "model", stanc_options=options
+    )
     fit = ps.Fit(model.sample(str(data), seed=1, show_progress=False), model=model, data=data)
     found = ps.compare(fit, alternative={"theta": "beta(45, 40)"}, runs=0)
     assert abs(found.distance["theta"] - (52 / 105 - 0.47)) < 3 * found.error["theta"]

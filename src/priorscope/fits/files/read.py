@@ -60,6 +60,8 @@ def _from_dict(arrays: Mapping[Any, Any]) -> Draws:
 # The first that accepts a source reads it.
 READERS: list[tuple[Callable[[Any], bool], Callable[[Any], Draws]]] = [
     (lambda source: isinstance(source, Draws), lambda draws: draws),
+    # CmdStanPy's fits, from version 2 and before it.
+    (lambda source: hasattr(source, "csv_files"), lambda fit: read_paths(fit.csv_files)),
     (lambda source: hasattr(source, "runset"), lambda fit: read_paths(fit.runset.csv_files)),
     (is_rds, read_rds),
     (_is_path, lambda path: read_paths([path])),

@@ -30,8 +30,11 @@ def from_path(path: str | os.PathLike[str], data: Any, folders: Sequence[Path] =
 def from_cmdstanpy(model: Any, data: Any) -> StanProgram:
     if not model.stan_file:
         raise InputError("This CmdStanModel has no .stan file. Give that file's path as the model.")
-    folders = model.stanc_options.get("include-paths", [])
-    return from_path(model.stan_file, data, [*map(Path, folders)])
+    # Its include paths are private, but Stan's compiler lists the files that it finds there.
+    included = model.src_info().get("included_files", []) if "#include" in model.code() else []
+    return from_path(
+        model.stan_file, data, [folder for file in included for folder in Path(file).parents]
+    )
 
 
 def from_bridgestan(model: Any) -> Program:
