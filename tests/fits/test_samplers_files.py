@@ -190,8 +190,7 @@ def test_runs_are_chains(tmp_path):
 
 def test_the_gauntlets_packed_tables():
     for path in shared("gauntlet").glob("*/*/draws.csv.gz"):
-        table = pd.read_csv(path, float_precision="round_trip")
-        assert read(path) == read(table)
+        assert read(path) == read(pd.read_csv(path, dtype=str).map(float))
 
 
 MU, SIGMA = RNG.normal(1, 0.3, 2000), RNG.lognormal(0, 0.1, 2000)

@@ -180,6 +180,7 @@ STAN = b"# stan_version_major = 2\n"
 SUMMARY = pd.DataFrame(VALUES[:30], columns=["mean", "r_hat"]).to_csv().encode()
 OTHERS = {
     "Feather": b"ARROW1\0\0\xff\xff\xff\xff",
+    "Arrow IPC stream": b"\xff\xff\xff\xffp\0\0\0\x04\0\0\0",
     "pickle": pickle.dumps(DRAWS),
     "NumPy array": saved(lambda file: np.save(file, VALUES)),
     "NumPy archive": saved(lambda file: np.savez(file, a=VALUES)),

@@ -22,7 +22,7 @@ _KINDS = (
         "a Feather (Arrow IPC) file",
         "Read it with pandas or Polars and pass the frame, or save it as Parquet.",
     ),
-    (rb"\xff\xff\xff\xff.{4}\x10\0\0\0", "an Arrow IPC stream", _LOAD),
+    (rb"\xff\xff\xff\xff...\0.\0\0\0", "an Arrow IPC stream", _LOAD),
     (rb"\x80[\x02-\x05]", "a Python pickle", f"Opening one can run code. {_LOAD}"),
     (
         rb"\x93NUMPY",
