@@ -34,6 +34,27 @@ def test_arguments_may_be_other_quantities(text):
     assert found == approx(FAMILIES[text](a, b).logpdf(theta), rel=1e-12)
 
 
+CUT = {
+    **{text: law for text, law in FAMILIES.items() if not text.startswith(("skew", "von"))},
+    "uniform(b, a)": lambda a, b: stats.uniform(b, a - b),
+    "student_t(a, b, 2)": lambda a, b: stats.t(a, b, 2),
+    "half_student_t(a, b)": lambda a, b: stats.t(a, 0, b),
+    "exponential(a * b)": lambda a, b: stats.expon(scale=1 / a / b),
+    "lognormal(b, a)": lambda a, b: stats.lognorm(a, scale=np.exp(b)),
+    "weibull(a / 9, b)": lambda a, b: stats.weibull_min(a / 9, scale=b),
+}
+
+
+@pytest.mark.parametrize("limits", [(0.5, np.inf), (0, 0.95), (0.5, 0.95)])
+@pytest.mark.parametrize("text", CUT)
+def test_bounds_renormalise_it_while_its_shape_varies(text, limits):
+    a, b = np.array([2.0, 5.0, 9.0]), np.array([0.3, 0.8, 0.5])
+    truth = CUT[text](a, b)
+    expected = truth.logpdf(0.9) - np.log(truth.cdf(limits[1]) - truth.cdf(limits[0]))
+    found = any_prior(text).cut(limits).log_density(np.full(3, 0.9), {"a": a, "b": b})
+    assert found == approx(expected, abs=1e-8)
+
+
 @pytest.mark.parametrize("text", FAMILIES)
 def test_every_verb_takes_it(text):
     prior, truth = any_prior(text).bind({"a": 6, "b": 0.4}), FAMILIES[text](6, 0.4)

@@ -13,7 +13,7 @@ from priorscope.numerics.arrays import Array, Numbers, anywhere, everywhere, sel
 from priorscope.numerics.distribution import Distribution
 from priorscope.numerics.exact import laws, normal
 from priorscope.numerics.kernel import POSITIVE, REAL, UNIT, Interval, Landmark, Points
-from priorscope.numerics.special import LOG_ROOT_TWO_PI
+from priorscope.numerics.special import LOG_ROOT_TWO_PI, gamma_tail
 from priorscope.priors.family import Family
 
 _LOCATION_SCALE = {"mu": "location", "loc": "location", "sigma": "scale", "s": "scale"}
@@ -71,6 +71,10 @@ class Uniform(Family):
     @property
     def log_constant(self) -> Numbers:
         return -np.log(self.upper - self.lower)
+
+    def tails(self, theta: Numbers) -> tuple[Numbers, Numbers]:
+        width = self.upper - self.lower
+        return (theta - self.lower) / width, (self.upper - theta) / width
 
     def conjugate(self, law: type[Distribution]) -> tuple[float, float] | None:
         return (1.0, 1.0) if law is laws.Beta and self.lower <= 0 and self.upper >= 1 else None
@@ -148,6 +152,10 @@ class StudentT(_LocationScale):
     @property
     def log_constant(self) -> Numbers:
         return np.log(special.poch(self.df / 2, 0.5) / np.sqrt(self.df * np.pi) / self.scale)
+
+    def tails(self, theta: Numbers) -> tuple[Numbers, Numbers]:
+        z = (theta - self.location) / self.scale
+        return special.stdtr(self.df, z), special.stdtr(self.df, -z)
 
     def log_kernel(self, points: Points) -> Array:
         unit = self.scale * np.sqrt(self.df)
@@ -230,6 +238,11 @@ class _FromCentre(Family):
         return self.log_change(points, self.centre)
 
 
+def _of_hazard(cumulative: Numbers) -> tuple[Numbers, Numbers]:
+    """The two tails."""
+    return -np.expm1(-cumulative), np.exp(-cumulative)
+
+
 def _power(exponent: Numbers, points: Points, centre: Numbers, origin: float = 0.0) -> Numbers:
     """The log change in |θ − origin|^exponent, which is 0 for exponent 0 even at the origin."""
     if not anywhere(exponent != 0):
@@ -267,6 +280,10 @@ class Beta(_FromCentre):
     @property
     def log_constant(self) -> Numbers:
         return laws.Beta(self.alpha, self.beta).log_density_inside(self.centre)
+
+    def tails(self, theta: Numbers) -> tuple[Numbers, Numbers]:
+        below = special.betainc(self.alpha, self.beta, theta)
+        return below, special.betainc(self.beta, self.alpha, 1 - theta)
 
     def log_change(self, points: Points, centre: float) -> Array:
         if everywhere((self.alpha + self.beta < 100) & (self.alpha != 1) & (self.beta != 1)):
@@ -314,6 +331,10 @@ class Gamma(_FromCentre):
     def log_constant(self) -> Numbers:
         return laws.Gamma(self.shape, self.rate).log_density_inside(self.centre)
 
+    def tails(self, theta: Numbers) -> tuple[Numbers, Numbers]:
+        z = self.rate * theta
+        return gamma_tail(self.shape, z, True), gamma_tail(self.shape, z, False)
+
     def log_change(self, points: Points, centre: float) -> Array:
         power = _power(self.shape - 1, points, centre)
         return power - self.rate * points.minus(centre) if anywhere(self.rate > 0) else power
@@ -356,6 +377,9 @@ class InverseGamma(_FromCentre):
         reciprocal = laws.Gamma(self.shape, 1.0).log_density_inside(self.shape + 1)
         return reciprocal + np.log((self.shape + 1) / self.centre)
 
+    def tails(self, theta: Numbers) -> tuple[Numbers, Numbers]:
+        return Gamma(self.shape, self.scale).tails(np.divide(1, theta))[::-1]
+
     def log_change(self, points: Points, centre: float) -> Array:
         logs = points.log_ratio(centre)
         power = -(self.shape + 1) * logs
@@ -394,6 +418,10 @@ class LogNormal(Family):
     def log_constant(self) -> Numbers:
         return -self.meanlog - np.log(self.sdlog) - LOG_ROOT_TWO_PI
 
+    def tails(self, theta: Numbers) -> tuple[Numbers, Numbers]:
+        z = (np.log(theta) - self.meanlog) / self.sdlog
+        return special.ndtr(z), special.ndtr(-z)
+
     def log_kernel(self, points: Points) -> Array:
         logs = points.log_ratio(self._median) + (np.log(self._median) - self.meanlog)
         return -logs * (1 + logs / (2 * self.sdlog**2))
@@ -425,6 +453,9 @@ class Weibull(_FromCentre):
     @property
     def log_constant(self) -> Numbers:
         return np.log(self.shape / self.scale) - 1
+
+    def tails(self, theta: Numbers) -> tuple[Numbers, Numbers]:
+        return _of_hazard(np.power(theta / self.scale, self.shape))
 
     def log_change(self, points: Points, centre: float) -> Array:
         level = np.power(centre / self.scale, self.shape)
@@ -488,6 +519,10 @@ class _Positive(Family):
     @property
     def log_constant(self) -> Numbers:
         return self.whole.log_constant - self.log_share
+
+    def tails(self, theta: Numbers) -> tuple[Numbers, Numbers]:
+        below, above = self.whole.tails(theta)
+        return (below - above, 2 * above) if self.log_share else (below, above)
 
     def log_kernel(self, points: Points) -> Array:
         return self.whole.log_kernel(points)
@@ -605,6 +640,9 @@ class Frechet(_FromCentre):
     support = POSITIVE
     centre, landmarks, log_constant = Weibull.centre, Weibull.landmarks, Weibull.log_constant
 
+    def tails(self, theta: Numbers) -> tuple[Numbers, Numbers]:
+        return _of_hazard(np.power(theta / self.scale, -self.shape))[::-1]
+
     def log_change(self, points: Points, centre: float) -> Array:
         logs, level = points.log_ratio(centre), np.power(self.scale / centre, self.shape)
         return -(self.shape + 1) * logs - level * np.expm1(-self.shape * logs)
@@ -637,6 +675,9 @@ class Pareto(_FromCentre):
     def log_constant(self) -> Numbers:
         return np.log(self.shape) - np.log(self.minimum)
 
+    def tails(self, theta: Numbers) -> tuple[Numbers, Numbers]:
+        return _of_hazard(self.shape * np.log(theta / self.minimum))
+
     def log_change(self, points: Points, centre: float) -> Array:
         return -(self.shape + 1) * points.log_ratio(centre)
 
@@ -653,6 +694,9 @@ class LogUniform(Uniform):
     @property
     def log_constant(self) -> Numbers:
         return -np.log(self.lower) - np.log(Points.at(self.upper).log_ratio(self.lower))
+
+    def tails(self, theta: Numbers) -> tuple[Numbers, Numbers]:
+        return Uniform(np.log(self.lower), np.log(self.upper)).tails(np.log(theta))
 
     def log_kernel(self, points: Points) -> Array:
         return -points.log_ratio(self.lower)

@@ -95,6 +95,15 @@ class Family(Kernel):
         """What it means on a parameter with those bounds, before it is cut to them."""
         return self
 
+    def tails(self, theta: Numbers) -> tuple[Numbers, Numbers]:
+        """The probabilities below and above points in its support, for parameters that are arrays.
+
+        It is asked only if more than a location and a scale vary.
+        """
+        raise InputError(
+            f"{self.names[0]} can't be truncated while its shape depends on other quantities."
+        )
+
     def conjugate(self, law: type[Distribution]) -> tuple[float, float] | None:
         """Its two parameters as a member of that law's family, if it is one."""
         return None

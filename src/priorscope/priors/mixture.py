@@ -1,7 +1,7 @@
 """A mixture's components, and the terms that they add to its density.
 
 Every mixture's density is `Target(terms).log_prior`. Only the constants are found in two ways: by
-quadrature where parameters are numbers, and from a standard form's CDF where they are arrays.
+quadrature where parameters are numbers, and from a CDF where they are arrays.
 """
 
 import math
@@ -119,12 +119,10 @@ def _mass_between(family: Family, low: Numbers, high: Numbers) -> Numbers:
     """The family's probability between two ends; NaN if it is too small to trust."""
     if not _narrows(family, low, high):
         return 1.0
-    standard, location, scale = _standardised(family)
-    low, high = (low - location) / scale, (high - location) / scale
-    if not standard.proper:
-        raise InputError(f"The prior {standard.describe()} is improper, so it can't be cut here.")
-    table = _table(standard)
-    mass = np.where(low > 0, table.sf(low) - table.sf(high), table.cdf(high) - table.cdf(low))
+    if not family.proper:
+        raise InputError(f"This {family.names[0]} prior is improper, so it can't be cut here.")
+    (below_low, above_low), (below_high, above_high) = _tails(family, low), _tails(family, high)
+    mass = np.where(below_low > 0.5, above_low - above_high, below_high - below_low)
     return np.where((mass > 1e-12) | (low >= high), np.maximum(mass, 0), np.nan)
 
 
@@ -134,8 +132,9 @@ def _table(family: Family) -> Distribution:
     return tabulate(Target(Component(family).bare_terms(REAL)))
 
 
-def _standardised(family: Family) -> tuple[Family, Numbers, Numbers]:
-    """The family at location 0 and scale 1, with the location and scale that it had."""
+@quiet
+def _tails(family: Family, theta: Numbers) -> tuple[Numbers, Numbers]:
+    """From a table of the family at location 0 and scale 1, if that is one fixed distribution."""
     location, scale, standard = 0.0, 1.0, {}
     if name := family.location_name:
         location, standard[name] = getattr(family, name), 0.0
@@ -143,11 +142,9 @@ def _standardised(family: Family) -> tuple[Family, Numbers, Numbers]:
         scale, standard[name] = getattr(family, name), 1.0
     unit = replace(family, **standard)
     if any(np.ndim(getattr(unit, name)) for name in unit.parameters()):
-        raise InputError(
-            f"{family.names[0]} can't be truncated while its shape depends on other quantities. "
-            "Only a location and a scale may."
-        )
-    return unit, location, scale
+        return family.tails(np.clip(theta, *family.support))
+    table, z = _table(unit), (theta - location) / scale
+    return table.cdf(z), table.sf(z)
 
 
 @quiet
