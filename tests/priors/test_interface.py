@@ -27,6 +27,7 @@ def test_only_a_prior_on_one_number_has_summaries(text, method, arguments):
     [
         ("normal(1, 2)", "normal(1, 6)"),
         ("uniform(1, 3)", "uniform(-1, 5)"),
+        ("log_uniform(1, 4)", "log_uniform(0.5, 8)"),
         ("exponential(6)", "exponential(2)"),
         (
             "0.5*cauchy(0, 1) + 0.5*normal(0, 1, lower=0)",
@@ -39,7 +40,7 @@ def test_rescaling(text, wider):
     assert ps.prior(text).rescaled(3) == ps.prior(wider)
 
 
-@pytest.mark.parametrize("text", ["flat", "dirichlet(2)", "unit_information"])
+@pytest.mark.parametrize("text", ["flat", "dirichlet(2)", "unit_information", "von_mises(0, 0)"])
 def test_a_prior_without_a_scale_has_no_neighbours(text):
     assert ps.prior(text).neighbours() == {}
 

@@ -116,6 +116,7 @@ def test_a_positive_vector_is_multiplied():
         ("multi_normal(0, [[1, 0], [1]])", "one length"),
         ("multi_normal_cholesky(0, [[1, 0.5], [0.5, 1]])", "lower triangular"),
         ("multi_normal(0, eye(1e9))", "from 1 to 1,000"),
+        (f"multi_normal(0, {'eye(1000) + ' * 21}0)", "at most 20"),
         ("multi_normal(0, eye(3))", "a vector of 2 elements"),
     ],
 )

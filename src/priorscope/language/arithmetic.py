@@ -32,7 +32,8 @@ FUNCTIONS = {
     "sqrt": np.sqrt,
 }
 OPERATORS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power}
-MOST_ELEMENTS = 1000
+# The length of a vector that a function makes, and the number of those calls. They bound its memory.
+MOST_ELEMENTS, MOST_ARRAYS = 1000, 20
 
 
 def _length(value: Array) -> int:
@@ -104,10 +105,19 @@ def evaluate(node: Node, values: Mapping[str, Numbers]) -> Numbers:
 
 def evaluate_array(node: Node) -> Array:
     """As `evaluate` without names, where a vector or a matrix may stand."""
+    calls = ((part.name, len(part.arguments)) for part in walk(node) if isinstance(part, Call))
+    if sum(call in _ARRAYS for call in calls) > MOST_ARRAYS:
+        raise InputError(
+            f"An argument may call at most {MOST_ARRAYS} such functions as eye and ones."
+        )
+    return _array_value(node)
+
+
+def _array_value(node: Node) -> Array:
     parts: dict[str, Array] = {}
 
     def lifted(child: Node) -> Node:
-        parts[name := f"#{len(parts)}"] = evaluate_array(child)
+        parts[name := f"#{len(parts)}"] = _array_value(child)
         return Name(name)
 
     shallow = rebuilt(node, lifted)

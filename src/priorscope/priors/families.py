@@ -705,8 +705,9 @@ class LogUniform(Uniform):
         return None
 
     def widened_arguments(self, width: str) -> list[str]:
+        # A power of the ends' ratio would soon overflow.
         middle = self.lower**0.5 * self.upper**0.5
-        return [f"{middle!r} * {end / middle!r}^{width}" for end in self.support]
+        return [f"{middle!r} {sign} (1 + {self.upper / middle - 1!r}*{width})" for sign in "/*"]
 
 
 @dataclass(frozen=True)
@@ -795,6 +796,9 @@ class VonMises(Family):
     @property
     def support(self) -> Interval:
         return self.turn
+
+    def widened_arguments(self, width: str) -> list[str]:
+        return super().widened_arguments(width) if self.kappa else []
 
     def between(self, low: Numbers, high: Numbers) -> Family:
         is_inside = everywhere((low >= self.turn[0]) & (high <= self.turn[1]))
