@@ -96,12 +96,15 @@ class BrmsProgram(Program):
         return _Renaming(names, quantities, Quantities(variables)).declared(own, self._fit)
 
     def backend(self) -> Backend | Note:
-        if self._fit.lost:
-            return Note("brms_parameters_lost", names=self._fit.lost)
-        if isinstance(self._fit.data, str):
-            return Note("brms_data_lost", cause=self._fit.data)
+        fit = self._fit
+        if isinstance(fit.data, str):
+            return Note("brms_data_lost", cause=fit.data)
+        if fit.lost:
+            return Note("brms_parameters_lost", names=fit.lost)
         try:
-            found = self._stan.backend()
+            found = (
+                StanProgram(fit.rewritten, fit.data) if fit.rewritten else self._stan
+            ).backend()
             if isinstance(found, Note):
                 return found
             if self._has_the_saved_density(found):
@@ -113,6 +116,8 @@ class BrmsProgram(Program):
     @quiet
     def _has_the_saved_density(self, stan: Backend) -> bool:
         """This vouches for the data, which brms makes anew, and for every rebuilt parameter."""
+        if stan.shapes != {name: values.shape[1:] for name, values in self._fit.checked.items()}:
+            return False
         (coordinates,), saved = stan.coordinates.values(), self._fit.log_density
         gaps = coordinates.backward(coordinates.forward(self._fit.checked))[1] - saved
         spread = np.quantile(np.abs(gaps - np.median(gaps)), 0.9)

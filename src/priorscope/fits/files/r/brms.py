@@ -27,6 +27,8 @@ class BrmsFit:
     Attributes
     ----------
     stan_code : str
+    rewritten : str or None
+        For an old fit, the program as the installed brms writes it.
     data : dict or str
         Or what brms said when it could not give them.
     parameters : dict
@@ -42,6 +44,7 @@ class BrmsFit:
     """
 
     stan_code: str
+    rewritten: str | None
     data: Mapping[str, Array] | str
     parameters: Mapping[str, str]
     columns: Mapping[str, Array]
@@ -76,6 +79,7 @@ def from_brms(found: Mapping[str, Any]) -> Draws:
     lost = [name for name in fit.parameters if not fit.has(name)]
     model = BrmsFit(
         found["code"],
+        found["anew"],
         data,
         fit.parameters,
         columns.variables,
@@ -144,7 +148,8 @@ class _Rebuilding:
         for name, columns in list(variables.items()):
             if name.startswith("prior_"):  # draws from the priors would not follow a change of them
                 self._drop(name)
-            elif re.fullmatch(r"bcs(_.+)?", name):  # brms lists these row by row
+            elif re.fullmatch(r"bcs(_.+)?", name) and f"{name}[1,1]" not in self._columns.values:
+                # In renaming these, brms also lists them row by row.
                 variables[name] = columns.ravel(order="F").reshape(columns.shape)
         # Beside a constant prior, the other coefficients are copies of parameters of their own.
         for whole, index, name in self._lines(r"(\w+)\[(\d+)\] = (par_\w+)"):
@@ -193,19 +198,21 @@ class _Rebuilding:
         if not (match := re.fullmatch(r"z(_\d+)", name)):
             return None
         n, data = match[1], self.data
-        call = rf"r{n} = scale_r_cor(|_by|_cov)\({name}, sd{n}, L{n}(?:, \w+)?\)"
-        kind = next((kind for (kind,) in self._lines(call)), None)
+        call = rf"scale_r_cor(|_by|_cov)\({name}, sd{n}, L{n}(?:, \w+)?\)"
+        older = rf"\(diag_pre_multiply\(sd{n}, L{n}\) \* {name}\)'"
+        kind = next((kind or "" for (kind,) in self._lines(rf"r{n} = (?:{call}|{older})")), None)
         own = rf"(?:sd{n}\[\d+\] \*|transpose\(sd{n}\[\d+, Jby{n}\]\) \.\*)"
         term = rf"\({own} \((?:Lcov{n} \* )?{name}\[\d+\]\)\)"
         lines = self._lines(rf"(r{n}_\w+) = " + (term if kind is None else rf"r{n}\[, \d+\]"))
         effects, sds = [self[effect] for (effect,) in lines], self[f"sd{n}"]
-        if len(effects) != data[f"M{n}"]:
+        if len(effects) != sds.shape[1]:
             return None
         # By point, level and term.
         scores = np.stack(effects, axis=-1)
         by = data[f"Jby{n}"] - 1 if sds.ndim == 3 else None
         scores = scores / (sds[:, None] if by is None else sds.mT[:, by])
-        if (between := data.get(f"Lcov{n}")) is not None:
+        if re.search(rf"\bLcov{n}\b", self._code):
+            between = data[f"Lcov{n}"]
             # brms's function for correlated terms skips the entries that are not positive.
             scores = np.linalg.inv(between * (between > 1e-10) if kind else between) @ scores
         if kind is not None:

@@ -61,7 +61,10 @@ from_brms <- function(fit) {
   fit <- brms::restructure(fit)
   draws <- draws_of(fit$fit, fit$algorithm)
   data <- tryCatch(unclass(brms::standata(fit)), error = conditionMessage)
-  finish(package = "brms", draws = draws, code = as.character(fit$model), data = data)
+  # Today's Stan can't compile the arrays of older programs.
+  is_old <- fit$version$brms < "2.21.0"
+  anew <- if (is_old) tryCatch(as.character(brms::stancode(fit, regenerate = TRUE)), error = function(error) NULL)
+  finish(package = "brms", draws = draws, code = as.character(fit$model), anew = anew, data = data)
 }
 
 # The fixed effects' columns, wherever this kind of fit keeps them.
