@@ -57,9 +57,11 @@ models <- list(
 keep <- function(object, name) saveRDS(object, file.path(arguments[1], paste0(name, ".rds")))
 for (name in arguments[-(1:2)]) {
   settings <- list(data = d, backend = arguments[2], chains = 2, iter = 1000, seed = 1, refresh = 0)
-  fit <- suppressWarnings(do.call(brm, c(models[[name]], settings)))
+  model <- c(models[[name]], settings)
+  fit <- suppressWarnings(do.call(brm, model))
   # The same draws, with nothing dropped.
-  whole <- suppressWarnings(update(fit, save_pars = save_pars(all = TRUE), seed = 1, refresh = 0, recompile = FALSE))
+  model$save_pars <- save_pars(all = TRUE)
+  whole <- suppressWarnings(do.call(brm, model))
   keep(whole, paste0(name, "_whole"))
   writeBin(rowSums(log_lik(whole)), file.path(arguments[1], paste0(name, ".bin")))
   keep(fit, name)

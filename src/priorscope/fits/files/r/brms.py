@@ -156,19 +156,20 @@ class _Rebuilding:
             if name in variables and whole in variables and not variables[name].shape:
                 self._drop(name)
                 variables[name] = variables[whole][int(index) - 1, ...]
-        for name in (n for n in self.parameters if n.startswith("ordered_") and not self.has(n)):
-            with suppress(KeyError):
-                if parts := self._elements(name):
-                    variables[name] = np.stack([variables[part] for part in parts])
+        # So are a mixture's intercepts.
+        for name in (name for name in self.parameters if name.startswith("ordered_")):
+            if (parts := self._elements(name)) and all(map(self.has, parts)):
+                self._drop(name)
+                variables[name] = np.stack([variables[part] for part in parts])
 
     def _drop(self, name: str) -> None:
-        for column in self._columns.variables.pop(name).flat:
+        for column in self._columns.variables.pop(name, np.zeros(0)).flat:
             del self._columns.values[column]
 
     def _elements(self, name: str) -> list[str]:
         """The variables that are copies of this one's elements, in order."""
         found = {int(index): part for part, index in self._lines(rf"(\w+) = {name}\[(\d+)\]")}
-        return [found[index + 1] for index in range(len(found))]
+        return [found[index] for index in sorted(found)]
 
     def _find_correlations(self) -> None:
         pattern = r"(\w+) = multiply_lower_tri_self_transpose\((\w+)(\[\d+\])?\)"

@@ -57,7 +57,9 @@ draws_of <- function(stanfit, algorithm) {
 
 from_brms <- function(fit) {
   if (inherits(fit, "brmsfit_multiple")) refuse("imputed")
-  if (!requireNamespace("brms", quietly = TRUE)) refuse("no_package", "brms")
+  # Attached, since a formula looks there for functions such as me() and bs().
+  if (!require(brms, quietly = TRUE)) refuse("no_package", "brms")
+  library(splines)
   fit <- brms::restructure(fit)
   draws <- draws_of(fit$fit, fit$algorithm)
   data <- tryCatch(unclass(brms::standata(fit)), error = conditionMessage)
