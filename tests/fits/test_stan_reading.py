@@ -179,6 +179,21 @@ def test_the_programs_own_functions(read, functions, model, expected):
     assert texts(read(program(model, functions))) == expected
 
 
+@pytest.mark.parametrize(
+    ("second", "expected"),
+    [
+        ("p[2] ~ dirichlet([2, 2]');", "dirichlet(2)"),
+        ("p[2] ~ dirichlet([3, 3]');", "?"),
+        ("", "?"),
+    ],
+)
+def test_a_joint_prior_given_one_vector_at_a_time(read, second, expected):
+    parameters = "parameters { array[2] simplex[2] p; }"
+    text = program(f"p[1] ~ dirichlet([2, 2]'); {second}", parameters=parameters)
+    draws = {"p": np.random.default_rng(0).dirichlet([2, 2], (1, 40, 2))}
+    assert texts(read(text, draws=draws), "p") == [expected] * 4
+
+
 def test_lprior_counts_only_if_it_is_added(read):
     lprior = "real lprior = 0; lprior += normal_lpdf(b | 0, 1) - 3 * normal_lccdf(0 | 0, 1);"
     draws = draws_for(program(""), VALUES)

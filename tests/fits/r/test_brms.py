@@ -88,7 +88,8 @@ def test_dropped_parameters_are_rebuilt(name, rebuilt):
     assert not fit.draws.model.lost
     for variable in rebuilt.split():
         ours, theirs = (each.quantities.shaped(variable) for each in (fit, whole))
-        assert np.isclose(ours, theirs, rtol=1e-3, atol=1e-3).mean() > 0.999
+        # A local scale far past the slab's is lost to rounding.
+        assert ours.clip(max=100) == approx(theirs.clip(max=100), rel=1e-3, abs=1e-3)
     # Every prior and Jacobian must be right for the rest of lp__ to be the likelihood.
     for each in (fit, whole):
         gaps = each.log_likelihood - np.fromfile(path.with_suffix(".bin"))
@@ -116,6 +117,7 @@ def test_category_specific_effects_keep_their_own_priors():
     fit = ps.Fit(brms_fit("ordinal"))
     assert prior_on(fit, "bcs_x") == "normal(mean=0, sd=1)"
     assert prior_on(fit, "bcs_w") == "normal(mean=-1, sd=2)"
+    assert prior_on(fit, "cor_h__*") == "lkj(eta=1)"
 
 
 def test_a_constant_has_no_prior():

@@ -74,6 +74,10 @@ def _of_variable(
             return _why(Doubt(name, each.term), written)
         if np.bincount(_places(statements)).max() > 1:
             return Note("stan_two_priors", line=each.term.statement.line)
+    statements = _merged(statements)
+    # A joint prior may come a vector or matrix at a time, but must be the same for all.
+    if any(s.prior.constraint and _places([s]).size < variables[name].size for s in statements):
+        return _why(Doubt(name, each.term), written)
     rest = np.setdiff1d(np.arange(variables[name].size), _places(statements))
     if rest.size and name in reader.parameters:
         if own:

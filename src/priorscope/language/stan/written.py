@@ -250,9 +250,10 @@ def _taken(operand: Operand, own: Array) -> Operand:
 
 
 def _in_whole_draws(places: Array, variates: list[Value], like: Value, rank: int) -> bool:
-    """Whether a joint prior is on each of a variable's own vectors or matrices, as they are."""
+    """Whether a joint prior is on some of a variable's own vectors or matrices, as they are."""
     draw = like.shape[-rank:]
     if any(each.shape[len(each.lengths) :] != draw for each in variates) or not draw:
         return False
     rows = places.reshape(-1, np.prod(draw))
-    return np.array_equal(rows[np.argsort(rows[:, 0])].ravel(), np.arange(like.array.size // 2))
+    size = rows.shape[1]
+    return np.array_equal(rows, rows[:, :1] // size * size + np.arange(size))
