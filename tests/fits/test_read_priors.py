@@ -157,7 +157,7 @@ def test_pymc_offsets_are_told_from_slopes():
         pm.Normal("y", X @ sum(effects), 5 * tau)
 
     offsets = {"horseshoe", "by_a_log", "by_a_precision", "process", "walk", "zero_sum"}
-    assert set(pymc_fit(build).declared.levels) == offsets
+    assert set(pymc_fit(build).declared.levels) == {*offsets, "y"}
 
 
 def covariance_fit(sd_law, sds, size=3, eta=2, **options):
@@ -375,7 +375,7 @@ def test_numpyro_hierarchies_and_reparametrisations():
     assert found["tau"] == "half_normal(0.07 * sigma)"
     assert found["b"] == "normal(mu, sqrt(sigma) * lam)"
     assert found["indexed"] == "normal(mu[...], f(sigma))"
-    assert set(fit.declared.levels) == {"theta_decentered", "z", "shock"}
+    assert set(fit.declared.levels) == {"theta_decentered", "z", "shock", "tau", "b", "indexed", "y"}
     assert set(ps.power_scale(fit).scaled) == {"sigma", "mu", "lam", "slopes", "L"}
 
 

@@ -136,8 +136,7 @@ class Readable(Backend):
             else:
                 unknown[name] = Note("prior_not_read", title=title)
         centred, _, offsets = self.hierarchy
-        levels = [*offsets, *(name for name in centred if name in unknown)]
-        return Declared(self.shapes, statements, unknown=unknown, levels=levels)
+        return Declared(self.shapes, statements, unknown=unknown, levels=[*centred, *offsets])
 
 
 def _is_standard(laws: Sequence[Law]) -> bool:
