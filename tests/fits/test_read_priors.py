@@ -19,15 +19,15 @@ def read(fit):
 
 
 def by_chain(values):
-    return {name: np.reshape(v, (*SHAPE, *np.shape(v)[1:])) for name, v in values.items()}
+    return {name: np.reshape(v, (4, -1, *np.shape(v)[1:])) for name, v in values.items()}
 
 
-def pymc_fit(build, **options):
+def pymc_fit(build, draws=120, **options):
     """Of a model that has no data."""
     pm = pytest.importorskip("pymc")
     with pm.Model() as model:
         build(pm)
-    drawn = pm.draw(model.free_RVs, np.prod(SHAPE), random_seed=1, mode="FAST_COMPILE")
+    drawn = pm.draw(model.free_RVs, draws, random_seed=1, mode="FAST_COMPILE")
     names = [rv.name for rv in model.free_RVs]
     return ps.Fit(by_chain(dict(zip(names, drawn, strict=True))), model=model, **options)
 
@@ -113,7 +113,7 @@ def test_pymc_arguments_that_depend_on_other_parameters():
         pm.Normal("crossed", mu[:, None], shape=(2, 2))
         pm.Normal("named", pm.Deterministic("line", X[:, :2] @ mu), [1, 1, 1, 2, 2, 2])
 
-    fit = pymc_fit(build)
+    fit = pymc_fit(build, 2000)
     found = read(fit)
     assert found["tau"] == "half_student_t(9, 0.07 * sigma)"
     assert found["b"] == "normal(mu, tau * lam)"
@@ -216,6 +216,14 @@ def test_a_stated_prior_that_contradicts_a_pymc_model_is_refused():
     assert read(pymc_fit(build, priors={"b": "normal(0, 100)"})) == {"b": "normal(mean=0, sd=100)"}
     with pytest.raises(ps.InputError, match="contradicts the model"):
         pymc_fit(build, priors={"b": "normal(0, 200)"})
+
+
+def test_a_pymc_dims_model_is_refused_with_the_way_on():
+    pm, dims = pytest.importorskip("pymc"), pytest.importorskip("pymc.dims")
+    with pm.Model(coords={"g": range(3)}) as model:
+        dims.Normal("z", dims="g")
+    with pytest.raises(ps.InputError, match="compute_log_prior"):
+        ps.Fit({"z": np.random.default_rng(0).normal(size=(*SHAPE, 3))}, model=model)
 
 
 @pytest.mark.slow
@@ -375,7 +383,15 @@ def test_numpyro_hierarchies_and_reparametrisations():
     assert found["tau"] == "half_normal(0.07 * sigma)"
     assert found["b"] == "normal(mu, sqrt(sigma) * lam)"
     assert found["indexed"] == "normal(mu[...], f(sigma))"
-    assert set(fit.declared.levels) == {"theta_decentered", "z", "shock", "tau", "b", "indexed", "y"}
+    assert set(fit.declared.levels) == {
+        "theta_decentered",
+        "z",
+        "shock",
+        "tau",
+        "b",
+        "indexed",
+        "y",
+    }
     assert set(ps.power_scale(fit).scaled) == {"sigma", "mu", "lam", "slopes", "L"}
 
 

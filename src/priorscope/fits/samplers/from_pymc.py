@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from priorscope.errors import needs_extra
+from priorscope.errors import InputError, needs_extra
 from priorscope.fits.files.draws import Draws, from_array
 from priorscope.fits.samplers.backend import (
     Box,
@@ -103,6 +103,11 @@ class PyMCBackend(Readable):
     is_differentiable = True
 
     def __init__(self, model: Any) -> None:
+        if named := [rv for rv in model.free_RVs if not isinstance(rv.type, pt.TensorType)]:
+            raise InputError(
+                f"{named[0].name} is from pymc.dims, whose models can't be attached. Leave out the "
+                "model, and store its priors with pm.stats.compute_log_prior."
+            )
         self._model, self._plain = model, (plain := _without_transforms(model))
         self._potentials = [variable.name for variable in plain.potentials]
         self.shapes, self.coordinates = {}, {}

@@ -101,7 +101,7 @@ class Readable(Backend):
         laws, is_vector = readings[name].laws, prod(self.shapes[name]) > 1
         if not is_vector or name in self.discrete or self.is_positive(name):
             return False
-        if laws and not _is_standard(laws):
+        if not (_is_standard(laws) if laws else name not in self.constrained):
             return False
         priors = [each.prior for other, each in readings.items() if other != name]
         found = is_always_scaled(name, [*data, *priors])
