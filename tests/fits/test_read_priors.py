@@ -1,5 +1,7 @@
 """The priors that PyMC, Bambi and NumPyro models declare. The draws are exact."""
 
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -216,6 +218,24 @@ def test_a_stated_prior_that_contradicts_a_pymc_model_is_refused():
     assert read(pymc_fit(build, priors={"b": "normal(0, 100)"})) == {"b": "normal(mean=0, sd=100)"}
     with pytest.raises(ps.InputError, match="contradicts the model"):
         pymc_fit(build, priors={"b": "normal(0, 200)"})
+
+
+def test_a_pymc_graph_with_inner_functions_is_right_at_many_points():
+    """Threads that shared such a function would mix up their points."""
+    pm, y = pytest.importorskip("pymc"), np.zeros(500)
+    with pm.Model() as model:
+        w = pm.Dirichlet("w", [2, 2])
+        pm.NormalMixture("y", w, [0, 0.1], 1, observed=y)
+    # Not converged, so that they need not be the posterior's.
+    w = np.sort(np.random.default_rng(0).dirichlet([2, 2], 4000)[:, 0])
+    w = np.column_stack([w, 1 - w])
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        found = ps.Fit(by_chain({"w": w}), model=model).log_likelihood
+    finally:
+        sys.setswitchinterval(interval)
+    assert found == approx(y.size * np.log(w @ stats.norm.pdf([0, 0.1])), abs=1e-4)
 
 
 def test_a_pymc_dims_model_is_refused_with_the_way_on():

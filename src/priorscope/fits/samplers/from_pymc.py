@@ -34,7 +34,9 @@ with needs_extra("pymc"):
     from pymc.model.transform.conditioning import remove_value_transforms
     from pymc.pytensorf import compile, rewrite_pregrad
     from pytensor.graph import Constant, graph_replace, vectorize_graph
+    from pytensor.graph.op import HasInnerGraph
     from pytensor.graph.rewriting import basic, rewrite_graph
+    from pytensor.tensor.blockwise import Blockwise
 
     from priorscope.fits.samplers import pymc_pointwise
     from priorscope.fits.samplers.pymc_covariance import Covariance
@@ -65,7 +67,7 @@ def _batched(inputs: Sequence[Any], outputs: Sequence[Any], block: int = _CACHED
         batches, results, mode=mode, on_unused_input="ignore", allow_input_downcast=True
     )
     # A function keeps its work in one place, so no two threads can share one.
-    idle = [function]
+    idle, can_be_copied = [function], not any(map(_keeps_work, function.maker.fgraph.apply_nodes))
 
     def of_block(arrays: Sequence[Array], rows: slice) -> list[Array]:
         own = idle.pop()
@@ -81,12 +83,24 @@ def _batched(inputs: Sequence[Any], outputs: Sequence[Any], block: int = _CACHED
     def call(*arrays: Array) -> list[Array]:
         if len(arrays[0]) <= block:
             return of_block(arrays, slice(None))
-        idle.extend(function.copy() for _ in range(WORKERS - len(idle)))
-        with one_blas_thread():
-            blocks = map_blocks(partial(of_block, arrays), len(arrays[0]), block)
+        if can_be_copied:
+            idle.extend(function.copy() for _ in range(WORKERS - len(idle)))
+            with one_blas_thread():
+                blocks = map_blocks(partial(of_block, arrays), len(arrays[0]), block)
+        else:
+            starts = range(0, len(arrays[0]), block)
+            blocks = [of_block(arrays, slice(start, start + block)) for start in starts]
         return [np.concatenate(parts) for parts in zip(*blocks, strict=True)]
 
     return call
+
+
+def _keeps_work(node: Any) -> bool:
+    """Whether it runs a function of its own, whose storage all copies of the node would share."""
+    op = getattr(node.op, "scalar_op", node.op)
+    if isinstance(op, Blockwise):
+        return not (op.gufunc_spec or getattr(op.core_op, "gufunc_spec", None))
+    return isinstance(op, HasInnerGraph)
 
 
 def _without_transforms(model: Any) -> Any:
