@@ -12,7 +12,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore")]
 
 @cache
 def verdicts(name):
-    fit = gauntlet.fit(name, *gauntlet.draws_and_model(name))
+    fit = gauntlet.attached(name)
     return {
         f"{name}: {label}": gauntlet.judge(
             ps.compare(fit, alternative=change["alternative"]), change
@@ -40,7 +40,13 @@ def test_nineteen_in_twenty_are_answered():
 
 @pytest.mark.parametrize("name", gauntlet.STAN)
 def test_none_is_wrong_from_the_draws_alone(name):
-    fit = gauntlet.fit(f"stan/{name}", gauntlet.stan_draws(f"stan/{name}"))
+    fit = ps.Fit(gauntlet.stan_draws(f"stan/{name}"), gauntlet.truth(f"stan/{name}")["fitted"])
     for label, change in gauntlet.changes(f"stan/{name}").items():
         result = ps.compare(fit, alternative=change["alternative"])
         assert not gauntlet.judge(result, change).wrong, label
+
+
+@pytest.mark.parametrize("name", gauntlet.STAN)
+def test_each_program_is_read_as_its_authors_state_it(name):
+    fit = gauntlet.from_program(f"stan/{name}", gauntlet.truth(f"stan/{name}")["fitted"])
+    assert not fit.declared.unknown

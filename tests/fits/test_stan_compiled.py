@@ -177,3 +177,16 @@ def test_a_cmdstanpy_model_and_fit(tmp_path):
     fit = ps.Fit(model.sample(str(data), seed=1, show_progress=False), model=model, data=data)
     found = ps.compare(fit, alternative={"theta": "beta(45, 40)"}, runs=0)
     assert abs(found.distance["theta"] - (52 / 105 - 0.47)) < 3 * found.error["theta"]
+
+
+def test_a_prior_on_a_transformed_parameter_is_sampled_again():
+    pytest.importorskip("bridgestan")
+    text = """
+    parameters { real u; }
+    transformed parameters { real<lower=0> rate = exp(u); }
+    model { rate ~ gamma(40, 40); target += u; 30 ~ poisson(3 * rate); }
+    """
+    rate = np.random.default_rng(0).gamma(70, 1 / 43, (4, 1000))
+    fit = ps.Fit({"u": np.log(rate), "rate": rate}, model=program_file(text))
+    found = ps.compare(fit, alternative={"rate": "gamma(1, 1)"})
+    assert abs(found.distance["rate"] - (31 / 4 - 70 / 43)) < 3 * found.error["rate"] < 0.3

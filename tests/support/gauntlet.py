@@ -1,6 +1,7 @@
 """The real fits of ../shared/gauntlet, and its README's rules for judging a result."""
 
 import json
+import os
 import runpy
 from functools import partial
 from typing import NamedTuple
@@ -11,7 +12,6 @@ import pytest
 
 import priorscope as ps
 from tests.support.files import shared
-from tests.support.stan import stan_model
 
 STAN = ("horseshoe", "kidiq", "schools_c", "schools_nc", "separation", "sleep")
 PYTHON = ("bambi_slopes", "changepoint", "horseshoe", "mixture", "mmm", "negbin", "numpyro_lkj")
@@ -38,12 +38,26 @@ def stan_draws(name):
     return pd.read_csv(shared(f"gauntlet/{name}/draws.csv.gz"))
 
 
+def from_program(name, priors=None):
+    """A Stan fit, from its files alone."""
+    folder = shared(f"gauntlet/{name}")
+    return ps.Fit(
+        folder / "draws.csv.gz", priors, model=folder / "model.stan", data=folder / "data.json"
+    )
+
+
+def attached(name):
+    if name.startswith("python"):
+        draws, model = draws_and_model(name)
+        return ps.Fit(draws, model=model)
+    if "BRIDGESTAN" not in os.environ:
+        pytest.skip("BRIDGESTAN is not set")
+    pytest.importorskip("bridgestan")
+    return from_program(name)
+
+
 def draws_and_model(name, seed=1):
     folder = shared(f"gauntlet/{name}")
-    if name.startswith("stan"):
-        data = json.loads((folder / "data.json").read_text())
-        model = stan_model((folder / "model.stan").read_text(), data)
-        return stan_draws(name), model
     pytest.importorskip({"bambi": "bambi", "numpy": "numpyro"}.get(folder.name[:5], "pymc"))
     found = runpy.run_path(str(folder / "model.py"))
     if "build" not in found:
@@ -74,10 +88,6 @@ def _numpyro(found, seed):
     )
     run.run(found["jax"].random.key(seed), found["y"])
     return {name: np.asarray(v) for name, v in run.get_samples(group_by_chain=True).items()}
-
-
-def fit(name, draws, model=None):
-    return ps.Fit(draws, truth(name).get("fitted"), model=model)
 
 
 class Verdict(NamedTuple):

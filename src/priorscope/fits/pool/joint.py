@@ -95,8 +95,9 @@ class Joint:
         if not run.attachment or (ratio.needs_model and not run.attachment.terms.log_priors):
             return Note("refit")
         backend, split = run.attachment.backend, run.quantities.split
+        own = {*backend.shapes, *(run.declared.parameters if run.declared else ())}
         for name, _ in split(np.sort(ratio.replaced)):
-            if name in backend.discrete or name not in backend.shapes:
+            if name in backend.discrete or name not in own:
                 return Note("not_resampled", name=name)
         for name, _ in (part for old in ratio.widened for part in split(old.selection)):
             if not isinstance(backend.coordinates.get(name), Box):

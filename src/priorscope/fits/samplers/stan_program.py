@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 from priorscope.errors import InputError
@@ -61,8 +61,12 @@ class StanProgram(Program):
         )
         if not self._lacking:
             return found
-        lacking = partial(Note, "stan_data_lacking", names=", ".join(self._lacking[:5]))
-        return replace(found, unknown={k: lacking(cause=why) for k, why in found.unknown.items()})
+        names = ", ".join(self._lacking[:5])
+        causes = found.unknown.items()
+        return replace(
+            found,
+            unknown={k: Note("stan_data_lacking", cause=why, names=names) for k, why in causes},
+        )
 
     def backend(self) -> Backend | Note:
         if self._model is None and self._data is None and self._lacking:

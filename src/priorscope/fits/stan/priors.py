@@ -126,5 +126,7 @@ def _why(doubt: Doubt, written: list[Written]) -> Note:
         (w.variable for w in written if w.term is term and w.variable != doubt.name), None
     ):
         return Note("stan_prior_on_transform", line=term.statement.line, name=on)
-    code = "stan_prior_not_read" if term.kind == "prior" else "stan_term_unclear"
-    return Note(code, line=term.statement.line, text=" ".join(term.node.text.split()))
+    line, text = term.statement.line, " ".join(term.node.text.split())
+    if term.kind == "prior":
+        return Note("stan_prior_not_read", line=line, text=text)
+    return Note("stan_term_unclear", line=line, text=text)
