@@ -256,3 +256,12 @@ def test_pymc_with_a_spike_among_many_parameters():
     assert (
         abs(result.distance["a"] - ps.compare(DATA, FITTED, new).distance) < 3 * result.error["a"]
     )
+
+
+def test_a_constant_that_the_file_rounded_does_not_move():
+    pm = pytest.importorskip("pymc")
+    with pm.Model() as model:
+        pm.Normal("y", a := pm.Normal("a", 0, 0.3), 1, observed=3.0)
+        pm.Deterministic("third", 0 * a + 1 / 3)
+    fit = ps.Fit(DRAWS | {"third": np.full((4, 1000), 0.333333)}, model=model)
+    assert ps.compare(fit, alternative=WIDE).verdict["third"] == "negligible"

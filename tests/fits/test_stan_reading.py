@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 import priorscope as ps
+from priorscope.analyses.check_iid import independent_vectors
 from priorscope.fits.samplers.stan_program import StanProgram
 from tests.support.files import shared
 from tests.support.stan import draws_for
@@ -454,3 +455,9 @@ def test_a_long_vector_with_its_own_means_and_ends_is_one_level(read):
     (level,) = fit.fitted.stated
     exact = stats.norm.logpdf(fit.quantities.by_point("x"), data["m"], 2).sum(axis=-1)
     assert np.ptp(level.log_density(fit.quantities) - exact) < 1e-9
+
+
+@pytest.mark.parametrize(("kind", "is_checked"), [("vector", True), ("ordered", False)])
+def test_tied_elements_are_not_taken_for_independent(read, kind, is_checked):
+    text = f"parameters {{ {kind}[30] b; }} model {{ b ~ normal(0, 5); }}"
+    assert bool(independent_vectors(read(text))) == is_checked

@@ -92,8 +92,11 @@ def independent_vectors(fit: Fit, shown: Array | None = None) -> list[PriorFacto
     """Sets of quantities that share one proper prior with fixed arguments, and touch `shown`."""
     pieces = fit.fitted.on(fit.fitted.known)
     vectors = [piece for piece in pieces if piece.selection.size >= LEAST_ELEMENTS]
-    if fit.declared and fit.top_level is not None:  # a hierarchy learns its offsets' spread already
-        vectors = [piece for piece in vectors if piece.selection[0] in fit.top_level]
+    if fit.declared and fit.top_level is not None:
+        # A hierarchy learns its offsets' spread already, and tied elements are not independent.
+        tied = [number for name in fit.declared.constrained for number in fit.quantities.of(name)]
+        free = np.setdiff1d(fit.top_level, tied)
+        vectors = [piece for piece in vectors if piece.selection[0] in free]
     if shown is not None:
         touching = (piece for piece in vectors if np.isin(shown, piece.selection).any())
         vectors = sorted(touching, key=lambda piece: int(np.isin(shown, piece.selection).argmax()))

@@ -19,6 +19,7 @@ from priorscope.numerics.draws.contrast import Contrast
 from priorscope.numerics.draws.forecast import Forecast
 from priorscope.numerics.draws.ordered import Ordered, stein_bound
 from priorscope.numerics.exact.normal import mean_size
+from priorscope.numerics.transforms import ROUNDING
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -95,6 +96,9 @@ class DrawsShift(Shift):
             np.where(reliable, found[name], np.nan) for name in ("distance", "error", "lower_bound")
         )
         width = np.where(self._shown(0), found["width_before"], np.nan)
+        # A new run gives a constant with other rounding than the fit's file did.
+        rounding = np.where(width == 0, ROUNDING, 1e-14) * np.abs(found["mean_before"])
+        distance, lower = (np.where(distance <= rounding, 0.0, each) for each in (distance, lower))
         return Distances(distance, error, lower, width, reliable)
 
     def summary(self, end: int, rows: Array | None = None) -> Summary:

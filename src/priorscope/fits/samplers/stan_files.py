@@ -61,7 +61,7 @@ def _text(path: Path, folders: Sequence[Path]) -> str:
         if len(read) > MOST_INCLUDES:
             raise InputError(f"{path} includes over {MOST_INCLUDES} files, or includes itself.")
         read.append(file)
-        return _INCLUDE.sub(included, _contents(file, MOST_CHARACTERS + 1))
+        return _INCLUDE.sub(included, _contents(file, MOST_CHARACTERS + 1))[: MOST_CHARACTERS + 1]
 
     return whole(path)
 
