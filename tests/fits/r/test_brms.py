@@ -1,5 +1,6 @@
 """Against real fits: the same draws with nothing dropped, brms's log_lik, and long refits."""
 
+import os
 import pickle
 import re
 import subprocess
@@ -44,6 +45,12 @@ def edited(path, code, folder):
     return folder / "edited.rds"
 
 
+def need_bridgestan():
+    pytest.importorskip("bridgestan")
+    if "BRIDGESTAN" not in os.environ:
+        pytest.skip("BRIDGESTAN is not set")
+
+
 def prior_on(fit, key):
     (piece,) = fit.fitted.on(fit.quantities.select(key))
     return str(piece.prior)
@@ -51,7 +58,7 @@ def prior_on(fit, key):
 
 @pytest.mark.parametrize("name", ["b_x10", "b_half", "b_n2", "sd_hn10", "lkj2"])
 def test_the_answers_of_long_refits(sleep, name):
-    pytest.importorskip("bridgestan")
+    need_bridgestan()
     change = gauntlet.changes("stan/sleep")[name]
     alternative = {BRMS_NAMES[key]: prior for key, prior in change["alternative"].items()}
     truth = {BRMS_NAMES.get(k, k): v for k, v in change["quantities"].items() if k[:2] != "L_"}
@@ -88,8 +95,9 @@ def test_dropped_parameters_are_rebuilt(name, rebuilt):
     assert not fit.draws.model.lost
     for variable in rebuilt.split():
         ours, theirs = (each.quantities.shaped(variable) for each in (fit, whole))
-        # A local scale far past the slab's is lost to rounding.
-        assert ours.clip(max=100) == approx(theirs.clip(max=100), rel=1e-3, abs=1e-3)
+        # A local scale that takes its coefficient far past the slab's scale is lost to rounding.
+        sharp = theirs * whole.quantities.shaped("hs_global_y") < 100 if "hs_" in variable else ...
+        assert ours[sharp] == approx(theirs[sharp], rel=1e-3, abs=1e-3)
     # Every prior and Jacobian must be right for the rest of lp__ to be the likelihood.
     for each in (fit, whole):
         gaps = each.log_likelihood - np.fromfile(path.with_suffix(".bin"))
@@ -120,6 +128,15 @@ def test_category_specific_effects_keep_their_own_priors():
     assert prior_on(fit, "cor_h__*") == "lkj(eta=1)"
 
 
+def test_local_scales_that_rounding_blurs_are_lost(tmp_path):
+    code = """for (i in 1:2) {
+        chain <- fit$fit@sim$samples[[i]]; some <- seq(1, nrow(chain), 20)
+        fit$fit@sim$samples[[i]]$sdb_y_x[some] <- signif(2 * sqrt(chain$hs_slab_y[some]), 8) }"""
+    fit = ps.Fit(edited(brms_fit("multivariate"), code, tmp_path))
+    assert fit.draws.model.lost == ["hs_local_y"]
+    assert prior_on(fit, "hs_slab_y") == "inv_gamma(shape=2, scale=2)"
+
+
 def test_a_constant_has_no_prior():
     fit = ps.Fit(brms_fit("nonlinear"))
     assert prior_on(fit, "b_k_u") == "normal(mean=-1, sd=1)"
@@ -128,7 +145,7 @@ def test_a_constant_has_no_prior():
 
 
 def test_new_runs_have_every_quantity(distributional):
-    pytest.importorskip("bridgestan")
+    need_bridgestan()
     fit = pickle.loads(pickle.dumps(distributional))
     change = {"b_x": "normal(2, 0.01)", "cor_g__*": "lkj(20)"}
     result = ps.compare(fit, alternative=change, runs=1)
@@ -145,7 +162,7 @@ def test_what_was_not_saved_stops_only_new_runs():
 
 
 def test_other_data_are_not_sampled(sleep, tmp_path):
-    pytest.importorskip("bridgestan")
+    need_bridgestan()
     path = edited(shared("gauntlet/r/brms_sleep.rds"), "fit$data$Reaction[1] <- 260", tmp_path)
     assert ps.Fit(path).showing(None).attach().code == "brms_density_differs"
     assert sleep.showing(None).attach() is None

@@ -98,5 +98,8 @@ NEAR_A_BOUND = 2.8
 SHORTEST_FREE_TAIL = 0.3
 
 # A compiled program gives a saved log density if it comes this close, up to a constant. Draws
-# rounded to six digits miss by under 0.002, and one parameter in the wrong place by over 1.
+# rounded to eight digits missed by 6e-5, and a program that lacked one term by over 1.
 SAME_LOG_DENSITY = 0.02
+# The share of a horseshoe's local scale that rounding may blur: about the Monte Carlo error of a
+# probability from a fit's draws.
+MOST_BLURRED_SCALES = 0.01

@@ -14,6 +14,7 @@ import numpy as np
 from priorscope.fits.files.draws import Draws
 from priorscope.fits.files.r.saved import Columns
 from priorscope.numerics.arrays import Array, quiet
+from priorscope.numerics.draws import limits
 from priorscope.priors.lkj import PartialCorrelations
 
 # At so many draws, the compiled program is set against the log density that was saved.
@@ -97,6 +98,12 @@ def _as_stan_data(value: Any) -> Array:
     array = np.asarray(value)
     is_whole = array.dtype == float and (np.abs(array) < 2**31).all() and not (array % 1).any()
     return array.astype(int) if is_whole else array
+
+
+def _rounding(values: Array) -> float:
+    """Their relative precision. The cmdstanr backend passes draws through a file of 6 or 8 digits."""
+    kept = (d for d in range(6, 16) if all(float(f"{value:.{d}g}") == value for value in values))
+    return 10.0 ** (1 - next(kept, 16))
 
 
 class _Rebuilding:
@@ -256,8 +263,10 @@ class _Rebuilding:
         for suffix, overall, width, slab in self._lines(rf"scales(\w*) = {call}"):
             if (scales := self._scales(suffix)) is not None:
                 room = 1 - scales**2 / (self.data[width] ** 2 * self[slab][:, None])
-                # Rounding can take a scale up to the slab's.
-                return scales / self[overall][:, None] / np.sqrt(room.clip(1e-8))
+                # A scale that rounds to the slab's has lost its local one.
+                rounding = _rounding(scales[:20, 0])
+                if (room < 10 * rounding).mean(axis=0).max() <= limits.MOST_BLURRED_SCALES:
+                    return scales / self[overall][:, None] / np.sqrt(room.clip(rounding))
         return None
 
     def _shares(self, name: str) -> Array | None:
