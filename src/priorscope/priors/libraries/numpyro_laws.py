@@ -70,8 +70,8 @@ def laws_of(prior: Any) -> list[Law]:
         return [Law(family, tuple(getattr(prior, name) for name in attributes.split()))]
     if isinstance(prior, _SHAPERS):
         return laws_of(prior.base_dist)
-    if kind == "MaskedDistribution":
-        return _flat(prior.support) if prior._mask is False else laws_of(prior.base_dist)
+    if kind == "MaskedDistribution":  # it need not be flat: an imputed value's prior comes later
+        return []
     if kind == "MixtureGeneral":
         parts = [*map(laws_of, prior.component_distributions)]
         return [] if prior.event_shape else mixture(prior.mixing_distribution.probs, parts)
