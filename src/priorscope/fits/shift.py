@@ -96,10 +96,19 @@ class DrawsShift(Shift):
             np.where(reliable, found[name], np.nan) for name in ("distance", "error", "lower_bound")
         )
         width = np.where(self._shown(0), found["width_before"], np.nan)
-        # A new run gives a constant with other rounding than the fit's file did.
-        rounding = np.where(width == 0, ROUNDING, 1e-14) * np.abs(found["mean_before"])
-        distance, lower = (np.where(distance <= rounding, 0.0, each) for each in (distance, lower))
+        still = self._constants(np.fmax(distance, width))
+        distance[still] = lower[still] = 0.0
         return Distances(distance, error, lower, width, reliable)
+
+    def _constants(self, spread: Array) -> list[int]:
+        """The rows that differ only by rounding. A new run's is not the same as that of the fit's file."""
+        quantities = self._run.quantities
+        numbers = np.arange(quantities.count) if self._selection is None else self._selection
+        rows = np.flatnonzero(
+            (spread > 0) & (spread < ROUNDING * np.abs(self._found["mean_before"]))
+        )
+        rows = rows[self._shown(1)[rows]]
+        return [i for i in rows if np.unique(quantities.values(numbers[i : i + 1])).size <= 3]
 
     def summary(self, end: int, rows: Array | None = None) -> Summary:
         chosen = slice(None) if rows is None else rows
