@@ -108,7 +108,7 @@ class DrawsShift(Shift):
             (spread > 0) & (spread < ROUNDING * np.abs(self._found["mean_before"]))
         )
         rows = rows[self._shown(1)[rows]]
-        return [i for i in rows if np.unique(quantities.values(numbers[i : i + 1])).size <= 3]
+        return [i for i in rows.tolist() if np.unique(quantities.values(numbers[[i]])).size <= 3]
 
     def summary(self, end: int, rows: Array | None = None) -> Summary:
         chosen = slice(None) if rows is None else rows
