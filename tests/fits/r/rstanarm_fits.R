@@ -27,6 +27,7 @@ fits <- alist(
   cauchit = stan_glm(gear / 6 ~ wt, binomial("cauchit"), cars, weights = rep(6, 32)),
   square_root = stan_glm(carb ~ wt, poisson("sqrt"), cars),
   inverse_gaussian = stan_glm(mpg / 20 ~ wt, inverse.gaussian, cars),
+  no_frame = stan_glm(mpg ~ wt, data = cars, subset = cyl > 4, model = FALSE),
   refit = stan_glm(mpg ~ wt + hp, data = cars, prior = normal(0, c(0.5, 0.2))),
   other_data = stan_glm(mpg + am / 10 ~ wt + hp, data = cars),
   qr = stan_glm(mpg ~ wt + hp, data = cars, QR = flag),
@@ -51,7 +52,7 @@ for (name in names(fits)) {
   call <- as.call(c(as.list(fits[[name]]), chains = 2, iter = 1200, seed = 1, refresh = 0))
   fit <- suppressWarnings(eval(call))
   saveRDS(fit, file.path(folder, paste0(name, ".rds")))
-  if (name %in% c("r2_prior", "clashing", "polr")) next
+  if (name %in% c("r2_prior", "clashing", "polr", "no_frame")) next
   logs <- c(as.matrix(fit$stanfit)[, "log-posterior"], rowSums(log_lik(fit)))
   writeBin(logs, file.path(folder, paste0(name, ".bin")))
 }

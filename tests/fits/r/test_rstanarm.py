@@ -118,6 +118,14 @@ def test_no_likelihood_for_the_prior_alone_or_with_weights(name):
     assert ps.Fit(rstanarm_fit(name)).log_likelihood is None
 
 
+def test_an_intercept_that_cannot_be_centred_has_no_prior():
+    fit = ps.Fit(rstanarm_fit("no_frame"))
+    assert list(priors_of(fit)) == ["wt", "sigma"]
+    assert "prior on the intercept is not examined" in str(ps.audit(fit))
+    with pytest.raises(ps.InputError, match="not one of the model's parameters"):
+        ps.compare(fit, alternative={"(Intercept)": "normal(20, 5)"})
+
+
 def test_a_refit():
     fit, refit = ps.Fit(rstanarm_fit("plain")), ps.Fit(rstanarm_fit("refit"))
     shift = refit.quantities.shaped("wt").mean() - fit.quantities.shaped("wt").mean()

@@ -289,7 +289,8 @@ def split_by_bounds(whole: PriorFactor, bounds: list[tuple[Array, Interval]]) ->
     for bounded, limits in [*bounds, (rest, REAL)]:
         if (shared := np.intersect1d(rest, bounded)).size:
             parts.setdefault(limits, []).append(shared)
-            rest = np.setdiff1d(rest, shared)
+            if not (rest := np.setdiff1d(rest, shared)).size:
+                break
     return [whole.on(np.sort(np.hstack(each))).cut(limits) for limits, each in parts.items()]
 
 

@@ -15,6 +15,10 @@ def _lost(names: list[str]) -> str:
 WORDS: Words = {
     "rstanarm_not_resampled": f"An rstanarm model can't be sampled again from its file. {_REFIT}",
     "rstanarm_prior_not_read": "It comes from rstanarm's {source}, and is not read from the file.",
+    "rstanarm_part_lost": (
+        "rstanarm's prior on the {part} is not examined: it is on a transformed form, which could "
+        "not be rebuilt from the file."
+    ),
     "lower_level_from_r": "It is a lower level of the model, whose prior follows from other parameters.",
     "brms_parameters_lost": _lost,
     "brms_prior_not_mapped": "The Stan program has it on {name}, in a form that does not carry over to brms's names.",

@@ -6,7 +6,7 @@ parameter, saved or not, so one is taken as rebuilt only if it has that mean.
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ import numpy as np
 from priorscope.fits.files.draws import Draws
 from priorscope.fits.files.r.glm import log_likelihood
 from priorscope.fits.files.r.saved import Columns, spans
+from priorscope.notes import Note
 from priorscope.numerics.arrays import Array, quiet
 from priorscope.numerics.kernel import POSITIVE, REAL, Interval
 
@@ -71,7 +72,10 @@ def from_rstanarm(found: Mapping[str, Any]) -> Draws:
         fit.columns.update({part: saved.get(name, []) for part, name in parts.items()})
     else:
         fit.columns["other"] = [name for name in columns.values if "(Intercept)" not in name]
-    return columns.as_draws("rstanarm", fit, {} if found["y"] is None else {"y": found["y"]})
+    draws = columns.as_draws("rstanarm", fit, {} if found["y"] is None else {"y": found["y"]})
+    parts = {"intercept": "alpha", "slopes": "beta"}
+    lost = [part for part, name in parts.items() if saved.get(name) and fit.columns.get(part) == []]
+    return replace(draws, notes=tuple(Note("rstanarm_part_lost", part=part) for part in lost))
 
 
 def _intercept_range(found: Mapping[str, Any]) -> Interval:
