@@ -29,10 +29,10 @@ finish <- function(...) {
 
 refuse <- function(problem, detail = "") finish(problem = problem, detail = detail)
 
-# readRDS loads each package that an object mentions, through this function. These three take
+# readRDS loads each package that an object mentions, through this function. These take
 # seconds, and only their objects' slots are read. Other packages may need them as they load.
 ..getNamespace <- function(name, object) {
-  is_needed <- !name[1] %in% c("rstanarm", "rstan", "lme4") || "loadNamespace" %in% callers()
+  is_needed <- !name[1] %in% c("rstanarm", "rstan", "lme4", "Matrix", "Rcpp") || "loadNamespace" %in% callers()
   if (is_needed) base::..getNamespace(name, object) else globalenv()
 }
 callers <- function() lapply(sys.calls(), function(call) deparse(call[[1]], nlines = 1))
@@ -58,7 +58,7 @@ draws_of <- function(stanfit, algorithm) {
 from_brms <- function(fit) {
   if (inherits(fit, "brmsfit_multiple")) refuse("imputed")
   # Attached, since a formula looks there for functions such as me() and bs().
-  if (!require(brms, quietly = TRUE)) refuse("no_package", "brms")
+  if (!suppressMessages(require(brms))) refuse("no_package", "brms")
   library(splines)
   fit <- brms::restructure(fit)
   draws <- draws_of(fit$fit, fit$algorithm)
