@@ -461,3 +461,10 @@ def test_a_long_vector_with_its_own_means_and_ends_is_one_level(read):
 def test_tied_elements_are_not_taken_for_independent(read, kind, is_checked):
     text = f"parameters {{ {kind}[30] b; }} model {{ b ~ normal(0, 5); }}"
     assert bool(independent_vectors(read(text))) == is_checked
+
+
+def test_the_audit_does_not_count_offsets_among_the_priors_left_out(read):
+    text = program("b ~ normal(0, 1); tau ~ gamma(2, 2); y ~ normal(a + tau * b[1:2], 1);")
+    assert "Alternatives for a: " in " ".join(
+        str(ps.audit(read(text, draws=draws_for(text, VALUES, 1000)), runs=0)).split()
+    )

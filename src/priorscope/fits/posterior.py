@@ -82,15 +82,21 @@ class FitPosterior(Posterior):
     def proper(self) -> bool:
         return True  # `evidence` withholds where one is not
 
+    @property
+    def levels(self) -> list[str]:
+        top = self._run.fitted.known if self._run.top_level is None else self._run.top_level
+        return [
+            name for name, each in self._fitted.items() if not np.isin(each.selection, top).all()
+        ]
+
     def top_level(self) -> Mapping[str, Prior]:
         """Of whole variables and single elements. First is that whose density varies most over the draws."""
-        fit = self._run
-        top = fit.fitted.known if fit.top_level is None else fit.top_level
+        fit, levels = self._run, set(self.levels)
         factors = {
             name: factor
             for name, factor in self._fitted.items()
             if (name in fit.quantities.variables or factor.selection.size == 1)
-            and np.isin(factor.selection, top).all()
+            and name not in levels
         }
         spread = {name: fit.fitted.log_density([factor]).std() for name, factor in factors.items()}
         ranked = sorted(factors, key=lambda name: -np.nan_to_num(spread[name]))

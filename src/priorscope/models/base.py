@@ -274,6 +274,11 @@ class Posterior:
     def proper(self) -> bool:
         return all(prior.proper for prior in self.stated)
 
+    @property
+    def levels(self) -> Collection[str]:
+        """Those of `priors` that are known to be lower levels of a hierarchy, and so no choice."""
+        return ()
+
     def top_level(self) -> Mapping[str, Prior]:
         """The priors that are the analyst's choice, the most informative first."""
         return dict(zip(self.priors, self.stated, strict=True))

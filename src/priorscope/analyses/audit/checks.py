@@ -124,7 +124,8 @@ def alternatives(record: Record) -> None:
                 )
                 record.alternatives.append(shown)
         _judge_shifts(record, the_prior(place), comparisons)
-    if model.by_quantity and (left := [p for p in record.posterior.priors if p not in groups]):
+    done = {*groups, *record.posterior.levels}
+    if model.by_quantity and (left := [p for p in record.posterior.priors if p not in done]):
         record.unchecked.append(Note("priors_not_varied", places=left, most=_MOST_PRIORS))
 
 
