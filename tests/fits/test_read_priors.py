@@ -457,3 +457,15 @@ def test_a_numpyro_fit_leaves_what_jax_has_compiled():
     assert users(point) == before
     assert traced == [np.float32]
     assert jax.jit(lambda b: 2 * density(b))(point) == approx(2 * before)
+
+
+def test_pymc_slopes_in_units_of_the_noise_are_no_offsets():
+    pm, rng = pytest.importorskip("pymc"), np.random.default_rng(0)
+    with pm.Model() as model:
+        b, s = pm.Normal("b", 0, 1, shape=3), pm.HalfNormal("s", 2)
+        pm.Normal("y", (rng.normal(size=(5, 3)) @ b) * s, s, observed=np.zeros(5))
+    # The chains are set apart, since draws that have not converged are not held against the model.
+    apart = np.arange(2)[:, None]
+    draws = {"b": rng.normal(size=(2, 50, 3)), "s": rng.random((2, 50)) + 0.5 + apart}
+    fit = ps.Fit(draws, {"s": "normal(0, 2)"}, model=model)
+    assert fit.quantities.describe(fit.top_level) == "b, s"

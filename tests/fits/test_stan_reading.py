@@ -107,6 +107,7 @@ def test_each_way_to_write_a_prior(read, model, expected):
         "real lp = normal_lpdf(b | 0, 1); if (a > 0) target += lp;",
         "real lp = normal_lpdf(y | b[1], 1); lp += -dot_self(b); target += lp;",
         "target += -0.5 * dot_self(b);",
+        "0 ~ normal(b, 1);",
         "b ~ normal(0, 1); target += -dot_self(b[at] - b[1:2]);",
         "b ~ normal(0, 1); sum(b) ~ normal(0, 0.01);",
         "target += -0.5 * dot_self(b - m);",
@@ -268,6 +269,7 @@ def test_an_evidence_ratio_needs_every_constant_that_it_would_alter(
         ("b ~ normal(0, 1); y ~ normal(a * b[1:2], 1);", True),
         ("b ~ normal(0, 1); y ~ normal(exp(a) * cumulative_sum(b[1:2]), 1);", False),
         ("vector[K] u = b; u *= tau; b ~ normal(0, 1); y ~ normal(u[1:2], 1);", False),
+        ("b ~ normal(0, 1); y ~ normal(b[1:2] * tau, tau);", True),
         ("b ~ normal(a, 1);", False),
         ("b ~ multi_student_t(4, rep_vector(a, K), identity_matrix(K));", False),
     ],
@@ -468,3 +470,9 @@ def test_the_audit_does_not_count_offsets_among_the_priors_left_out(read):
     assert "Alternatives for a: " in " ".join(
         str(ps.audit(read(text, draws=draws_for(text, VALUES, 1000)), runs=0)).split()
     )
+
+
+def test_the_rows_of_a_stochastic_matrix(read):
+    text = "parameters { row_stochastic_matrix[2, 3] P; } model { for (i in 1:2) P[i] ~ dirichlet([2, 2, 2]); }"
+    fit = read(text, draws={"P": np.random.default_rng(0).dirichlet([2, 2, 2], (1, 40, 2))})
+    assert texts(fit, "P") == ["dirichlet(2)"] * 6

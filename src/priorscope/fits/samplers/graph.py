@@ -1,7 +1,7 @@
 """A model's arithmetic in no library's terms: what depends on what, and how."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -124,10 +124,24 @@ def _below(tops: Iterable[Step]) -> set[Step]:
     return found
 
 
-def is_always_scaled(name: str, uses: Iterable[Step]) -> bool | None:
+def used_bare(uses: Iterable[Step]) -> set[str]:
+    """The parameters that reach these steps other than as the scale of others, as the noise's does."""
+    found, waiting, seen = set[str](), list(uses), set[Step]()
+    while waiting:
+        if (each := waiting.pop()) in seen:
+            continue
+        seen.add(each)
+        found |= {each.label} if each.kind == "parameter" else set()
+        scaled = [x for x in each.inputs if x.names and not x.is_scale]
+        waiting += scaled if scaled and each.kind in ("*", "/", "dot") else each.inputs
+    return found
+
+
+def is_always_scaled(name: str, uses: Iterable[Step], bare: Collection[str] = ()) -> bool | None:
     """Whether a parameter reaches these steps only after it is multiplied by a scale.
 
-    That makes a standard vector the offsets of a non-centred hierarchy. None if it reaches none.
+    That makes a standard vector the offsets of a non-centred hierarchy. A scale of only `bare`
+    parameters is learnt elsewhere, and just sets its units. None if it reaches none.
     """
     users: dict[Step, list[Step]] = defaultdict(list)
     for user in _below([step("other", [*uses])]):
@@ -140,7 +154,7 @@ def is_always_scaled(name: str, uses: Iterable[Step]) -> bool | None:
         for user in users[used := waiting.pop()]:
             others = [x for x in user.inputs if x is not used]
             multiplies = user.kind in ("*", "dot") or (user.kind == "/" and user.inputs[0] is used)
-            if multiplies and any(x.is_scale for x in others):
+            if multiplies and any(x.is_scale and x.names.difference(bare) for x in others):
                 continue
             if user.kind in ("+", "-"):
                 stays_linear = all(x.number == 0 or x.names == {name} for x in others)

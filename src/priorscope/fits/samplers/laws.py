@@ -17,7 +17,7 @@ import numpy as np
 from priorscope.errors import InputError
 from priorscope.fits.files.draws import Draws
 from priorscope.fits.samplers.backend import Backend, Box, Hierarchy, Values, point_totals
-from priorscope.fits.samplers.graph import Step, formula, is_always_scaled
+from priorscope.fits.samplers.graph import Step, formula, is_always_scaled, used_bare
 from priorscope.fits.variables.declared import Argument, Declared, Statement
 from priorscope.fits.variables.quantities import Quantities
 from priorscope.language.syntax import Name, Node, Number
@@ -104,7 +104,7 @@ class Readable(Backend):
         if not (_is_standard(laws) if laws else name not in self.constrained):
             return False
         priors = [each.prior for other, each in readings.items() if other != name]
-        found = is_always_scaled(name, [*data, *priors])
+        found = is_always_scaled(name, [*data, *priors], used_bare(data))
         return bool(is_always_scaled(name, reported) if found is None else found)
 
     @quiet

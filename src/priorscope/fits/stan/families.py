@@ -28,7 +28,7 @@ _FAMILIES = {
 # A vector with more priors than this has one level, whose arguments are data.
 MOST_DISTINCT = 200
 _JOINT_TYPES = {
-    "dirichlet": ("simplex",),
+    "dirichlet": ("simplex", "row_stochastic_matrix"),
     "lkj_corr": ("corr_matrix",),
     "lkj_corr_cholesky": ("cholesky_factor_corr",),
     **dict.fromkeys(NORMALS, ("vector", "row_vector", "matrix", "ordered", "positive_ordered")),

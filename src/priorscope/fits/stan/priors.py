@@ -16,7 +16,11 @@ from priorscope.numerics.arrays import Array
 from priorscope.priors.build import any_prior
 
 # What flat is, on a set that has a family of its own.
-_EVEN = {"simplex": "dirichlet(1)", "corr_matrix": "lkj(1)"}
+_EVEN = {
+    "simplex": "dirichlet(1)",
+    "row_stochastic_matrix": "dirichlet(1)",
+    "corr_matrix": "lkj(1)",
+}
 # The types whose elements are not tied to each other.
 _FREE = ("real", "vector", "row_vector", "matrix")
 _STANDARD = any_prior("normal(0, 1)")
@@ -47,7 +51,7 @@ def declared_by(reader: Reader, variables: Mapping[str, Variable]) -> Declared:
         unnormalised={
             *moving,
             *reader.behind_bounds(),
-            *(doubt.name for doubt in doubts if doubt.is_mild),
+            *(doubt.name for doubt in doubts if doubt.is_mild and doubt.term.kind != "mirror"),
             *_in_tied_levels(reader, written),
             *(names.keys() - reader.parameters),
         },

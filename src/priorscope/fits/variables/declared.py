@@ -169,6 +169,9 @@ def beside(
 def _require_same(ours: PriorFactor, theirs: PriorFactor, quantities: Quantities) -> None:
     if ours.prior == theirs.prior:
         return
+    if ours.prior.scalar:  # as normal(0, 1) stands for a half-normal on a scale
+        with suppress(InputError):
+            theirs = theirs.cut(ours.fixed_ends(quantities))
     if ours.prior.is_conditional == bool(theirs.prior.names) and not theirs.is_hierarchical:
         logs = ours.log_density(quantities)
         gaps = theirs.log_density(quantities) - logs

@@ -11,7 +11,9 @@ from priorscope.language.stan.tree import ADDS, DENSITY, TAIL, Expression, State
 TARGETS = ("target", "jacobian")
 # A "total" is a variable that gathers terms, as `lprior` does. A "tail" may normalise a prior.
 # What is "like data" may be a likelihood that is written out by hand.
-Kind = Literal["prior", "tail", "total", "like data", "unclear"]
+# A "mirror", such as 0 ~ normal(b, 1), may be an observation or a prior written backwards.
+Kind = Literal["prior", "tail", "total", "like data", "mirror", "unclear"]
+_SYMMETRIC = ("normal", "cauchy", "student_t", "double_exponential", "logistic", "von_mises")
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,10 +149,16 @@ class Terms:
         if node.parts and TAIL.fullmatch(node.name) and not self._flow.of(node.parts[0]).parameters:
             return "tail" if part.sign < 0 else None  # a tail that is added is censored data
         if sources.is_observed and not sources.variates:
-            return "like data" if sources.loose else None
+            return "like data" if sources.loose else "mirror" if self._is_mirror(node) else None
         # As in log(p[y[n]]). Indexes alone are not enough, since a prior on a graph has those.
         is_picked_chance = sources.is_picked and node.name in ("log", "log_sum_exp")
         return "like data" if sources.has_data or is_beside_data or is_picked_chance else "unclear"
+
+    def _is_mirror(self, node: Expression) -> bool:
+        is_symmetric = node.name.rpartition("_")[0] in _SYMMETRIC and node.parts[2:]
+        return bool(
+            is_symmetric and not node.parts[0].variables and node.parts[-2].base.is_variable
+        )
 
     def _is_prior(self, node: Expression) -> bool:
         if node.name == "log_mix" and len(node.parts) == 3:

@@ -105,6 +105,11 @@ class Findings:
         sources = term.sources
         if term.kind == "tail" and self._normalises_data(term):
             return
+        if term.kind == "mirror":
+            yield from (
+                Doubt(name, term, True) for name in self._flow.of(term.node.parts[-2]).parameters
+            )
+            return
         # Beside a density of some parameters, the others are its arguments.
         is_mild = term.kind in ("like data", "tail") or bool(sources.variates)
         for name in sources.loose | sources.variates if sources.is_observed else sources.parameters:
