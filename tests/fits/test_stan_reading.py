@@ -476,3 +476,17 @@ def test_the_rows_of_a_stochastic_matrix(read):
     text = "parameters { row_stochastic_matrix[2, 3] P; } model { for (i in 1:2) P[i] ~ dirichlet([2, 2, 2]); }"
     fit = read(text, draws={"P": np.random.default_rng(0).dirichlet([2, 2, 2], (1, 40, 2))})
     assert texts(fit, "P") == ["dirichlet(2)"] * 6
+
+
+def test_a_csv_that_has_lost_stans_comments(read, tmp_path):
+    values = np.random.default_rng(0).random((50, 5))
+    np.savetxt(
+        path := tmp_path / "bare.csv",
+        values,
+        delimiter=",",
+        header="a,tau,b.1,b.2,b.3",
+        comments="",
+    )
+    fit = read(program("b[2] ~ normal(0, 1);"), draws=path)
+    assert texts(fit) == [FLAT, UNIT, FLAT]
+    assert fit.quantities.shaped("b[2]").tolist() == values[:, 3].tolist()

@@ -202,7 +202,12 @@ class Table:
         problem = (
             "could be a decimal or a number of thousands. Say which mark is decimal: --decimal"
         )
-        raise self._error(column, cells, bad, f"{problem} point, or --decimal comma")
+        raise self._error(
+            column,
+            cells,
+            bad,
+            f"{problem} point, or --decimal comma. Or save it with commas between cells, and decimal points",
+        )
 
     def _error(self, column: str, cells: list[Any], cell: Any, problem: str) -> InputError:
         line = self.lines[cells.index(cell)]

@@ -9,6 +9,8 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from priorscope.fits.files.columns import from_columns
 from priorscope.fits.files.draws import Draws
 from priorscope.numerics.arrays import Array
@@ -41,3 +43,16 @@ def parts_of(parameters: Collection[str], names: Collection[str]) -> list[str]:
 def with_parts_of(parameters: Collection[str], draws: Draws) -> Draws:
     parts = {name: draws.passed_over[name] for name in parts_of(parameters, draws.passed_over)}
     return replace(draws, posterior={**draws.posterior, **parts}) if parts else draws
+
+
+def with_arrays_of(declared: Collection[str], draws: Draws) -> Draws:
+    """A CSV that has lost Stan's comments is read as any table, so b.1 and b.2 are still apart."""
+    found = ((name, *element(name)) for name, each in draws.posterior.items() if not each.shape)
+    apart = [
+        name for name, stem, at in found if at and stem in declared and stem not in draws.posterior
+    ]
+    if not apart:
+        return draws
+    rest = dict(draws.posterior)
+    table = np.stack([rest.pop(name).values for name in apart], axis=-1)
+    return replace(draws, posterior={**from_stan_columns(apart, table).posterior, **rest})

@@ -7,7 +7,7 @@ from typing import Any
 
 from priorscope.errors import InputError
 from priorscope.fits.files.draws import Draws
-from priorscope.fits.files.stan_names import parts_of, with_parts_of
+from priorscope.fits.files.stan_names import parts_of, with_arrays_of, with_parts_of
 from priorscope.fits.samplers.backend import MISMATCH, Backend, Program
 from priorscope.fits.samplers.from_stan import StanBackend
 from priorscope.fits.samplers.stan_compiling import compiled
@@ -35,6 +35,7 @@ class StanProgram(Program):
         return {name: shape for name, shape in found.items() if shape is not None}
 
     def as_sampled(self, draws: Draws) -> Draws:
+        draws = with_arrays_of(self._reader.declared, draws)
         return with_parts_of(self._reader.parameters, draws)
 
     @quiet
