@@ -200,14 +200,10 @@ class Table:
             return "."
         bad = next(cell for cell in cells if cell in set(unclear))
         problem = (
-            "could be a decimal or a number of thousands. Say which mark is decimal: --decimal"
+            "could be a decimal or a number of thousands. Say which mark is decimal: --decimal point, "
+            "or --decimal comma. Or save it with commas between cells, and decimal points"
         )
-        raise self._error(
-            column,
-            cells,
-            bad,
-            f"{problem} point, or --decimal comma. Or save it with commas between cells, and decimal points",
-        )
+        raise self._error(column, cells, bad, problem)
 
     def _error(self, column: str, cells: list[Any], cell: Any, problem: str) -> InputError:
         line = self.lines[cells.index(cell)]
