@@ -88,7 +88,9 @@ def _transposed(value: Value) -> Value:
 
 def _reduced(function: Callable[..., Any], *values: Value) -> Value:
     """Over a container's elements, or for min and max, over two numbers."""
-    return Value(function(_joined(0, [value.flat for value in values]), axis=0))
+    elements = _joined(0, [value.flat for value in values])
+    _require(len(elements) > 0 or function in (np.sum, np.prod))
+    return Value(function(elements, axis=0))
 
 
 def _joined(axis: int, arrays: list[Array]) -> Array:
@@ -193,9 +195,9 @@ _REDUCTIONS: _Table = {
     "mean": np.mean,
     "min": np.min,
     "prod": np.prod,
-    "sd": partial(np.std, ddof=1),
+    "sd": lambda x, axis: np.std(x, axis, ddof=int(len(x) > 1)),
     "sum": np.sum,
-    "variance": partial(np.var, ddof=1),
+    "variance": lambda x, axis: np.var(x, axis, ddof=int(len(x) > 1)),
 }
 _CONSTANTS = {
     "e": np.e,
