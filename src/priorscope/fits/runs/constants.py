@@ -32,14 +32,12 @@ def why_no_ratio(run: Run, new: PriorFactor, olds: list[PriorFactor]) -> Note | 
         if cause := _lacks_its_constant(run, piece):
             return cause
     names = [name for name, _ in run.quantities.split(new.selection)]
-    if cause := _lost_in_the_model(run, new):
-        return cause
     by_a_prior = any(piece.prior.surface for piece in (new, *olds))
     for name in names:
         constrained = by_a_prior or _is_constrained(run, name)
         if constrained and not _share_a_constant(run, name, new, olds):
             return Note("constrained_values", name=name)
-    return _why_not_in_the_model(run, names)
+    return _lost_in_the_model(run, new) or _why_not_in_the_model(run, names)
 
 
 def why_no_density(run: Run, piece: PriorFactor) -> Note | None:
