@@ -404,3 +404,10 @@ def test_a_half_interval_is_called_a_standard_deviation_only_where_it_is_one(rng
         fit = ps.Fit({"x": draws}, {"x": "cauchy(0, 10)"})
         for result in (ps.compare(fit, alternative={"x": "cauchy(1, 9)"}), ps.audit(fit)):
             assert words in " ".join(str(result).split())
+
+
+def test_a_large_whole_number_with_two_values_is_no_constant():
+    a = np.random.default_rng(0).normal(size=(4, 1000))
+    fit = ps.Fit({"a": a, "day": 700_000.0 + (a > 0)}, {"a": "normal(0, 1)"})
+    found = ps.compare(fit, alternative={"a": "normal(0.3, 1)"})
+    assert abs(found.distance["day"] - 0.1179) < 3 * found.error["day"]  # Φ(0.3) − 1/2

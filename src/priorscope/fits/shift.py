@@ -108,7 +108,9 @@ class DrawsShift(Shift):
             (spread > 0) & (spread < ROUNDING * np.abs(self._found["mean_before"]))
         )
         rows = rows[self._shown(1)[rows]]
-        return [i for i in rows.tolist() if np.unique(quantities.values(numbers[[i]])).size <= 3]
+        seen = {i: np.unique(quantities.values(numbers[[i]])) for i in rows.tolist()}
+        # A file holds a count or a date exactly, so a small move in a large one is real.
+        return [i for i, v in seen.items() if v.size <= 3 and ((v % 1).any() or spread[i] < 1e-6)]
 
     def summary(self, end: int, rows: Array | None = None) -> Summary:
         chosen = slice(None) if rows is None else rows
