@@ -3,7 +3,6 @@
 import hashlib
 import json
 import tempfile
-import warnings
 from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
@@ -41,6 +40,6 @@ def _build(bridgestan: Any, text: str, library: Path) -> None:
     """The library appears whole or not at all, so two processes can share the folder."""
     Progress("compiling the Stan program, once").announce()
     library.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=library.parent) as folder, warnings.catch_warnings():
+    with tempfile.TemporaryDirectory(dir=library.parent) as folder:
         (source := Path(folder, "model.stan")).write_text(text, encoding="utf-8")
         bridgestan.compile_model(source).replace(library)

@@ -1,5 +1,7 @@
 """The parser of Stan's blocks and statements. It checks the syntax, and leaves types to Stan."""
 
+from collections.abc import Callable
+
 from priorscope.language.stan import tree
 from priorscope.language.stan.expressions import ARITHMETIC, Expressions
 from priorscope.language.stan.tree import Expression, Function, Statement, Tree, Type
@@ -61,11 +63,7 @@ class _Parser(Expressions):
         self.accept("data")
         name = self.accept(*_TYPES, "void") or self.unexpected("a type")
         if name == "tuple":
-            self.expect("(")
-            with self.nested():
-                while not self.accept(")"):
-                    self._unsized_type()
-                    self.accept(",")
+            self._slots(self._unsized_type)
         if self.accept("["):
             while not self.accept("]"):
                 self.expect(",")
@@ -73,6 +71,14 @@ class _Parser(Expressions):
             with self.nested():
                 return self._unsized_type()
         return name
+
+    def _slots(self, slot: Callable[[], object]) -> None:
+        """A tuple's, which are passed over."""
+        self.expect("(")
+        with self.nested():
+            while not self.accept(")"):
+                slot()
+                self.accept(",")
 
     def _statements(self) -> tuple[Statement, ...]:
         """Up to the closing brace."""
@@ -100,11 +106,7 @@ class _Parser(Expressions):
             lengths = self.listed("]")
         name, ends = self.accept(*_TYPES) or self.unexpected("a type"), {}
         if name == "tuple":
-            self.expect("(")
-            with self.nested():
-                while not self.accept(")"):
-                    self._type()
-                    self.accept(",")
+            self._slots(self._type)
         if self.accept("<"):
             while not self.accept(">"):
                 word = self.accept("lower", "upper", "offset", "multiplier")

@@ -62,11 +62,14 @@ class Survey:
         self._numbered: dict[str, Value] = {}
         run = [term for term in terms if term.kind in ("prior", "tail", "total")]
         totals = [each for name in terms.totals for each in slicer.setting(name)]
-        self._places = {term.statement for term in run} | set(totals if self._carries else ())
-        self._places = {s for s in self._places if self._carries or terms.receiver(s) == "target"}
+        places = {term.statement for term in run}
+        if self._carries:
+            places |= set(totals)
+        else:
+            places = {each for each in places if terms.receiver(each) == "target"}
         nodes = [node for term in run for node in (term.node, *term.factors, *operands_of(term))]
         nodes += [each.target for each in totals if isinstance(each, tree.Assignment)]
-        chosen, _ = slicer.needed(self._places, nodes, self._given)
+        chosen, _ = slicer.needed(places, nodes, self._given)
         self._machine = Machine(program, ChainMap(saved, data), chosen, self._visit)  # type: ignore[arg-type]
         self._machine.run_blocks(*_BLOCKS)
 
